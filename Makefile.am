@@ -1,0 +1,33 @@
+# One build for the whole tree. Each folder's local.mk adds to the lists here.
+ACLOCAL_AMFLAGS = -I build-aux/m4
+AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(top_srcdir) -I$(top_builddir) $(PROTOBUF_C_CFLAGS)
+# Multipliers and tables must not depend on whether the host fuses a*b+c.
+AM_CFLAGS = -std=gnu11 -pthread -ffp-contract=off -Wall -Wextra -Wshadow -Wformat=2 -Wvla \
+	-Wstrict-prototypes -Wmissing-prototypes $(WERROR)
+
+bin_PROGRAMS =
+noinst_PROGRAMS =
+check_PROGRAMS =
+lib_LTLIBRARIES =
+noinst_LTLIBRARIES =
+check_LTLIBRARIES =
+include_HEADERS =
+dist_pkgdata_DATA =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST =
+TESTS =
+
+include proto/local.mk
+include daemon/local.mk
+include daemon/ops/linear/local.mk
+include daemon/ops/detection/local.mk
+include daemon/ops/tensor/local.mk
+include daemon/tflite/local.mk
+include daemon/device/local.mk
+include daemon/server/local.mk
+include client/lib/local.mk
+include client/cli/local.mk
+include client/delegate/local.mk
+include tests/local.mk
+include packaging/local.mk

@@ -1,0 +1,20 @@
+# What the server and the worker share: everything from a graph's bytes to its plan.
+noinst_LTLIBRARIES += daemon/libcore.la
+daemon_libcore_la_LIBADD = proto/libproto.la -lm
+daemon_libcore_la_LIBTOOLFLAGS = --tag=disable-shared
+daemon_libcore_la_SOURCES = \
+	daemon/base/pool.c daemon/base/pool.h \
+	daemon/base/status.c daemon/base/status.h \
+	daemon/base/util.h \
+	daemon/plan/device_info.h \
+	daemon/plan/tensor.c daemon/plan/tensor.h \
+	kernels/embedded.h
+nodist_daemon_libcore_la_SOURCES = kernels/embedded.c
+
+KERNELS =
+EXTRA_DIST += kernels/embed.awk $(KERNELS)
+CLEANFILES += kernels/embedded.c
+
+kernels/embedded.c: kernels/embed.awk $(KERNELS) Makefile
+	$(AM_V_GEN)$(MKDIR_P) kernels && \
+	$(AWK) -v root=$(top_srcdir) -f $(top_srcdir)/kernels/embed.awk $(KERNELS) >$@.tmp && mv $@.tmp $@

@@ -1,0 +1,61 @@
+// Checks and derivations that several operators share.
+#pragma once
+
+#include "daemon/ops/op.h"
+
+bool require_rank(const struct tensor *tensor, int low, int high, struct status *status);
+bool require_dtype(const struct tensor *tensor, unsigned dtypes, struct status *status);
+bool require_same_dtype(const struct tensor *tensor, const struct tensor *model,
+                        struct status *status);
+// The same type, scale and zero point.
+bool require_same_encoding(const struct tensor *tensor, const struct tensor *model,
+                           struct status *status);
+// A quantized tensor must have a scale; other types pass.
+bool require_scale(const struct tensor *tensor, struct status *status);
+bool require_shape(const struct tensor *tensor, struct shape shape, struct status *status);
+
+// Reads `count` integers of at least `low`. An empty list leaves the defaults in `out`, which
+// must meet `low` too: a default below it makes the parameter required.
+bool read_ints(const char *name, const int32_t *values, size_t given, size_t count, int low,
+               int64_t *out, struct status *status);
+
+// A rank-4 activation in either layout. Strides are in elements.
+struct image {
+    int64_t batch, height, width, channels;
+    int64_t y_stride, x_stride, channel_stride;
+};
+struct image image_of(const struct shape *shape, Armcld__V1__Layout layout);
+struct shape image_shape(Armcld__V1__Layout layout, int64_t batch, int64_t height, int64_t width,
+                         int64_t channels);
+
+// A window that slides over an image. Pairs are [height, width].
+struct window {
+    int64_t size[2], stride[2], dilation[2];
+    int64_t before[2]; // padding
+    int64_t output[2];
+};
+
+// Given size, stride and dilation, works out the padding and the output size. Every coordinate in
+// the padded input then fits in int32.
+bool window_place(struct window *window, const struct image *input, Armcld__V1__PaddingMode mode,
+                  const int32_t *padding, size_t padding_count, struct status *status);
+
+// In real values; infinite where there is no bound.
+struct real_range {
+    float low, high;
+};
+bool activation_range(Armcld__V1__Activation activation, const float *clamp, size_t clamp_count,
+                      struct real_range *range, struct status *status);
+
+// In stored integers, zero point included.
+struct stored_range {
+    int32_t low, high;
+};
+struct stored_range quantize_range(struct real_range range, const struct tensor *output);
+
+// real = multiplier * 2^(exponent - 31), with the multiplier in [2^30, 2^31), or 0.
+struct fixed_point {
+    int32_t multiplier;
+    int32_t exponent;
+};
+struct fixed_point fixed_point_of(double real);

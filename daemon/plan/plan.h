@@ -1,0 +1,130 @@
+// A plan is plain data: buffers, programs and dispatches. Operators write it; the executor runs it.
+// A failure while writing sticks in `status`, so operators need not check each step.
+#pragma once
+
+#include "daemon/base/pool.h"
+#include "daemon/base/status.h"
+#include "daemon/plan/device_info.h"
+#include "daemon/plan/tensor.h"
+
+enum buffer_kind {
+    BUFFER_UNUSED,   // needs no memory; a kernel gets NULL
+    BUFFER_SCRATCH,  // lives during a run, at `offset` in the run's arena
+    BUFFER_CONSTANT, // lives as long as the plan: `data`, or what setup dispatches write
+    BUFFER_SETUP,    // like a constant, but freed once the setup dispatches have run
+};
+
+struct buffer {
+    enum buffer_kind kind;
+    size_t size; // exact: kernels may not touch a byte beyond
+    const void *data;
+    size_t offset;
+};
+
+enum arg_kind { ARG_END, ARG_READ, ARG_WRITE, ARG_UPDATE, ARG_VALUE };
+
+struct arg {
+    enum arg_kind kind;
+    buffer_id buffer;
+    const void *value;
+    size_t size;
+};
+
+#define READS(id) ((struct arg){.kind = ARG_READ, .buffer = (id)})
+#define WRITES(id) ((struct arg){.kind = ARG_WRITE, .buffer = (id)})
+#define UPDATES(id) ((struct arg){.kind = ARG_UPDATE, .buffer = (id)})
+// Any scalar or struct, by value. A kernel must declare the same layout.
+#define VALUE(lvalue) ((struct arg){.kind = ARG_VALUE, .value = &(lvalue), .size = sizeof(lvalue)})
+#define INT(number) VALUE((int32_t){(int32_t)(number)})
+#define FLOAT(number) VALUE((float){(float)(number)})
+#define ARGS(...) ((const struct arg[]){__VA_ARGS__, {.kind = ARG_END}})
+
+struct program {
+    const char *source;  // a path under kernels/, such as "linear/gemm.cl"
+    const char *options; // for the compiler
+};
+
+// A position in plan.programs.
+typedef uint32_t program_id;
+
+struct dispatch {
+    program_id program;
+    const char *kernel;
+    const struct arg *args; // up to ARG_END
+    // An unused dimension is left 0 in `local` and set to 1 in `global`. plan_dispatch rounds
+    // `global` up to whole work-groups, so kernels check their ids. Without `local`, it picks one.
+    size_t global[3];
+    size_t local[3];
+    // The executor may run the dispatch in pieces, by global offset, so kernels take their place
+    // from get_global_id alone, never get_group_id, get_num_groups or get_global_size.
+
+    // Set by the planner.
+    const char *node;
+    bool setup; // it depends on constants alone, and runs once, before the first run
+};
+
+struct plan_port {
+    buffer_id buffer;    // scratch, unless it is empty or a constant
+    buffer_id row_count; // of an output with variable rows: one uint32
+};
+
+struct name_list {
+    const char *const *names;
+    size_t count;
+};
+
+struct plan_options {
+    struct name_list preferred_variants;
+    struct name_list disabled_variants;
+    bool fuse;
+    bool share_memory; // if false there is no arena: each scratch buffer is allocated apart
+};
+
+enum { MAX_PLAN_VARIANTS = 32 };
+
+struct plan {
+    struct device_info device;
+    struct plan_options options;
+    struct status status;
+    struct pool pool;
+    const char *node; // the one being lowered
+
+    struct buffer *buffers;
+    size_t buffer_count;
+    struct program *programs;
+    size_t program_count;
+    struct dispatch *dispatches;
+    size_t dispatch_count;
+    const struct variant *variants[MAX_PLAN_VARIANTS]; // in use
+    size_t variant_count;
+
+    struct plan_port *inputs, *outputs; // as many as the graph has
+    size_t input_count, output_count;
+    size_t arena_bytes;
+    // The outputs and row counts fill the start of the arena, so one transfer can fetch them all.
+    size_t output_bytes;
+};
+
+struct plan *plan_new(const struct device_info *device, const struct plan_options *options);
+void plan_free(struct plan *plan);
+
+// Memory with undefined contents, for use between dispatches.
+buffer_id plan_scratch(struct plan *plan, int64_t size);
+
+// A constant whose bytes outlive the plan.
+buffer_id plan_constant(struct plan *plan, const void *data, int64_t size);
+
+// A zeroed constant for the caller to fill in. NULL if the plan has failed.
+void *plan_table(struct plan *plan, int64_t size, buffer_id *id);
+
+// Equal sources and options share one program, and each costs a compile: keep shapes out of them.
+program_id plan_program(struct plan *plan, const char *source, const char *options_format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+// Copies the arguments. A dispatch with an empty range is left out.
+void plan_dispatch(struct plan *plan, struct dispatch dispatch);
+
+// Picks from the variants that fit a node, given best first. NULL entries are skipped. It fails the
+// plan, and still returns one of them, if none can be used.
+const struct variant *plan_variant(struct plan *plan, const struct variant *const *ranked,
+                                   size_t count);
