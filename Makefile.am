@@ -3,7 +3,7 @@ ACLOCAL_AMFLAGS = -I build-aux/m4
 AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(top_srcdir) -I$(top_builddir) $(PROTOBUF_C_CFLAGS)
 # Multipliers and tables must not depend on whether the host fuses a*b+c.
 AM_CFLAGS = -std=gnu11 -pthread -ffp-contract=off -Wall -Wextra -Wshadow -Wformat=2 -Wvla \
-	-Wstrict-prototypes -Wmissing-prototypes $(WERROR)
+	-Wstrict-prototypes -Wmissing-prototypes -Wno-missing-braces $(WERROR)
 
 bin_PROGRAMS =
 noinst_PROGRAMS =
