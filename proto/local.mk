@@ -1,10 +1,18 @@
 noinst_LTLIBRARIES += proto/libproto.la
-proto_libproto_la_SOURCES =
+proto_libproto_la_SOURCES = proto/frame.c proto/frame.h proto/limits.h
 nodist_proto_libproto_la_SOURCES = proto/armcld.pb-c.c proto/armcld.pb-c.h
 proto_libproto_la_LIBADD = $(PROTOBUF_C_LIBS)
 dist_pkgdata_DATA += proto/armcld.proto
-BUILT_SOURCES += proto/armcld.pb-c.h
-CLEANFILES += proto/armcld.pb-c.c proto/armcld.pb-c.h
+
+# The private protocol stays out of the client library.
+noinst_LTLIBRARIES += proto/libworker.la
+proto_libworker_la_SOURCES = proto/worker_board.h
+nodist_proto_libworker_la_SOURCES = proto/worker.pb-c.c proto/worker.pb-c.h
+proto_libworker_la_LIBTOOLFLAGS = --tag=disable-shared
+EXTRA_DIST += proto/worker.proto
+
+BUILT_SOURCES += proto/armcld.pb-c.h proto/worker.pb-c.h
+CLEANFILES += proto/armcld.pb-c.c proto/armcld.pb-c.h proto/worker.pb-c.c proto/worker.pb-c.h
 
 %.pb-c.c %.pb-c.h: %.proto
 	$(AM_V_GEN)$(PROTOC_C) --proto_path=$(top_srcdir) --c_out=. $<

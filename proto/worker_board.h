@@ -1,0 +1,38 @@
+// What the server and the worker share beside their messages. The board is a page of shared
+// memory on which the worker notes what the driver is busy with. It costs a run no message, and
+// the server can still read it when the worker hangs or is dead.
+#pragma once
+
+#include <stdatomic.h>
+#include <stdint.h>
+#include <time.h>
+
+// The worker is started as `armcld --worker`, with these descriptors.
+#define WORKER_ARGUMENT "--worker"
+enum {
+    WORKER_SOCKET_FD = 3, // a blocking stream socket, for worker.proto
+    WORKER_BOARD_FD = 4,  // a memfd that holds a zeroed struct worker_board
+};
+
+enum { BOARD_SLOTS = 32 };
+
+struct board_slot {
+    // When the work began or last made progress; 0 while the slot is idle. Store it last.
+    _Atomic uint64_t since_ns;
+    _Atomic uint64_t graph; // 0 for work that belongs to no graph
+};
+
+// A slot that is busy for too long gets the worker killed, and its graph blamed. After a crash,
+// the graphs of all busy slots are suspects.
+struct worker_board {
+    struct board_slot device[BOARD_SLOTS]; // work in flight, for example a slot for each queue
+    struct board_slot build[BOARD_SLOTS];  // planning and compiling, which may take much longer
+};
+
+// The clock of the board and of deadlines.
+static inline uint64_t monotonic_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
