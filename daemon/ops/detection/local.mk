@@ -1,0 +1,1 @@
+KERNELS += kernels/detection/exact_math.h
