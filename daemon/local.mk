@@ -6,12 +6,21 @@ daemon_libcore_la_SOURCES = \
 	daemon/base/pool.c daemon/base/pool.h \
 	daemon/base/status.c daemon/base/status.h \
 	daemon/base/util.h \
+	daemon/graph/decode.c daemon/graph/decode.h \
+	daemon/graph/graph.c daemon/graph/graph.h \
+	daemon/graph/lower.c \
+	daemon/graph/memory.c daemon/graph/memory.h \
+	daemon/graph/ports.c daemon/graph/ports.h \
+	daemon/graph/tensors.c daemon/graph/tensors.h \
+	daemon/ops/op.h daemon/ops/registry.c \
+	daemon/ops/rules.c daemon/ops/rules.h \
 	daemon/plan/device_info.h \
+	daemon/plan/plan.c daemon/plan/plan.h \
 	daemon/plan/tensor.c daemon/plan/tensor.h \
 	kernels/embedded.h
 nodist_daemon_libcore_la_SOURCES = kernels/embedded.c
 
-KERNELS =
+KERNELS = kernels/fixed_point.h
 EXTRA_DIST += kernels/embed.awk $(KERNELS)
 CLEANFILES += kernels/embedded.c
 

@@ -48,9 +48,6 @@ struct op {
     void (*lower)(const struct node *node, struct plan *plan);
 };
 
-// Every operator, up to NULL.
-extern const struct op *const op_registry[];
-
 const struct op *op_find(const char *name);
 
 // The variants of all operators, each once; NULL past the last.

@@ -108,6 +108,9 @@ struct plan {
 struct plan *plan_new(const struct device_info *device, const struct plan_options *options);
 void plan_free(struct plan *plan);
 
+// Zeroed host memory that lasts as long as the plan. NULL if the plan has failed.
+void *plan_alloc(struct plan *plan, size_t count, size_t size);
+
 // Memory with undefined contents, for use between dispatches.
 buffer_id plan_scratch(struct plan *plan, int64_t size);
 

@@ -1,0 +1,93 @@
+#include "daemon/graph/decode.h"
+
+#include <inttypes.h>
+
+struct decoder {
+    struct pool *pool;
+    bool exhausted;
+};
+
+static void *allocate(void *context, size_t size)
+{
+    struct decoder *decoder = context;
+    void *memory = pool_alloc(decoder->pool, size, 1);
+    decoder->exhausted |= !memory;
+    return memory;
+}
+
+static void keep(void *context, void *memory)
+{
+    (void)context;
+    (void)memory;
+}
+
+const Armcld__V1__Graph *graph_decode(struct pool *pool, const void *bytes, size_t size,
+                                      const struct graph_limits *limits, struct status *status)
+{
+    // Tiny fields can decode to a hundred times their size, so structure has a budget of its own.
+    enum { BYTES_PER_NODE = 8192, SLACK_BYTES = 1 << 20 };
+    struct decoder decoder = {pool, false};
+    ProtobufCAllocator allocator = {allocate, keep, &decoder};
+    pool->cap = (size_t)min64(2 * (int64_t)size + min64(limits->nodes, INT32_MAX) * BYTES_PER_NODE +
+                                  SLACK_BYTES,
+                              PTRDIFF_MAX);
+    const Armcld__V1__Graph *graph = armcld__v1__graph__unpack(&allocator, size, bytes);
+    pool->cap = 0;
+
+    if (decoder.exhausted)
+        status_set(status, STATUS_LIMIT,
+                   "the graph has more parts than the limit of %" PRId64 " nodes allows",
+                   limits->nodes);
+    else if (!graph)
+        status_set(status, STATUS_PROTOCOL, "the %zu bytes are not a serialized Graph", size);
+    else if ((int64_t)graph->n_nodes > limits->nodes)
+        status_set(status, STATUS_LIMIT, "the graph has %zu nodes; the limit is %" PRId64,
+                   graph->n_nodes, limits->nodes);
+    else if (graph->base.n_unknown_fields)
+        message_is_known(&graph->base, status);
+    else
+        return graph;
+    return NULL;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): no message type contains itself
+bool message_is_known(const ProtobufCMessage *message, struct status *status)
+{
+    const ProtobufCMessageDescriptor *type = message->descriptor;
+    if (message->n_unknown_fields)
+        return status_fail(
+            status, STATUS_UNSUPPORTED,
+            "field %u of %s is unknown to this daemon, and ignoring it could change the result",
+            message->unknown_fields[0].tag, type->short_name);
+
+    for (const ProtobufCFieldDescriptor *field = type->fields;
+         field < type->fields + type->n_fields; field++) {
+        const void *member = (const char *)message + field->offset;
+        const void *quantifier = (const char *)message + field->quantifier_offset;
+        if ((field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF) &&
+            *(const uint32_t *)quantifier != field->id)
+            continue;
+        size_t count = 1;
+        if (field->label == PROTOBUF_C_LABEL_REPEATED) {
+            count = *(const size_t *)quantifier;
+            member = *(const void *const *)member;
+        }
+        for (size_t i = 0; field->type == PROTOBUF_C_TYPE_MESSAGE && i < count; i++) {
+            const ProtobufCMessage *inner = ((const ProtobufCMessage *const *)member)[i];
+            if (inner && !message_is_known(inner, status))
+                return false;
+        }
+        for (size_t i = 0; field->type == PROTOBUF_C_TYPE_ENUM && i < count; i++) {
+            int value = ((const int *)member)[i];
+            if (protobuf_c_enum_descriptor_get_value(field->descriptor, value))
+                continue;
+            enum status_code code =
+                field->descriptor == &armcld__v1__activation__descriptor ? STATUS_ACTIVATION
+                : field->descriptor == &armcld__v1__dtype__descriptor    ? STATUS_DTYPE
+                                                                         : STATUS_PARAM;
+            return status_fail(status, code, "%s is %d, which is not one of its values",
+                               field->name, value);
+        }
+    }
+    return true;
+}

@@ -1,0 +1,92 @@
+// From a checked graph to a plan.
+#include <string.h>
+
+#include "daemon/graph/graph.h"
+#include "daemon/graph/memory.h"
+
+static bool check_preferred_variants(const struct plan *plan, struct status *status)
+{
+    for (size_t i = 0; i < plan->options.preferred_variants.count; i++) {
+        const char *name = plan->options.preferred_variants.names[i];
+        const struct variant *variant;
+        for (size_t index = 0; (variant = op_variant_at(index)); index++)
+            if (!strcmp(variant->name, name))
+                break;
+        if (!variant || !variant_runs_on(variant, &plan->device))
+            return status_fail(
+                status, STATUS_UNSUPPORTED,
+                "this device has no kernel variant '%.64s'; status lists those it has", name);
+    }
+    return true;
+}
+
+static void lower_node(const struct node *node, struct plan *plan)
+{
+    if (!node->op->lower) {
+        node->outputs[0]->buffer = node->inputs[0]->buffer;
+        return;
+    }
+    bool has_work = false;
+    for (size_t i = 0; i < MAX_PORTS; i++) {
+        struct tensor *output = node->outputs[i];
+        if (!output)
+            continue;
+        output->buffer = plan_scratch(plan, tensor_bytes(output));
+        if (output->rows == output)
+            output->row_count = plan_scratch(plan, sizeof(uint32_t));
+        has_work |= tensor_elements(output) || output->rows == output;
+    }
+    plan->node = node->name;
+    if (has_work)
+        node->op->lower(node, plan);
+}
+
+static struct plan_port *ports_of(struct plan *plan, struct tensor *const *tensors, size_t count)
+{
+    struct plan_port *ports = plan_alloc(plan, count, sizeof(*ports));
+    for (size_t i = 0; ports && i < count; i++)
+        ports[i] = (struct plan_port){tensors[i]->buffer,
+                                      tensors[i]->rows ? tensors[i]->rows->row_count : 0};
+    return ports;
+}
+
+static bool lower_graph(struct graph *graph, struct plan *plan)
+{
+    for (size_t i = 0; i < graph->tensor_count; i++) {
+        struct tensor *tensor = &graph->tensors[i];
+        if (tensor->data)
+            tensor->buffer = plan_constant(plan, tensor->data, tensor_bytes(tensor));
+    }
+    for (size_t i = 0; i < graph->input_count; i++)
+        graph->inputs[i]->buffer = plan_scratch(plan, tensor_bytes(graph->inputs[i]));
+
+    for (size_t i = 0; i < graph->node_count; i++) {
+        lower_node(&graph->nodes[i], plan);
+        if (plan->status.code) {
+            status_prefix(&plan->status, "node '%s': ", graph->nodes[i].name);
+            return false;
+        }
+    }
+
+    plan->input_count = graph->input_count;
+    plan->inputs = ports_of(plan, graph->inputs, graph->input_count);
+    plan->output_count = graph->output_count;
+    plan->outputs = ports_of(plan, graph->outputs, graph->output_count);
+    plan_lay_out(plan);
+    return !plan->status.code;
+}
+
+struct plan *graph_plan(struct graph *graph, const struct device_info *device,
+                        const struct plan_options *options, struct status *status)
+{
+    struct plan *plan = plan_new(device, options);
+    if (!plan) {
+        status_set(status, STATUS_OUT_OF_MEMORY, "out of memory while planning");
+        return NULL;
+    }
+    if (check_preferred_variants(plan, &plan->status) && lower_graph(graph, plan))
+        return plan;
+    *status = plan->status;
+    plan_free(plan);
+    return NULL;
+}

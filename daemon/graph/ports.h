@@ -1,0 +1,11 @@
+// Ties a node's message to its operator and its tensors.
+#pragma once
+
+#include "daemon/graph/graph.h"
+
+// Fills in all but the name, and checks roles and types.
+bool node_read(struct graph *graph, struct node *node, const Armcld__V1__Node *message,
+               struct status *status);
+
+// The port of one of node.inputs.
+const struct port *node_input_port(const struct node *node, size_t index);

@@ -1,0 +1,196 @@
+#include "daemon/ops/rules.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+bool require_rank(const struct tensor *tensor, int low, int high, struct status *status)
+{
+    int rank = tensor->shape.rank;
+    if (rank >= low && rank <= high)
+        return true;
+    if (low == high)
+        return status_fail(status, STATUS_RANK, "tensor '%s' has shape %s; its rank must be %d",
+                           tensor->name, shape_text(&tensor->shape).text, low);
+    return status_fail(status, STATUS_RANK, "tensor '%s' has shape %s; its rank must be %d to %d",
+                       tensor->name, shape_text(&tensor->shape).text, low, high);
+}
+
+bool require_dtype(const struct tensor *tensor, unsigned dtypes, struct status *status)
+{
+    if (dtype_in(tensor->dtype, dtypes))
+        return true;
+    char allowed[256] = "";
+    size_t length = 0;
+    for (enum dtype dtype = DTYPE_F32; dtype < DTYPE_END; dtype++)
+        if (dtype_in(dtype, dtypes))
+            length += (size_t)snprintf(allowed + length, sizeof(allowed) - length, "%s%s",
+                                       length ? " or " : "", dtype_info(dtype)->name);
+    return status_fail(status, STATUS_DTYPE, "tensor '%s' is %s; it must be %s", tensor->name,
+                       dtype_info(tensor->dtype)->name, allowed);
+}
+
+bool require_same_dtype(const struct tensor *tensor, const struct tensor *model,
+                        struct status *status)
+{
+    return tensor->dtype == model->dtype ||
+           status_fail(status, STATUS_DTYPE, "tensor '%s' is %s; it must be %s, like '%s'",
+                       tensor->name, dtype_info(tensor->dtype)->name,
+                       dtype_info(model->dtype)->name, model->name);
+}
+
+bool require_same_encoding(const struct tensor *tensor, const struct tensor *model,
+                           struct status *status)
+{
+    if (!require_same_dtype(tensor, model, status))
+        return false;
+    if (tensor_scale(tensor, 0) == tensor_scale(model, 0) &&
+        tensor->zero_point == model->zero_point)
+        return true;
+    return status_fail(status, STATUS_QUANTIZATION,
+                       "tensor '%s' has scale %.9g and zero point %d; they must be %.9g and %d, "
+                       "like those of '%s'",
+                       tensor->name, tensor_scale(tensor, 0), tensor->zero_point,
+                       tensor_scale(model, 0), model->zero_point, model->name);
+}
+
+bool require_scale(const struct tensor *tensor, struct status *status)
+{
+    return tensor->scale_count || !dtype_in(tensor->dtype, DTYPES_QUANTIZED) ||
+           status_fail(status, STATUS_QUANTIZATION,
+                       "tensor '%s' is %s and has no scale; it needs one here", tensor->name,
+                       dtype_info(tensor->dtype)->name);
+}
+
+bool require_shape(const struct tensor *tensor, struct shape shape, struct status *status)
+{
+    return shape_equal(&tensor->shape, &shape) ||
+           status_fail(status, STATUS_INPUT_SHAPE, "tensor '%s' has shape %s; it must be %s",
+                       tensor->name, shape_text(&tensor->shape).text, shape_text(&shape).text);
+}
+
+bool read_ints(const char *name, const int32_t *values, size_t given, size_t count, int low,
+               int64_t *out, struct status *status)
+{
+    if (given && given != count)
+        return status_fail(status, STATUS_PARAM, "%s has %zu entries; it must have %zu", name,
+                           given, count);
+    for (size_t i = 0; i < count; i++) {
+        if (given)
+            out[i] = values[i];
+        if (out[i] >= low)
+            continue;
+        if (!given)
+            return status_fail(status, STATUS_PARAM, "%s is missing; it must have %zu entries",
+                               name, count);
+        return status_fail(status, STATUS_PARAM, "%s[%zu] is %d; it must be at least %d", name, i,
+                           values[i], low);
+    }
+    return true;
+}
+
+struct image image_of(const struct shape *shape, Armcld__V1__Layout layout)
+{
+    const int64_t *d = shape->dims;
+    if (layout == ARMCLD__V1__LAYOUT__LAYOUT_NCHW)
+        return (struct image){d[0], d[2], d[3], d[1], d[3], 1, d[2] * d[3]};
+    return (struct image){d[0], d[1], d[2], d[3], d[2] * d[3], d[3], 1};
+}
+
+struct shape image_shape(Armcld__V1__Layout layout, int64_t batch, int64_t height, int64_t width,
+                         int64_t channels)
+{
+    if (layout == ARMCLD__V1__LAYOUT__LAYOUT_NCHW)
+        return SHAPE(batch, channels, height, width);
+    return SHAPE(batch, height, width, channels);
+}
+
+bool window_place(struct window *window, const struct image *input, Armcld__V1__PaddingMode mode,
+                  const int32_t *padding, size_t padding_count, struct status *status)
+{
+    // Leaves kernels room to step past the edge of a tile.
+    const int64_t max_padded = INT32_MAX / 2;
+    int64_t pads[4] = {0};
+    if (!read_ints("padding", padding, padding_count, 4, 0, pads, status))
+        return false;
+    if (mode != ARMCLD__V1__PADDING_MODE__PADDING_MODE_EXPLICIT &&
+        (pads[0] | pads[1] | pads[2] | pads[3]))
+        return status_fail(status, STATUS_PARAM,
+                           "padding is given in pixels and as a mode; give only one");
+
+    for (size_t axis = 0; axis < 2; axis++) {
+        const char *side = axis ? "width" : "height";
+        int64_t size = axis ? input->width : input->height, stride = window->stride[axis];
+        int64_t extent = (window->size[axis] - 1) * window->dilation[axis] + 1;
+        int64_t total = pads[2 * axis] + pads[2 * axis + 1];
+        if (window->size[axis] < 1)
+            return status_fail(status, STATUS_INPUT_SHAPE,
+                               "the kernel's %s is 0; it must be at least 1", side);
+        window->before[axis] = pads[2 * axis];
+        if (mode == ARMCLD__V1__PADDING_MODE__PADDING_MODE_SAME && size > 0) {
+            total = max64((divide_up(size, stride) - 1) * stride + extent - size, 0);
+            window->before[axis] = total / 2;
+        }
+        if (extent > size + total)
+            return status_fail(status, STATUS_KERNEL_EXTENT,
+                               "the dilated kernel's %s is %" PRId64
+                               "; it must not exceed the padded input's, %" PRId64,
+                               side, extent, size + total);
+        if (size + total > max_padded)
+            return status_fail(status, STATUS_LIMIT,
+                               "the padded input's %s is %" PRId64 "; the limit is %" PRId64, side,
+                               size + total, max_padded);
+        window->output[axis] = (size + total - extent) / stride + 1;
+    }
+    return true;
+}
+
+bool activation_range(Armcld__V1__Activation activation, const float *clamp, size_t clamp_count,
+                      struct real_range *range, struct status *status)
+{
+    static const struct real_range named[] = {
+        [ARMCLD__V1__ACTIVATION__ACTIVATION_NONE] = {-INFINITY, INFINITY},
+        [ARMCLD__V1__ACTIVATION__ACTIVATION_RELU] = {0, INFINITY},
+        [ARMCLD__V1__ACTIVATION__ACTIVATION_RELU1] = {-1, 1},
+        [ARMCLD__V1__ACTIVATION__ACTIVATION_RELU6] = {0, 6},
+    };
+    *range = named[activation];
+    if (!clamp_count)
+        return true;
+    if (clamp_count != 2)
+        return status_fail(status, STATUS_PARAM, "clamp has %zu entries; it must be [min, max]",
+                           clamp_count);
+    if (!(clamp[0] <= clamp[1]))
+        return status_fail(status, STATUS_PARAM, "clamp is [%g, %g]; min must not exceed max",
+                           clamp[0], clamp[1]);
+    range->low = fminf(fmaxf(range->low, clamp[0]), clamp[1]);
+    range->high = fminf(fmaxf(range->high, clamp[0]), clamp[1]);
+    return true;
+}
+
+static int32_t quantize_bound(float bound, const struct tensor *output)
+{
+    const struct dtype_info *type = dtype_info(output->dtype);
+    double stored = (double)roundf(bound / tensor_scale(output, 0)) + output->zero_point;
+    return (int32_t)fmin(fmax(stored, (double)type->min), (double)type->max);
+}
+
+struct stored_range quantize_range(struct real_range range, const struct tensor *output)
+{
+    return (struct stored_range){quantize_bound(range.low, output),
+                                 quantize_bound(range.high, output)};
+}
+
+struct fixed_point fixed_point_of(double real)
+{
+    int exponent;
+    int64_t multiplier = llround(ldexp(frexp(fmin(real, 0x1p62), &exponent), 31));
+    if (multiplier == INT64_C(1) << 31) {
+        multiplier /= 2;
+        exponent++;
+    }
+    // Below this, every int32 scales to 0.
+    if (exponent < -31)
+        return (struct fixed_point){0, 0};
+    return (struct fixed_point){(int32_t)multiplier, exponent};
+}
