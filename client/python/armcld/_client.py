@@ -1,0 +1,338 @@
+"""The blocking client."""
+
+import os
+import select
+import socket as sockets
+import threading
+import time
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from numpy.typing import DTypeLike
+
+from ._errors import ConnectError, InvalidError, TimedOutError
+from ._graph import GraphInfo, Ports, decode_info, single_operator
+from ._prepared import Outputs, Prepared, Run, Source, as_arrays, source_request
+from ._private import PrivateDaemon
+from ._protocol import Request, to_dict
+from ._region import register_array
+from ._session import Call, Progress, Session, connect_error, socket_path
+from ._tensor import Array, Tensor
+
+
+def connect(
+    socket: str | os.PathLike[str] | None = None,
+    *,
+    private: bool = False,
+    priority: str = "normal",
+    timeout: float | None = None,
+    inline: bool = False,
+) -> "Client":
+    """Connects to `socket`, else $ARMCLD_SOCKET, else /run/armcld/armcld.sock.
+
+    `private` starts a daemon that ends with the client. `priority` ("high", "normal" or "low")
+    is for runs that name none. `timeout`, in seconds, bounds every wait. `inline` keeps ordinary
+    arrays out of shared memory, for a socket that is forwarded and cannot pass descriptors.
+    """
+    daemon = start_private(socket) if private else None
+    path = daemon.socket if daemon else socket_path(socket)
+    client = Client(Session(open_socket(path, timeout), inline), daemon, timeout)
+    try:
+        client._call(lambda: client._session.hello(priority))
+    except BaseException:
+        client.close()
+        raise
+    return client
+
+
+def start_private(socket: object) -> PrivateDaemon:
+    if socket is not None:
+        raise InvalidError("param", f"a private daemon has its own socket; {socket} was given too")
+    return PrivateDaemon()
+
+
+def open_socket(path: str, timeout: float | None) -> sockets.socket:
+    connection = sockets.socket(sockets.AF_UNIX)
+    try:
+        connection.settimeout(timeout)
+        connection.connect(path)
+    except OSError as error:
+        connection.close()
+        raise connect_error(path, error) from None
+    return connection
+
+
+class Client:
+    """A connection, from `connect`. Threads may share it; a forked child must make its own.
+
+    `timeout` is the longest wait for any reply, in seconds, or None.
+    """
+
+    def __init__(
+        self, session: Session, daemon: PrivateDaemon | None, timeout: float | None
+    ) -> None:
+        self.timeout = timeout
+        self._session = session
+        self._daemon = daemon
+        self._pid = os.getpid()
+        self._lock = threading.RLock()
+        # One waiting thread reads for all of them.
+        self._reading = False
+        self._has_read = threading.Condition(self._lock)
+
+    def __enter__(self) -> "Client":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Frees everything that the daemon holds for this client. Shared arrays stay readable."""
+        with self._lock:
+            self._session.fail(ConnectError("connection", "the client is closed"))
+            if os.getpid() == self._pid:
+                with suppress(OSError):
+                    self._session.socket.shutdown(sockets.SHUT_RDWR)
+            self._session.socket.close()
+        if self._daemon:
+            self._daemon.stop()
+
+    def validate(self, source: Source, *, batch_size: int | None = None) -> GraphInfo:
+        """Checks a graph or a .tflite model without using the device, or raises InvalidError."""
+        request = source_request("validate", source, batch_size=batch_size)
+        return decode_info(self._call(lambda: self._session.start(*request)))
+
+    def prepare(
+        self,
+        source: Source,
+        *,
+        batch_size: int | None = None,
+        variants: Sequence[str] = (),
+        fuse: bool = True,
+        share_memory: bool = True,
+        progress: Progress | None = None,
+    ) -> "Model":
+        """Makes a graph, or a .tflite model given as a path or as bytes, ready to run.
+
+        `batch_size` replaces a model's own. `variants` forces kernel variants, named as in
+        `status`. `fuse` and `share_memory` (between intermediates) can be turned off to debug.
+        `progress(built, total)` is called while programs are compiled.
+        """
+        request = source_request(
+            "prepare",
+            source,
+            batch_size=batch_size,
+            variants=variants,
+            fuse=fuse,
+            share_memory=share_memory,
+        )
+
+        def start() -> Call:
+            call = self._session.start(*request)
+            call.on_progress = progress
+            return call
+
+        return Model(self, Prepared(self._session, self._call(start)))
+
+    load_model = prepare
+
+    def run_operator(
+        self, op: str, inputs: Ports, outputs: Mapping[str, Tensor], /, **params: Any
+    ) -> dict[str, Array]:
+        """Runs one operator once, on inputs that have `data`. To repeat it, prepare a Graph."""
+        graph, arrays = single_operator(op, inputs, outputs, params)
+        with self.prepare(graph) as model:
+            return dict(zip(outputs, model.run(*arrays), strict=True))
+
+    def shared_array(self, shape: int | Sequence[int], dtype: DTypeLike) -> Array:
+        """A zeroed array that runs read and write in place, as they do its contiguous views."""
+        with self._lock:
+            array, call = register_array(self._session, shape, dtype)
+            self._wait(lambda: call.done, self.timeout)
+        call.value()
+        return array
+
+    def status(self) -> dict[str, Any]:
+        """The device, kernel variants, cache, clients and limits, as in the protocol's Status."""
+        return to_dict(self._call(lambda: self._session.start(Request(status={}))))
+
+    def self_test(self) -> dict[str, Any]:
+        """Runs each kernel variant's known-answer test, and returns the status after it."""
+        return to_dict(self._call(lambda: self._session.start(Request(self_test={}))))
+
+    def _call(self, start: Callable[[], Call]) -> Any:
+        with self._lock:
+            call = start()
+            self._finish(call, self.timeout)
+        return call.value()
+
+    def _finish(self, call: Call, timeout: float | None) -> None:
+        try:
+            self._wait(lambda: call.done, timeout)
+        except BaseException:
+            self._session.abandon(call)
+            self._session.flush()
+            raise
+
+    def _wait(self, ready: Callable[[], object], timeout: float | None) -> None:
+        """Moves bytes both ways until `ready`. The caller holds the lock, exactly once."""
+        session = self._session
+        give_up = None if timeout is None else time.monotonic() + timeout
+        session.flush()
+        while not ready():
+            left = None if give_up is None else max(give_up - time.monotonic(), 0)
+            if self._reading and not session.has_output:
+                self._has_read.wait(left)
+            else:
+                self._exchange(left)
+            if left == 0 and not ready():
+                raise TimedOutError("timeout", f"armcld did not reply within {timeout} s")
+
+    def _exchange(self, seconds: float | None) -> None:
+        session = self._session
+        poller = select.poll()
+        poller.register(session.socket, select.POLLIN | select.POLLOUT * session.has_output)
+        is_reader = not self._reading
+        self._reading = True
+        try:
+            self._lock.release()
+            try:
+                poller.poll(None if seconds is None else seconds * 1000)
+            finally:
+                self._lock.acquire()
+            if is_reader:
+                session.receive()
+            session.flush()
+        finally:
+            if is_reader:
+                self._reading = False
+                self._has_read.notify_all()
+
+
+class Model:
+    """A prepared model or graph. `inputs` and `outputs` describe its tensors, `info` the rest."""
+
+    def __init__(self, client: Client, prepared: Prepared) -> None:
+        self._client = client
+        self._prepared = prepared
+        self.info = prepared.info
+        self.inputs = prepared.info.inputs
+        self.outputs = prepared.info.outputs
+
+    def __enter__(self) -> "Model":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Frees the model on the device, once its runs have ended."""
+        with self._client._lock:
+            if call := self._prepared.release():
+                self._client._wait(lambda: call.done, self._client.timeout)
+
+    def run(
+        self,
+        *inputs: Array,
+        out: Array | Sequence[Array] | None = None,
+        priority: str | None = None,
+        deadline: float | None = None,
+        profile: bool = False,
+    ) -> Outputs:
+        """Runs on one array for each input, and returns the list of output arrays.
+
+        `out` gives the arrays to fill. The run raises DeadlineError if it cannot start within
+        `deadline` seconds. `profile` asks for the time of each dispatch.
+        """
+        client = self._client
+        with client._lock:
+            run = self._prepared.start(inputs, out, priority, deadline, profile)
+            client._finish(run.call, client.timeout)
+        return run.outputs()
+
+    def submit(
+        self,
+        *inputs: Array,
+        out: Array | Sequence[Array] | None = None,
+        priority: str | None = None,
+        deadline: float | None = None,
+        profile: bool = False,
+    ) -> "PendingRun":
+        """Sends a run and returns at once. Leave shared arrays alone until it is done."""
+        client = self._client
+        with client._lock:
+            run = self._prepared.start(inputs, out, priority, deadline, profile)
+            client._wait(lambda: not client._session.has_output, client.timeout)
+        return PendingRun(client, run)
+
+    def stream(
+        self,
+        inputs: Iterable[Array | Sequence[Array]],
+        *,
+        window: int = 4,
+        priority: str | None = None,
+        deadline: float | None = None,
+    ) -> Generator[tuple[int, Outputs], None, None]:
+        """Yields (position, outputs) as runs finish, with up to `window` of them in flight.
+
+        Each item is an array, or a sequence of them for a model with several inputs. An error
+        ends the stream and cancels the runs in flight.
+        """
+        check_window(window)
+        client = self._client
+        flying: dict[int, PendingRun] = {}
+
+        def finished(wait: bool) -> list[int]:
+            if wait:
+                calls = [pending._run.call for pending in flying.values()]
+                with client._lock:
+                    client._wait(lambda: any(call.done for call in calls), client.timeout)
+            return [position for position, pending in flying.items() if pending.done()]
+
+        try:
+            for position, item in enumerate(inputs):
+                arrays = as_arrays(item)
+                flying[position] = self.submit(*arrays, priority=priority, deadline=deadline)
+                for done in finished(wait=len(flying) >= window):
+                    yield done, flying.pop(done).result()
+            while flying:
+                for done in finished(wait=True):
+                    yield done, flying.pop(done).result()
+        finally:
+            for pending in flying.values():
+                pending.cancel()
+
+
+def check_window(window: int) -> None:
+    if window < 1:
+        raise InvalidError("param", f"window is {window}; it must be at least 1")
+
+
+class PendingRun:
+    """A run that `Model.submit` has sent."""
+
+    def __init__(self, client: Client, run: Run) -> None:
+        self._client = client
+        self._run = run
+
+    def done(self) -> bool:
+        """Whether `result` would return without waiting."""
+        client, call = self._client, self._run.call
+        with client._lock:
+            while not call.done and not client._reading and client._session.receive():
+                pass
+        return call.done
+
+    def result(self, timeout: float | None = None) -> Outputs:
+        """Waits for the outputs. After a TimedOutError the run goes on, and can be waited for."""
+        client, call = self._client, self._run.call
+        with client._lock:
+            client._wait(lambda: call.done, client.timeout if timeout is None else timeout)
+        return self._run.outputs()
+
+    def cancel(self) -> None:
+        """Asks the daemon to drop the run. Unless it is too late, `result` then raises."""
+        with self._client._lock:
+            self._client._session.cancel(self._run.call)
+            self._client._session.flush()

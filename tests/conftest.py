@@ -1,0 +1,92 @@
+"""Fixtures for the tests that go through a daemon."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+sys.path[:0] = [str(Path(__file__).parent), str(Path(__file__).parents[1] / "client/python")]
+
+import harness  # noqa: E402
+
+
+def pytest_configure(config):
+    for marker in (
+        "slow: left out of the quick check",
+        "interpreter: needs TensorFlow 2.19.1 or LiteRT",
+        "portable: needs Oclgrind and Mesa rusticl",
+    ):
+        config.addinivalue_line("markers", marker)
+
+
+def pytest_report_header():
+    try:
+        return f"device: {harness.device_status()['device']['name']}"
+    except Exception as error:
+        return f"device: none ({error})"
+
+
+@pytest.fixture(scope="session")
+def build_dir():
+    return harness.BUILD
+
+
+@pytest.fixture(scope="session")
+def shared():
+    return harness.require_shared()
+
+
+@pytest.fixture(scope="session")
+def session_daemon():
+    with harness.Daemon() as running:
+        yield running
+
+
+@pytest.fixture
+def daemon(session_daemon):
+    """The daemon that all tests share. A sanitizer report fails the test that caused it."""
+    if session_daemon.process.poll() is not None:
+        session_daemon.start()
+    yield session_daemon
+    session_daemon.check_log()
+    assert session_daemon.process.poll() is None, f"the daemon died:\n{session_daemon.log()}"
+
+
+@pytest.fixture
+def client(daemon):
+    with daemon.connect() as connected:
+        yield connected
+
+
+@pytest.fixture
+def start_daemon():
+    """start_daemon(*args, env=None, cache_dir=None) gives a daemon for this test alone."""
+    started = []
+
+    def start(*args, **options):
+        started.append(harness.Daemon(*args, **options))
+        return started[-1]
+
+    yield start
+    for running in started:
+        running.stop()
+    for running in started:
+        running.close()
+
+
+@pytest.fixture
+def armclctl(daemon):
+    """Runs the command line with ARMCLD_SOCKET naming the shared daemon. `env` adds variables."""
+
+    def run(*args, env=None, **options):
+        options = {"capture_output": True, "text": True, "timeout": harness.TIMEOUT, **options}
+        environment = harness.environment({"ARMCLD_SOCKET": daemon.socket, **(env or {})})
+        command = [harness.BUILD / "client/armclctl", *map(str, args)]
+        done = subprocess.run(
+            command, env=environment, check=options.pop("check", False), **options
+        )
+        harness.check_sanitizers(str(done.stderr))
+        return done
+
+    return run

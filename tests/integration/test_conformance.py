@@ -1,0 +1,55 @@
+"""Other projects' published cases, and the edge cases, through the socket."""
+
+import armcld
+import harness
+import pytest
+
+FILES = [*sorted(harness.SHARED.glob("conformance/*.jsonl")), *harness.SHARED.glob("edge*/*.jsonl")]
+CASES = [case for path in FILES for case in harness.load_cases(path)]
+WEIGHTS = ("weights", "bias", "b", "anchors")
+
+
+def parametrize(cases):
+    return pytest.mark.parametrize("case", cases, ids=lambda case: f"{case['op']}:{case['name']}")
+
+
+def test_every_published_case_is_there(shared):
+    assert sum(len(harness.load_cases(path)) for path in shared.glob("conformance/*.jsonl")) >= 302
+
+
+@parametrize([case for case in CASES if "valid" not in case])
+def test_case(client, case):
+    harness.assert_outputs(case, harness.run_case(client, case), context="(inline)")
+    prepared = {**case, "constant": WEIGHTS}
+    got = harness.run_case(client, prepared, shared=True)
+    harness.assert_outputs(prepared, got, context="(shared memory)")
+
+
+def with_outputs(case):
+    """Gives a case that lists no outputs the ones that its operator writes."""
+    if case["outputs"]:
+        return case
+    like = {
+        role: {key: value for key, value in spec.items() if key != "shape"}
+        for role, spec in case["inputs"].items()
+    }
+    if case["op"] == "generate_proposals":
+        index = {"dtype": "S32"}
+        outputs = {"scores": like["scores"], "boxes": like["image_info"], "batch_index": index}
+    else:
+        outputs = {"output": like["input"]}
+    return {**case, "outputs": outputs}
+
+
+@parametrize([case for case in CASES if "valid" in case])
+def test_validate(client, case):
+    def validate():
+        return client.validate(harness.case_graph(with_outputs(case), claim_shapes=True)[0])
+
+    if case["valid"]:
+        for spec, tensor in zip(case["outputs"].values(), validate().outputs, strict=False):
+            assert tensor.shape == tuple(spec["shape"])
+    else:
+        with pytest.raises(armcld.InvalidError) as refusal:
+            validate()
+        assert refusal.value.code == case["reason"], refusal.value.message
