@@ -8,16 +8,7 @@ import pytest
 
 sys.path[:0] = [str(Path(__file__).parent), str(Path(__file__).parents[1] / "client/python")]
 
-import harness  # noqa: E402
-
-
-def pytest_configure(config):
-    for marker in (
-        "slow: left out of the quick check",
-        "interpreter: needs TensorFlow 2.19.1 or LiteRT",
-        "portable: needs Oclgrind and Mesa rusticl",
-    ):
-        config.addinivalue_line("markers", marker)
+import harness
 
 
 def pytest_report_header():

@@ -2,8 +2,9 @@
 
 import json
 
-import armcld
 import numpy as np
+
+import armcld
 
 GUARD_BYTES = 256
 GUARD = 0xA5

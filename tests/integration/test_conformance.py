@@ -1,8 +1,9 @@
 """Other projects' published cases, and the edge cases, through the socket."""
 
+import pytest
+
 import armcld
 import harness
-import pytest
 
 FILES = [*sorted(harness.SHARED.glob("conformance/*.jsonl")), *harness.SHARED.glob("edge*/*.jsonl")]
 CASES = [case for path in FILES for case in harness.load_cases(path)]

@@ -1,0 +1,42 @@
+"""Every operator and kernel variant against an independent reference, on seeded random cases.
+
+ARMCLD_TEST_SEED picks other cases.
+"""
+
+import pytest
+
+import armcld
+import harness
+from harness.references import OPERATORS, cases_of, check_cases, serves, usable_variants
+
+VARIANTS = usable_variants(harness.device_status())
+PAIRS = [(op, name) for op in OPERATORS for name in VARIANTS if serves(name, op)]
+
+
+@pytest.mark.parametrize("op", armcld.operators())
+def test_operator_has_cases(op):
+    assert op in OPERATORS, f"no module in tests/reference has {op}"
+    assert cases_of(op)
+
+
+def test_no_variant_failed_its_self_test():
+    assert not [variant for variant in harness.device_status()["variants"] if variant["disabled"]]
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_variant_is_used_by_some_case(client, variant):
+    cases = (case for op, name in PAIRS if name == variant for case in cases_of(op))
+    assert any(check_cases(client, [case], variant) for case in cases)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("op", OPERATORS)
+def test_operator(client, op):
+    assert check_cases(client, cases_of(op)) == len(cases_of(op))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("op", "variant"), PAIRS)
+def test_variant(client, op, variant):
+    if not check_cases(client, cases_of(op), variant):
+        pytest.skip(f"{variant} fits no case of {op}")

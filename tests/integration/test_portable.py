@@ -1,0 +1,58 @@
+"""The small random cases on two other OpenCL implementations.
+
+Oclgrind interprets the kernels and reports accesses out of bounds and data races. Mesa's rusticl
+has a compiler of its own, which must arrive at the same integers.
+"""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import harness
+from harness.daemon import wait_for_device
+from harness.references import OPERATORS, cases_of, check_cases, serves, usable_variants
+
+pytestmark = pytest.mark.portable
+
+RUSTICL = Path("/etc/OpenCL/vendors/rusticl.icd")
+
+
+def check_small_cases(daemon, op, **options):
+    cases = [case for case in cases_of(op) if not case.get("large")]
+    with daemon.connect() as client:
+        variants = [name for name in usable_variants(wait_for_device(client)) if serves(name, op)]
+        counts = [check_cases(client, cases, name, False, **options) for name in variants]
+        if max(counts, default=0) < len(cases):
+            counts.append(check_cases(client, cases, None, False, **options))
+    assert any(counts)
+
+
+@pytest.fixture(scope="module")
+def rusticl():
+    harness.require(RUSTICL.exists(), "Mesa rusticl")
+    env = {"RUSTICL_ENABLE": "llvmpipe", "OCL_ICD_VENDORS": RUSTICL, "OCL_ICD_FILENAMES": None}
+    with harness.Daemon(env=env, device=None) as daemon, daemon.connect() as client:
+        assert "llvmpipe" in wait_for_device(client)["device"]["name"]
+        yield daemon
+
+
+@pytest.mark.parametrize("op", OPERATORS)
+def test_rusticl_gives_the_same_results(rusticl, op):
+    check_small_cases(rusticl, op)
+
+
+@pytest.mark.parametrize("op", OPERATORS)
+def test_oclgrind_finds_nothing(start_daemon, tmp_path, op):
+    program = harness.require(shutil.which("oclgrind"), "Oclgrind")
+    log = tmp_path / "oclgrind.log"
+    wrapper = [program, "--data-races", "--max-errors", "3", "--log", log]
+    daemon = start_daemon(wrapper=wrapper, device=None)
+    with daemon.connect() as client:
+        assert "Oclgrind" in wait_for_device(client)["device"]["name"]
+
+    def check_log():
+        assert not log.read_text(), log.read_text()
+
+    # Oclgrind misses an overrun that stays inside a buffer, so each tensor gets its own.
+    check_small_cases(daemon, op, after_each=check_log, share_memory=False)
