@@ -28,5 +28,16 @@ AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([protoc-c is needed (protobuf-c-compi
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 
+# Under the prefix by default, so that an install without root works.
+AC_ARG_WITH([systemdsystemunitdir],
+    [AS_HELP_STRING([--with-systemdsystemunitdir=DIR], [systemd units @<:@PREFIX/lib/systemd/system@:>@])])
+AS_CASE([$with_systemdsystemunitdir],
+    ["" | yes], [systemdsystemunitdir='${prefix}/lib/systemd/system'],
+    [systemdsystemunitdir=$with_systemdsystemunitdir])
+AC_SUBST([systemdsystemunitdir])
+AM_CONDITIONAL([INSTALL_UNITS], [test "$systemdsystemunitdir" != no])
+AC_SUBST([sysusersdir], ['${prefix}/lib/sysusers.d'])
+AC_SUBST([bashcompletiondir], ['${datadir}/bash-completion/completions'])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
