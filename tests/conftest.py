@@ -8,7 +8,7 @@ import pytest
 
 sys.path[:0] = [str(Path(__file__).parent), str(Path(__file__).parents[1] / "client/python")]
 
-import harness
+import harness  # noqa: E402
 
 
 def pytest_report_header():

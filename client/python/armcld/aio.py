@@ -1,0 +1,250 @@
+"""The client for asyncio. Arguments and results are those of the blocking client.
+
+>>> async with await armcld.aio.connect() as client:
+...     model = await client.load_model("model.tflite")
+...     outputs = await model.run(array)
+
+Cancelling a task cancels its run, so `asyncio.wait_for` serves as a timeout.
+"""
+
+import asyncio
+import os
+from collections.abc import AsyncGenerator, AsyncIterable, Iterable, Mapping, Sequence
+from typing import Any
+
+from numpy.typing import DTypeLike
+
+from ._client import check_window, open_socket, start_private
+from ._errors import ConnectError
+from ._graph import GraphInfo, Ports, decode_info, single_operator
+from ._prepared import Outputs, Prepared, Source, as_arrays, source_request
+from ._private import PrivateDaemon
+from ._protocol import Request, to_dict
+from ._region import register_array
+from ._session import Call, Progress, Session, socket_path
+from ._tensor import Array, Tensor
+
+__all__ = ["Client", "Model", "connect"]
+
+_CONNECT_SECONDS = 30
+
+_Item = Array | Sequence[Array]
+
+
+async def connect(
+    socket: str | os.PathLike[str] | None = None,
+    *,
+    private: bool = False,
+    priority: str = "normal",
+    inline: bool = False,
+) -> "Client":
+    """Connects as `armcld.connect` does. The client belongs to the running loop."""
+    daemon = await asyncio.to_thread(start_private, socket) if private else None
+    path = daemon.socket if daemon else socket_path(socket)
+    connection = await asyncio.to_thread(open_socket, path, _CONNECT_SECONDS)
+    client = Client(Session(connection, inline), daemon)
+    try:
+        await client._finish(client._session.hello(priority))
+    except BaseException:
+        await client.close()
+        raise
+    return client
+
+
+class Client:
+    """A connection, from `connect`. Any number of tasks may use it at once."""
+
+    def __init__(self, session: Session, daemon: PrivateDaemon | None) -> None:
+        self._session = session
+        self._daemon = daemon
+        self._loop = asyncio.get_running_loop()
+        self._descriptor = session.socket.fileno()
+        self._loop.add_reader(self._descriptor, self._receive)
+
+    async def __aenter__(self) -> "Client":
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        """Frees everything that the daemon holds for this client."""
+        self._session.fail(ConnectError("connection", "the client is closed"))
+        self._flush()
+        if self._daemon:
+            await asyncio.to_thread(self._daemon.stop)
+
+    async def validate(self, source: Source, *, batch_size: int | None = None) -> GraphInfo:
+        """Checks a graph or a .tflite model without using the device, or raises InvalidError."""
+        request = await asyncio.to_thread(source_request, "validate", source, batch_size=batch_size)
+        return decode_info(await self._finish(self._session.start(*request)))
+
+    async def prepare(
+        self,
+        source: Source,
+        *,
+        batch_size: int | None = None,
+        variants: Sequence[str] = (),
+        fuse: bool = True,
+        share_memory: bool = True,
+        progress: Progress | None = None,
+    ) -> "Model":
+        """Makes a graph, or a .tflite model given as a path or as bytes, ready to run."""
+        request = await asyncio.to_thread(
+            source_request,
+            "prepare",
+            source,
+            batch_size=batch_size,
+            variants=variants,
+            fuse=fuse,
+            share_memory=share_memory,
+        )
+        call = self._session.start(*request)
+        call.on_progress = progress
+        return Model(self, Prepared(self._session, await self._finish(call)))
+
+    load_model = prepare
+
+    async def run_operator(
+        self, op: str, inputs: Ports, outputs: Mapping[str, Tensor], /, **params: Any
+    ) -> dict[str, Array]:
+        """Runs one operator once, on inputs that have `data`."""
+        graph, arrays = single_operator(op, inputs, outputs, params)
+        async with await self.prepare(graph) as model:
+            return dict(zip(outputs, await model.run(*arrays), strict=True))
+
+    async def shared_array(self, shape: int | Sequence[int], dtype: DTypeLike) -> Array:
+        """A zeroed array that runs read and write in place, as they do its contiguous views."""
+        array, call = register_array(self._session, shape, dtype)
+        await self._finish(call)
+        return array
+
+    async def status(self) -> dict[str, Any]:
+        """The device, kernel variants, cache, clients and limits, as in the protocol's Status."""
+        return to_dict(await self._finish(self._session.start(Request(status={}))))
+
+    async def self_test(self) -> dict[str, Any]:
+        """Runs each kernel variant's known-answer test, and returns the status after it."""
+        return to_dict(await self._finish(self._session.start(Request(self_test={}))))
+
+    def _watch(self, call: Call) -> "asyncio.Future[None]":
+        """Sends the call. The future is set at its reply, and cancelling it abandons the call."""
+        future: asyncio.Future[None] = self._loop.create_future()
+
+        def replied(_: Call) -> None:
+            if not future.done():
+                future.set_result(None)
+
+        def settled(_: object) -> None:
+            if future.cancelled():
+                self._session.abandon(call)
+                self._flush()
+
+        call.on_reply.append(replied)
+        future.add_done_callback(settled)
+        self._flush()
+        return future
+
+    async def _finish(self, call: Call) -> Any:
+        await self._watch(call)
+        return call.value()
+
+    def _receive(self) -> None:
+        self._session.receive()
+        if self._session.failure:
+            self._flush()
+
+    def _flush(self) -> None:
+        session = self._session
+        if session.socket.fileno() < 0:
+            return
+        session.flush()
+        if session.has_output:
+            self._loop.add_writer(self._descriptor, self._flush)
+        else:
+            self._loop.remove_writer(self._descriptor)
+        if session.failure:
+            self._loop.remove_reader(self._descriptor)
+            session.socket.close()
+
+
+class Model:
+    """A prepared model or graph. `inputs` and `outputs` describe its tensors, `info` the rest."""
+
+    def __init__(self, client: Client, prepared: Prepared) -> None:
+        self._client = client
+        self._prepared = prepared
+        self.info = prepared.info
+        self.inputs = prepared.info.inputs
+        self.outputs = prepared.info.outputs
+
+    async def __aenter__(self) -> "Model":
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        """Frees the model on the device, once its runs have ended."""
+        if call := self._prepared.release():
+            await asyncio.shield(self._client._watch(call))
+
+    async def run(
+        self,
+        *inputs: Array,
+        out: Array | Sequence[Array] | None = None,
+        priority: str | None = None,
+        deadline: float | None = None,
+        profile: bool = False,
+    ) -> Outputs:
+        """Runs on one array for each input, and returns the list of output arrays."""
+        run = self._prepared.start(inputs, out, priority, deadline, profile)
+        await self._client._watch(run.call)
+        return run.outputs()
+
+    async def stream(
+        self,
+        inputs: Iterable[_Item] | AsyncIterable[_Item],
+        *,
+        window: int = 4,
+        priority: str | None = None,
+        deadline: float | None = None,
+    ) -> AsyncGenerator[tuple[int, Outputs], None]:
+        """Yields (position, outputs) as runs finish, even while it waits for the next input."""
+        check_window(window)
+        source = _numbered(inputs)
+        flying: dict[asyncio.Future[Any], Any] = {}
+        fetch: asyncio.Future[Any] | None = None
+        exhausted = False
+        try:
+            while flying or not exhausted:
+                if not exhausted and fetch is None and len(flying) < window:
+                    fetch = asyncio.ensure_future(anext(source, None))
+                waiting = [*flying, fetch] if fetch else [*flying]
+                await asyncio.wait(waiting, return_when=asyncio.FIRST_COMPLETED)
+                if fetch and fetch.done():
+                    entry, fetch = fetch.result(), None
+                    exhausted = entry is None
+                    if entry:
+                        position, item = entry
+                        run = self._prepared.start(as_arrays(item), None, priority, deadline, False)
+                        flying[self._client._watch(run.call)] = position, run
+                for future in [future for future in flying if future.done()]:
+                    position, run = flying.pop(future)
+                    yield position, run.outputs()
+        finally:
+            for future in [*flying, fetch] if fetch else flying:
+                future.cancel()
+
+
+async def _numbered(
+    inputs: Iterable[_Item] | AsyncIterable[_Item],
+) -> AsyncGenerator[tuple[int, _Item], None]:
+    if isinstance(inputs, AsyncIterable):
+        position = 0
+        async for item in inputs:
+            yield position, item
+            position += 1
+    else:
+        for entry in enumerate(inputs):
+            yield entry
