@@ -1,0 +1,128 @@
+#include "daemon/ops/detection/common.h"
+
+#include <float.h>
+#include <inttypes.h>
+
+struct encoding encoding_of(const struct tensor *tensor)
+{
+    static const enum storage storages[DTYPE_END] = {
+        [DTYPE_F32] = STORAGE_F32,      [DTYPE_F16] = STORAGE_F16,
+        [DTYPE_QASYMM8] = STORAGE_U8,   [DTYPE_QASYMM8_SIGNED] = STORAGE_S8,
+        [DTYPE_QASYMM16] = STORAGE_U16, [DTYPE_QSYMM16] = STORAGE_S16,
+    };
+    if (!tensor)
+        return (struct encoding){STORAGE_F32, 0, 1};
+    return (struct encoding){storages[tensor->dtype], tensor->zero_point, tensor_scale(tensor, 0)};
+}
+
+bool require_companion(const struct tensor *tensor, const struct tensor *data, enum dtype quantized,
+                       struct status *status)
+{
+    enum dtype expected = dtype_in(data->dtype, DTYPES_FLOAT) ? data->dtype : quantized;
+    if (tensor->dtype != expected)
+        return status_fail(status, STATUS_DTYPE, "tensor '%s' is %s; it must be %s, as '%s' is %s",
+                           tensor->name, dtype_info(tensor->dtype)->name,
+                           dtype_info(expected)->name, data->name, dtype_info(data->dtype)->name);
+    return require_scale(data, status) && require_scale(tensor, status);
+}
+
+bool find_rows(const struct node *node, size_t first, size_t last, struct tensor **rows,
+               struct status *status)
+{
+    *rows = NULL;
+    for (size_t i = first; i <= last; i++) {
+        const struct tensor *input = node->inputs[i];
+        if (!input || !input->rows)
+            continue;
+        if (*rows && *rows != input->rows)
+            return status_fail(status, STATUS_INPUT_SHAPE,
+                               "tensor '%s' has as many rows as '%s'; it must have as many as '%s'",
+                               input->name, input->rows->name, (*rows)->name);
+        *rows = input->rows;
+    }
+    return true;
+}
+
+bool read_positive(const char *name, const float *values, size_t given, size_t count, float *out,
+                   struct status *status)
+{
+    if (given != count && (given || out[0] == 0))
+        return status_fail(status, STATUS_PARAM, "%s has %zu entries; it must have %zu", name,
+                           given, count);
+    for (size_t i = 0; i < given; i++) {
+        if (!(values[i] > FLT_MIN && values[i] <= FLT_MAX))
+            return status_fail(status, STATUS_PARAM, "%s[%zu] is %g; it must be finite and above 0",
+                               name, i, values[i]);
+        out[i] = values[i];
+    }
+    return true;
+}
+
+bool require_between(const char *name, float value, float low, float high, struct status *status)
+{
+    return (value >= low && value <= high) ||
+           status_fail(status, STATUS_PARAM, "%s is %g; it must be a number from %g to %g", name,
+                       value, low, high);
+}
+
+bool require_count(const char *name, int32_t value, struct status *status)
+{
+    return value >= 1 ||
+           status_fail(status, STATUS_PARAM, "%s is %d; it must be at least 1", name, value);
+}
+
+bool require_limit(const char *name, int32_t value, struct status *status)
+{
+    return value >= 1 || value == -1 ||
+           status_fail(status, STATUS_PARAM, "%s is %d; it must be at least 1, or -1 for no limit",
+                       name, value);
+}
+
+int64_t apply_limit(int64_t count, int32_t limit)
+{
+    return limit < 0 ? count : min64(count, limit);
+}
+
+bool require_candidates(const struct node *node, const struct tensor *scores, int64_t count,
+                        struct status *status)
+{
+    return count <= node->limits->proposal_candidates ||
+           status_fail(status, STATUS_LIMIT,
+                       "tensor '%s' has %" PRId64
+                       " candidates; the limit proposal_candidates is %" PRId64,
+                       scores->name, count, node->limits->proposal_candidates);
+}
+
+bool require_nms_size(int64_t candidates, int64_t kept, struct status *status)
+{
+    return size_multiply(candidates, kept) <= INT64_C(1) << 36 ||
+           status_fail(status, STATUS_LIMIT,
+                       "NMS could keep %" PRId64 " of %" PRId64
+                       " candidates; the limit on their product is 2^36, so keep fewer",
+                       kept, candidates);
+}
+
+const char *exact_math_options(const struct plan *plan)
+{
+    return plan->device.features & FEATURE_EXACT_DIVIDE
+               ? "-cl-fp32-correctly-rounded-divide-sqrt -DNATIVE_DIVIDE"
+               : "";
+}
+
+static const struct variant serial = {"nms.serial", "generate_proposals", 0, 1};
+static const struct variant narrow = {"nms.narrow", "generate_proposals", 0, 64};
+static const struct variant wide = {"nms.wide", "generate_proposals", 0, 128};
+
+const struct variant *const nms_variants[] = {&serial, &narrow, &wide, NULL};
+
+size_t nms_group_size(struct plan *plan, size_t most)
+{
+    const struct variant *const on_cpu[] = {&serial, &wide, &narrow};
+    const struct variant *const on_gpu[] = {&wide, &narrow, &serial};
+    const struct variant *variant =
+        plan_variant(plan, plan->device.is_cpu ? on_cpu : on_gpu, COUNT_OF(on_cpu));
+    size_t size = variant->group_size;
+    while (variant == &wide && 2 * size <= most && 2 * size <= plan->device.max_group_size)
+        size *= 2;
+    return size;
+}

@@ -1,0 +1,61 @@
+// What the detection operators share: types, parameter checks and the choice of work-group.
+#pragma once
+
+#include "daemon/ops/rules.h"
+
+#define DTYPES_SCORES (DTYPES_FLOAT | DTYPES_QASYMM8)
+
+// As in kernels/detection/elements.h.
+enum storage { STORAGE_F32, STORAGE_F16, STORAGE_U8, STORAGE_S8, STORAGE_U16, STORAGE_S16 };
+
+struct encoding {
+    int32_t storage;
+    int32_t zero_point;
+    float scale;
+};
+
+// A tensor that was left out gets a harmless one.
+struct encoding encoding_of(const struct tensor *tensor);
+
+// Float `data` goes with tensors of its own type, and 8-bit data with `quantized`. Both need their
+// scales.
+bool require_companion(const struct tensor *tensor, const struct tensor *data, enum dtype quantized,
+                       struct status *status);
+
+// Finds what decides the number of rows in a node's inputs from `first` to `last`, or NULL.
+bool find_rows(const struct node *node, size_t first, size_t last, struct tensor **rows,
+               struct status *status);
+
+// Reads `count` finite numbers above 0. An empty list leaves the defaults in `out`, where 0 makes
+// the parameter required.
+bool read_positive(const char *name, const float *values, size_t given, size_t count, float *out,
+                   struct status *status);
+bool require_between(const char *name, float value, float low, float high, struct status *status);
+bool require_count(const char *name, int32_t value, struct status *status);
+// A count, or -1 for no limit.
+bool require_limit(const char *name, int32_t value, struct status *status);
+int64_t apply_limit(int64_t count, int32_t limit);
+
+bool require_candidates(const struct node *node, const struct tensor *scores, int64_t count,
+                        struct status *status);
+// Bounds the worst case of one NMS, and with it the number of its steps.
+bool require_nms_size(int64_t candidates, int64_t kept, struct status *status);
+
+static inline bool is_nnapi(Armcld__V1__Convention convention)
+{
+    return convention == ARMCLD__V1__CONVENTION__CONVENTION_NNAPI;
+}
+
+// Compiler options for kernels/detection/exact_math.h.
+const char *exact_math_options(const struct plan *plan);
+
+extern const struct variant *const nms_variants[];
+
+// Picks a variant, and returns its work-group size: a power of two, at most `most`.
+size_t nms_group_size(struct plan *plan, size_t most);
+
+// A buffer that the first step writes and the later ones update.
+static inline struct arg step_state(buffer_id buffer, bool first_step)
+{
+    return first_step ? WRITES(buffer) : UPDATES(buffer);
+}

@@ -1,0 +1,279 @@
+#include <float.h>
+#include <math.h>
+
+#include "daemon/ops/detection/common.h"
+
+enum { SCORES, DELTAS, ANCHORS, IMAGE_INFO };
+enum { OUT_SCORES, OUT_BOXES, OUT_BATCH_INDEX };
+
+enum {
+    SORT_TILE = 1024,
+    // NMS often ends early in the ranking, so its windows start small and grow.
+    FIRST_WINDOW = 512,
+    WINDOW_GROWTH = 4,
+};
+
+// As in kernels/detection/proposals.cl and ranked_nms.h.
+struct candidates {
+    struct encoding scores, deltas, anchors, image_info;
+    int32_t count, anchor_count, width;
+    int32_t cell_stride, channel_stride;
+    int32_t delta_cell_stride;
+    int32_t nnapi;
+    float stride_y, stride_x;
+    float limit, shrink, min_side;
+};
+
+struct runs {
+    int32_t length, total;
+};
+
+struct nms {
+    int32_t candidates, ranked, capacity;
+    int32_t start, size;
+    int32_t nnapi;
+    float threshold;
+};
+
+// What the program is compiled for.
+struct tuning {
+    size_t group;
+    int merge_ways, searches;
+    int batch, max_window;
+};
+
+struct lowering {
+    const struct node *node;
+    struct plan *plan;
+    struct tuning tuning;
+    program_id program;
+    int64_t images;
+    struct candidates candidates;
+    struct nms nms;
+    buffer_id boxes, kept_boxes, kept_candidates, kept_counts;
+};
+
+static bool check_types(const struct node *node, struct status *status)
+{
+    const struct tensor *scores = node->inputs[SCORES];
+    return require_companion(node->inputs[DELTAS], scores, scores->dtype, status) &&
+           require_companion(node->inputs[ANCHORS], scores, DTYPE_QSYMM16, status) &&
+           require_companion(node->inputs[IMAGE_INFO], scores, DTYPE_QASYMM16, status) &&
+           require_companion(node->outputs[OUT_BOXES], scores, DTYPE_QASYMM16, status) &&
+           require_same_encoding(node->outputs[OUT_SCORES], scores, status);
+}
+
+static bool check_params(const Armcld__V1__ProposalParams *params, struct status *status)
+{
+    float stride[2] = {0};
+    return read_positive("stride", params->stride, params->n_stride, 2, stride, status) &&
+           require_limit("pre_nms_top_n", params->pre_nms_top_n, status) &&
+           require_limit("post_nms_top_n", params->post_nms_top_n, status) &&
+           require_between("iou_threshold", params->iou_threshold, 0, 1, status) &&
+           require_between("min_size", params->min_size, 0, FLT_MAX, status) &&
+           require_between("image_scale", params->image_scale, FLT_MIN, FLT_MAX, status);
+}
+
+static bool check(struct node *node, struct status *status)
+{
+    const Armcld__V1__ProposalParams *params = node->params;
+    const struct tensor *scores = node->inputs[SCORES];
+    if (!require_rank(scores, 4, 4, status))
+        return false;
+    struct image map = image_of(&scores->shape, params->layout);
+    int64_t count = shape_product(&scores->shape, 1, 4);
+    int64_t ranked = apply_limit(count, params->pre_nms_top_n);
+    int64_t capacity = apply_limit(ranked, params->post_nms_top_n);
+    if (!require_shape(
+            node->inputs[DELTAS],
+            image_shape(params->layout, map.batch, map.height, map.width, 4 * map.channels),
+            status) ||
+        !require_shape(node->inputs[ANCHORS], SHAPE(map.channels, 4), status) ||
+        !require_shape(node->inputs[IMAGE_INFO], SHAPE(map.batch, 2), status) ||
+        !check_types(node, status) || !check_params(params, status) ||
+        !require_candidates(node, scores, count, status) ||
+        !require_nms_size(ranked, capacity, status))
+        return false;
+
+    int64_t rows = map.batch * capacity;
+    for (size_t i = OUT_SCORES; i <= OUT_BATCH_INDEX; i++) {
+        node->outputs[i]->shape = i == OUT_BOXES ? SHAPE(rows, 4) : SHAPE(rows);
+        node->outputs[i]->rows = rows ? node->outputs[OUT_SCORES] : NULL;
+    }
+    return true;
+}
+
+static struct tuning tune(struct plan *plan)
+{
+    // Groups above 256 items use 24 KB of local memory, the others 12.
+    size_t group = nms_group_size(plan, plan->device.local_memory_bytes >= 32768 ? 1024 : 256);
+    if (group == 1)
+        return (struct tuning){group, .merge_ways = 2, .searches = 2, .batch = 32,
+                               .max_window = 2048};
+    // On a large GPU a launch costs more than a merge's extra searches.
+    if (group > 256)
+        return (struct tuning){group, .merge_ways = 32, .searches = 16, .batch = 128,
+                               .max_window = 4096};
+    return (struct tuning){group, .merge_ways = 8, .searches = 4, .batch = 128, .max_window = 2048};
+}
+
+static struct candidates describe_candidates(const struct node *node)
+{
+    const Armcld__V1__ProposalParams *params = node->params;
+    struct image map = image_of(&node->inputs[SCORES]->shape, params->layout);
+    bool nnapi = is_nnapi(params->convention);
+    return (struct candidates){
+        .scores = encoding_of(node->inputs[SCORES]),
+        .deltas = encoding_of(node->inputs[DELTAS]),
+        .anchors = encoding_of(node->inputs[ANCHORS]),
+        .image_info = encoding_of(node->inputs[IMAGE_INFO]),
+        .count = (int32_t)(map.height * map.width * map.channels),
+        .anchor_count = (int32_t)map.channels,
+        .width = (int32_t)map.width,
+        .cell_stride = (int32_t)map.x_stride,
+        .channel_stride = (int32_t)map.channel_stride,
+        .delta_cell_stride =
+            (int32_t)image_of(&node->inputs[DELTAS]->shape, params->layout).x_stride,
+        .nnapi = nnapi,
+        .stride_y = params->stride[0],
+        .stride_x = params->stride[1],
+        .limit = nnapi ? INFINITY : (float)log(1000.0 / 16),
+        .shrink = params->correct_transform_coords ? 1 : 0,
+        .min_side = params->min_size * params->image_scale,
+    };
+}
+
+static buffer_id scratch_per_image(const struct lowering *job, int64_t count, size_t size)
+{
+    return plan_scratch(job->plan, job->images * count * (int64_t)size);
+}
+
+// With `grouped`, `count` is of work-groups, else of items.
+static void dispatch_per_image(const struct lowering *job, const char *kernel, int64_t count,
+                               bool grouped, const struct arg *args)
+{
+    size_t group = grouped ? job->tuning.group : 0;
+    plan_dispatch(job->plan,
+                  (struct dispatch){
+                      .program = job->program,
+                      .kernel = kernel,
+                      .args = args,
+                      .global = {(size_t)count * (grouped ? group : 1), (size_t)job->images, 1},
+                      .local = {group},
+                  });
+}
+
+// What is left of `total` entries, sorted in runs of `length`, when each run is cut to `most`.
+static struct runs cut_runs(int64_t total, int64_t length, int64_t most)
+{
+    int64_t cut = min64(length, most);
+    return (struct runs){(int32_t)cut,
+                         (int32_t)(total / length * cut + min64(total % length, cut))};
+}
+
+static buffer_id rank_candidates(const struct lowering *job)
+{
+    struct tensor *const *inputs = job->node->inputs;
+    int64_t count = job->candidates.count;
+    int tile_size = 1;
+    while (tile_size < min64(count, SORT_TILE))
+        tile_size *= 2;
+    struct runs runs = cut_runs(count, SORT_TILE, job->nms.ranked);
+    buffer_id sorted = scratch_per_image(job, runs.total, sizeof(uint64_t));
+    dispatch_per_image(job, "decode_and_sort", divide_up(count, SORT_TILE), true,
+                       ARGS(READS(inputs[SCORES]->buffer), READS(inputs[DELTAS]->buffer),
+                            READS(inputs[ANCHORS]->buffer), READS(inputs[IMAGE_INFO]->buffer),
+                            WRITES(job->boxes), WRITES(sorted), VALUE(job->candidates), VALUE(runs),
+                            INT(tile_size)));
+
+    while (runs.total > runs.length) {
+        struct runs merged =
+            cut_runs(runs.total, (int64_t)runs.length * job->tuning.merge_ways, job->nms.ranked);
+        buffer_id output = scratch_per_image(job, merged.total, sizeof(uint64_t));
+        dispatch_per_image(job, "merge_runs", runs.total, false,
+                           ARGS(READS(sorted), WRITES(output), VALUE(runs), VALUE(merged)));
+        runs = merged;
+        sorted = output;
+    }
+    return sorted;
+}
+
+static void suppress(const struct lowering *job, buffer_id ranked)
+{
+    buffer_id running = scratch_per_image(job, job->tuning.max_window / 32, sizeof(uint32_t));
+    struct nms nms = job->nms;
+    for (int window = FIRST_WINDOW; nms.start < nms.ranked; nms.start += nms.size) {
+        bool first = nms.start == 0;
+        nms.size = (int32_t)min64(window, nms.ranked - nms.start);
+        if (!first)
+            dispatch_per_image(job, "nms_sieve", divide_up(nms.size, job->tuning.batch), true,
+                               ARGS(READS(ranked), READS(job->boxes), READS(job->kept_boxes),
+                                    READS(job->kept_counts), WRITES(running), VALUE(nms)));
+        dispatch_per_image(job, "nms_resolve", 1, true,
+                           ARGS(READS(ranked), READS(job->boxes), READS(first ? 0 : running),
+                                step_state(job->kept_boxes, first),
+                                step_state(job->kept_candidates, first),
+                                step_state(job->kept_counts, first), VALUE(nms)));
+        window = (int)min64((int64_t)window * WINDOW_GROWTH, job->tuning.max_window);
+    }
+}
+
+static void lower(const struct node *node, struct plan *plan)
+{
+    const Armcld__V1__ProposalParams *params = node->params;
+    struct tensor *const *outputs = node->outputs;
+    struct lowering job = {
+        .node = node,
+        .plan = plan,
+        .tuning = tune(plan),
+        .images = node->inputs[SCORES]->shape.dims[0],
+        .candidates = describe_candidates(node),
+    };
+    job.program = plan_program(
+        plan, "detection/proposals.cl",
+        "-DGROUP=%zu -DSORT_TILE=%d -DMERGE_WAYS=%d -DSEARCHES=%d -DBATCH=%d -DMAX_WINDOW=%d %s",
+        job.tuning.group, SORT_TILE, job.tuning.merge_ways, job.tuning.searches, job.tuning.batch,
+        job.tuning.max_window, exact_math_options(plan));
+    job.nms = (struct nms){
+        .candidates = job.candidates.count,
+        .ranked = (int32_t)apply_limit(job.candidates.count, params->pre_nms_top_n),
+        .capacity = (int32_t)(outputs[OUT_SCORES]->shape.dims[0] / job.images),
+        .nnapi = job.candidates.nnapi,
+        .threshold = params->iou_threshold,
+    };
+    job.boxes = scratch_per_image(&job, job.candidates.count, 4 * sizeof(float));
+    job.kept_boxes = scratch_per_image(&job, job.nms.capacity, 4 * sizeof(float));
+    job.kept_candidates = scratch_per_image(&job, job.nms.capacity, sizeof(int32_t));
+    job.kept_counts = scratch_per_image(&job, 1, sizeof(int32_t));
+
+    suppress(&job, rank_candidates(&job));
+
+    struct encoding box_encoding = encoding_of(outputs[OUT_BOXES]);
+    dispatch_per_image(&job, "gather_proposals", job.nms.capacity, false,
+                       ARGS(READS(node->inputs[SCORES]->buffer), READS(job.kept_boxes),
+                            READS(job.kept_candidates), READS(job.kept_counts),
+                            WRITES(outputs[OUT_SCORES]->buffer), WRITES(outputs[OUT_BOXES]->buffer),
+                            WRITES(outputs[OUT_BATCH_INDEX]->buffer),
+                            WRITES(outputs[OUT_SCORES]->row_count), VALUE(job.candidates),
+                            VALUE(box_encoding), INT(job.images), INT(job.nms.capacity)));
+}
+
+const struct op op_generate_proposals = {
+    .name = "generate_proposals",
+    .inputs =
+        {
+            {.role = "scores", .dtypes = DTYPES_SCORES},
+            {.role = "deltas"},
+            {.role = "anchors"},
+            {.role = "image_info"},
+        },
+    .outputs =
+        {
+            {.role = "scores"},
+            {.role = "boxes"},
+            {.role = "batch_index", .dtypes = DTYPE_SET(S32)},
+        },
+    .variants = nms_variants,
+    .check = check,
+    .lower = lower,
+};

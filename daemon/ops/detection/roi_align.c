@@ -1,0 +1,111 @@
+#include <inttypes.h>
+
+#include "daemon/ops/detection/common.h"
+
+enum { INPUT, BOXES, BATCH_INDEX };
+enum { MAX_SAMPLING_RATIO = 256, CHANNELS_PER_ITEM = 8 };
+
+// As in kernels/detection/roi_align.cl.
+struct axis {
+    int32_t size, stride;
+    int32_t bins, samples;
+    float scale;
+};
+
+struct pooling {
+    struct encoding input, boxes, output;
+    struct axis y, x;
+    int32_t images, channels, channel_stride;
+    int32_t planar;
+    int32_t nnapi, aligned;
+    int32_t items;
+};
+
+static bool describe(const struct node *node, struct pooling *job, struct status *status)
+{
+    const Armcld__V1__RoiAlignParams *params = node->params;
+    const struct tensor *input = node->inputs[INPUT];
+    struct image image = image_of(&input->shape, params->layout);
+    int64_t bins[2] = {0}, samples[2] = {0};
+    float scale[2] = {1, 1};
+    if (!read_ints("output_size", params->output_size, params->n_output_size, 2, 1, bins, status) ||
+        !read_ints("sampling_ratio", params->sampling_ratio, params->n_sampling_ratio, 2, 0,
+                   samples, status) ||
+        !read_positive("spatial_scale", params->spatial_scale, params->n_spatial_scale, 2, scale,
+                       status))
+        return false;
+    if (max64(samples[0], samples[1]) > MAX_SAMPLING_RATIO)
+        return status_fail(status, STATUS_LIMIT, "sampling_ratio has %" PRId64 "; the limit is %d",
+                           max64(samples[0], samples[1]), MAX_SAMPLING_RATIO);
+    if (!image.height || !image.width)
+        return status_fail(status, STATUS_INPUT_SHAPE,
+                           "tensor '%s' has shape %s; its height and width must be at least 1",
+                           input->name, shape_text(&input->shape).text);
+    *job = (struct pooling){
+        .input = encoding_of(input),
+        .boxes = encoding_of(node->inputs[BOXES]),
+        .output = encoding_of(node->outputs[0]),
+        .y = {(int32_t)image.height, (int32_t)image.y_stride, (int32_t)bins[0], (int32_t)samples[0],
+              scale[0]},
+        .x = {(int32_t)image.width, (int32_t)image.x_stride, (int32_t)bins[1], (int32_t)samples[1],
+              scale[1]},
+        .images = (int32_t)image.batch,
+        .channels = (int32_t)image.channels,
+        .channel_stride = (int32_t)image.channel_stride,
+        .planar = params->layout == ARMCLD__V1__LAYOUT__LAYOUT_NCHW,
+        .nnapi = is_nnapi(params->convention),
+        .aligned = params->aligned,
+    };
+    return true;
+}
+
+static bool check(struct node *node, struct status *status)
+{
+    const Armcld__V1__RoiAlignParams *params = node->params;
+    const struct tensor *input = node->inputs[INPUT], *boxes = node->inputs[BOXES];
+    struct tensor *output = node->outputs[0];
+    struct pooling job;
+    int64_t rows = boxes->shape.dims[0];
+    if (!require_companion(boxes, input, DTYPE_QASYMM16, status) ||
+        !require_companion(output, input, input->dtype, status) ||
+        !require_rank(input, 4, 4, status) || !require_rank(boxes, 2, 2, status) ||
+        !require_shape(boxes, SHAPE(rows, 4), status) ||
+        !require_shape(node->inputs[BATCH_INDEX], SHAPE(rows), status) ||
+        !describe(node, &job, status))
+        return false;
+    output->shape = image_shape(params->layout, rows, job.y.bins, job.x.bins, job.channels);
+    return find_rows(node, BOXES, BATCH_INDEX, &output->rows, status);
+}
+
+static void lower(const struct node *node, struct plan *plan)
+{
+    const struct tensor *output = node->outputs[0];
+    struct pooling job;
+    if (!describe(node, &job, &plan->status))
+        return;
+    job.items = (int32_t)(output->shape.dims[0] * job.y.bins * job.x.bins *
+                          divide_up(job.channels, CHANNELS_PER_ITEM));
+    plan_dispatch(
+        plan,
+        (struct dispatch){
+            .program = plan_program(plan, "detection/roi_align.cl", "%s", exact_math_options(plan)),
+            .kernel = "roi_align",
+            .args =
+                ARGS(READS(node->inputs[INPUT]->buffer), READS(node->inputs[BOXES]->buffer),
+                     READS(node->inputs[BATCH_INDEX]->buffer), WRITES(output->buffer), VALUE(job)),
+            .global = {(size_t)job.items, 1, 1},
+        });
+}
+
+const struct op op_roi_align = {
+    .name = "roi_align",
+    .inputs =
+        {
+            {.role = "input", .dtypes = DTYPES_SCORES},
+            {.role = "boxes", .variable_rows = true},
+            {.role = "batch_index", .dtypes = DTYPE_SET(S32), .variable_rows = true},
+        },
+    .outputs = {{.role = "output"}},
+    .check = check,
+    .lower = lower,
+};

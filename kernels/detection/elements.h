@@ -1,0 +1,99 @@
+// Elements of any type, as binary32 real values. The type is an argument, so that one program
+// serves them all.
+#pragma once
+
+#include "kernels/detection/exact_math.h"
+
+// As in daemon/ops/detection/common.h.
+enum storage { STORAGE_F32, STORAGE_F16, STORAGE_U8, STORAGE_S8, STORAGE_U16, STORAGE_S16 };
+
+struct encoding {
+    int storage;
+    int zero_point;
+    float scale;
+};
+
+static float load_real(global const void *data, int index, struct encoding encoding)
+{
+    int stored;
+    switch (encoding.storage) {
+    case STORAGE_F32:
+        return ((global const float *)data)[index];
+    case STORAGE_F16:
+        return vload_half(index, (global const half *)data);
+    case STORAGE_U8:
+        stored = ((global const uchar *)data)[index];
+        break;
+    case STORAGE_S8:
+        stored = ((global const char *)data)[index];
+        break;
+    case STORAGE_U16:
+        stored = ((global const ushort *)data)[index];
+        break;
+    default:
+        stored = ((global const short *)data)[index];
+    }
+    return (float)(stored - encoding.zero_point) * encoding.scale;
+}
+
+static float4 load_real4(global const void *data, int index, int stride, struct encoding encoding)
+{
+    return (float4)(load_real(data, index, encoding), load_real(data, index + stride, encoding),
+                    load_real(data, index + 2 * stride, encoding),
+                    load_real(data, index + 3 * stride, encoding));
+}
+
+static int storage_size(int storage)
+{
+    return storage == STORAGE_F32 ? 4 : storage == STORAGE_U8 || storage == STORAGE_S8 ? 1 : 2;
+}
+
+static void store_bits(global void *data, int index, int storage, uint bits)
+{
+    if (storage_size(storage) == 4)
+        ((global uint *)data)[index] = bits;
+    else if (storage_size(storage) == 2)
+        ((global ushort *)data)[index] = (ushort)bits;
+    else
+        ((global uchar *)data)[index] = (uchar)bits;
+}
+
+static uint load_bits(global const void *data, int index, int storage)
+{
+    if (storage_size(storage) == 4)
+        return ((global const uint *)data)[index];
+    if (storage_size(storage) == 2)
+        return ((global const ushort *)data)[index];
+    return ((global const uchar *)data)[index];
+}
+
+// An integer type stores NaN as its zero point.
+static void store_real(global void *data, int index, struct encoding encoding, float value,
+                       bool ties_away)
+{
+    int storage = encoding.storage;
+    if (storage == STORAGE_F32) {
+        ((global uint *)data)[index] = isnan(value) ? 0x7fc00000U : as_uint(value);
+    } else if (storage == STORAGE_F16) {
+        if (isnan(value))
+            ((global ushort *)data)[index] = 0x7e00;
+        else
+            vstore_half_rte(value, index, (global half *)data);
+    } else {
+        int span = storage_size(storage) == 1 ? 0xff : 0xffff;
+        int low = storage == STORAGE_S8 || storage == STORAGE_S16 ? -span / 2 - 1 : 0;
+        float steps = exact_divide(value, encoding.scale);
+        float stored = (isnan(steps) ? 0 : steps) + (float)encoding.zero_point;
+        stored = clamp(stored, (float)low, (float)(low + span));
+        store_bits(data, index, storage, (int)(ties_away ? round(stored) : rint(stored)));
+    }
+}
+
+static void store_box(global void *data, int row, struct encoding encoding, float4 box,
+                      bool ties_away)
+{
+    store_real(data, 4 * row, encoding, box.s0, ties_away);
+    store_real(data, 4 * row + 1, encoding, box.s1, ties_away);
+    store_real(data, 4 * row + 2, encoding, box.s2, ties_away);
+    store_real(data, 4 * row + 3, encoding, box.s3, ties_away);
+}

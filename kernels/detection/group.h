@@ -1,0 +1,19 @@
+// Work-groups of GROUP items along dimension 0. With a GROUP of 1 the same code is the plain serial
+// algorithm, which is the fastest on a CPU.
+#pragma once
+
+#define GROUP_KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
+#define GROUP_INDEX ((int)(get_global_id(0) / GROUP))
+
+#if GROUP == 1
+#define ITEM 0
+#define SYNC()
+#define SET_BITS(word, bits) (*(word) |= (bits))
+#else
+#define ITEM ((int)get_local_id(0))
+#define SYNC() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+#define SET_BITS(word, bits) atomic_or(word, bits)
+#endif
+
+// Shares the numbers below `count` among the group's items.
+#define FOR_SHARED(i, count) for (int i = ITEM; i < (count); i += GROUP)
