@@ -352,7 +352,7 @@ void armcld_region_free(armcld_region *region);
 /* Make one for each inference that is in flight at a time. Its settings last from start to start,
  * and its inputs and outputs cannot be changed while it is in flight. */
 armcld_error armcld_run_new(armcld_model *model, armcld_run **run);
-/* Cancels the run if it is in flight. */
+/* Cancels the run if it is in flight; the daemon may still write its output regions for a while. */
 void armcld_run_free(armcld_run *run);
 
 /* Keeps the pointer. Each start copies the bytes before it returns. */
@@ -380,7 +380,8 @@ armcld_error armcld_run_execute(armcld_run *run);
 /* Does not block. The run then ends with ARMCLD_ERROR_CANCELLED, or as usual if it is too late. */
 armcld_error armcld_run_cancel(armcld_run *run);
 
-/* After a run has succeeded, and until it is started or bound again; else NULL or 0. */
+/* After a run has succeeded, and until it is started again or an output is bound; else NULL or 0.
+ */
 const armcld_tensor *armcld_run_output(const armcld_run *run, size_t index);
 uint64_t armcld_run_queue_ns(const armcld_run *run);
 uint64_t armcld_run_device_ns(const armcld_run *run);

@@ -1,0 +1,126 @@
+// Opening a connection, and saying what to do when that fails.
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "client/lib/client.h"
+#include "proto/limits.h"
+
+enum { CONNECT_TIMEOUT_MS = 30000 };
+
+const char *armcld_default_socket(void)
+{
+    const char *path = secure_getenv(SOCKET_PATH_VARIABLE);
+    return path && *path ? path : DEFAULT_SOCKET_PATH;
+}
+
+static armcld_error explain_denial(const char *path)
+{
+    const char *name = "armcld";
+    struct stat file;
+    struct group storage, *group = NULL;
+    char strings[4096];
+    if (stat(path, &file) == 0 && file.st_gid != 0 && (file.st_mode & S_IWGRP) &&
+        getgrgid_r(file.st_gid, &storage, strings, sizeof strings, &group) == 0 && group)
+        name = group->gr_name;
+    return error_fail(
+        ARMCLD_ERROR_PERMISSION,
+        "permission denied for %s: only members of group %s may connect. Join it with "
+        "'sudo usermod -aG %s $USER', then log in again",
+        path, name, name);
+}
+
+static armcld_error explain_failure(const char *path)
+{
+    switch (errno) {
+    case EACCES:
+    case EPERM:
+        return explain_denial(path);
+    case ENOENT:
+    case ECONNREFUSED:
+        return error_fail(ARMCLD_ERROR_CONNECTION,
+                          "no daemon listens on %s (%m). Start it with 'systemctl start "
+                          "armcld.socket', or name another socket in " SOCKET_PATH_VARIABLE,
+                          path);
+    case EAGAIN:
+        return error_fail(ARMCLD_ERROR_TIMEOUT, "the daemon on %s accepts no connections", path);
+    default:
+        return error_fail(ARMCLD_ERROR_CONNECTION, "cannot connect to %s: %m", path);
+    }
+}
+
+static armcld_error client_open(armcld_client *client, const char *path)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    size_t length = strlen(path);
+    if (length == 0 || length >= sizeof address.sun_path)
+        return error_fail(ARMCLD_ERROR_USAGE,
+                          "the socket path '%s' has %zu bytes; it takes 1 to %zu", path, length,
+                          sizeof address.sun_path - 1);
+    memcpy(address.sun_path, path, length + 1);
+
+    client->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (client->fd < 0)
+        return explain_failure(path);
+    // Only a blocking connect() waits for room in the backlog, and this is its timeout.
+    if (client->timeout_ms >= 0) {
+        struct timeval limit = {client->timeout_ms / 1000, client->timeout_ms % 1000 * 1000L + 1};
+        setsockopt(client->fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
+    }
+    if (TEMP_FAILURE_RETRY(connect(client->fd, (struct sockaddr *)&address, sizeof address)) < 0 ||
+        fcntl(client->fd, F_SETFL, O_NONBLOCK) < 0)
+        return explain_failure(path);
+    return ARMCLD_OK;
+}
+
+static armcld_error client_greet(armcld_client *client, armcld_priority priority)
+{
+    Armcld__V1__Hello hello = ARMCLD__V1__HELLO__INIT;
+    hello.has_version = hello.has_priority = true;
+    hello.version = PROTOCOL_VERSION;
+    hello.priority = (Armcld__V1__Priority)priority;
+    Armcld__V1__Request message = ARMCLD__V1__REQUEST__INIT;
+    message.kind_case = ARMCLD__V1__REQUEST__KIND_HELLO;
+    message.hello = &hello;
+
+    Armcld__V1__Reply *reply;
+    armcld_error error = client_call(client, &message, -1, ARMCLD__V1__REPLY__KIND_WELCOME, &reply);
+    armcld__v1__reply__free_unpacked(reply, NULL);
+    return error;
+}
+
+armcld_error armcld_connect_with(const char *path, armcld_priority priority, int timeout_ms,
+                                 armcld_client **client)
+{
+    *client = NULL;
+    armcld_client *opened = calloc(1, sizeof *opened);
+    if (!opened)
+        return error_no_memory();
+    opened->references = 1;
+    opened->fd = -1;
+    opened->timeout_ms = timeout_ms;
+    TAILQ_INIT(&opened->open_requests);
+    TAILQ_INIT(&opened->finished_runs);
+
+    armcld_error error = client_open(opened, path ? path : armcld_default_socket());
+    if (!error)
+        error = client_greet(opened, priority);
+    if (error) {
+        armcld_disconnect(opened);
+        return error;
+    }
+    opened->timeout_ms = ARMCLD_FOREVER;
+    *client = opened;
+    return ARMCLD_OK;
+}
+
+armcld_error armcld_connect(const char *path, armcld_client **client)
+{
+    return armcld_connect_with(path, ARMCLD_PRIORITY_NORMAL, CONNECT_TIMEOUT_MS, client);
+}

@@ -1,0 +1,178 @@
+#include "client/lib/model.h"
+
+#include <stdlib.h>
+
+#include "proto/limits.h"
+
+static const Armcld__V1__GraphInfo no_info = ARMCLD__V1__GRAPH_INFO__INIT;
+
+static void model_on_part(struct request *request, const Armcld__V1__Reply *reply)
+{
+    armcld_model *model = (armcld_model *)request;
+    if (reply->kind_case == ARMCLD__V1__REPLY__KIND_PROGRESS) {
+        model->programs_built = reply->progress->programs_built;
+        model->programs_total = reply->progress->programs_total;
+    }
+}
+
+static void model_on_end(struct request *request)
+{
+    armcld_model *model = (armcld_model *)request;
+    if (!request->reply)
+        return;
+    const Armcld__V1__GraphInfo *info = request->reply->graph;
+    model->tensors = calloc(info->n_inputs + info->n_outputs + 1, sizeof *model->tensors);
+    if (!model->tensors) {
+        failure_set(&request->failure, ARMCLD_ERROR_OUT_OF_MEMORY, "the client is out of memory");
+        return;
+    }
+    for (size_t i = 0; i < info->n_inputs; i++)
+        model->tensors[i].wire = *info->inputs[i];
+    for (size_t i = 0; i < info->n_outputs; i++)
+        model->tensors[info->n_inputs + i].wire = *info->outputs[i];
+    model->info = info;
+}
+
+static armcld_error model_start(armcld_client *client, armcld_graph *graph,
+                                Armcld__V1__Request__KindCase kind, armcld_model **result)
+{
+    *result = NULL;
+    const void *bytes;
+    size_t size;
+    armcld_error error = armcld_graph_serialize(graph, &bytes, &size);
+    if (error)
+        return error;
+    armcld_model *model = calloc(1, sizeof *model);
+    if (!model)
+        return error_no_memory();
+    model->request = (struct request){.expected = ARMCLD__V1__REPLY__KIND_GRAPH,
+                                      .on_part = model_on_part,
+                                      .on_end = model_on_end};
+    model->client = client_ref(client);
+    model->references = 1;
+    model->info = &no_info;
+
+    Armcld__V1__Payload payload = ARMCLD__V1__PAYLOAD__INIT;
+    payload_set_bytes(&payload, bytes, size, size > CHUNK_BYTES);
+    Armcld__V1__Source source = ARMCLD__V1__SOURCE__INIT;
+    source.has_format = true;
+    source.format = (Armcld__V1__Format)graph->format;
+    source.payload = &payload;
+    source.options = graph->options;
+    Armcld__V1__Request message = ARMCLD__V1__REQUEST__INIT;
+    message.kind_case = kind;
+    message.prepare = &source; // the same member of the union as `validate`
+
+    error = client_start(client, &model->request, &message, -1);
+    if (error) {
+        armcld_model_free(model);
+        return error;
+    }
+    if (size > CHUNK_BYTES)
+        client_send_chunks(client, &model->request, 0, bytes, size);
+    *result = model;
+    return ARMCLD_OK;
+}
+
+static armcld_error model_load(armcld_client *client, armcld_graph *graph,
+                               Armcld__V1__Request__KindCase kind, armcld_model **result)
+{
+    armcld_model *model;
+    armcld_error error = model_start(client, graph, kind, &model);
+    if (!error)
+        error = armcld_model_wait(model, client->timeout_ms);
+    if (error || !result) {
+        armcld_model_free(model);
+        model = NULL;
+    }
+    if (result)
+        *result = model;
+    return error;
+}
+
+armcld_error armcld_validate(armcld_client *client, armcld_graph *graph, armcld_model **model)
+{
+    return model_load(client, graph, ARMCLD__V1__REQUEST__KIND_VALIDATE, model);
+}
+
+armcld_error armcld_prepare(armcld_client *client, armcld_graph *graph, armcld_model **model)
+{
+    return model_load(client, graph, ARMCLD__V1__REQUEST__KIND_PREPARE, model);
+}
+
+armcld_error armcld_prepare_start(armcld_client *client, armcld_graph *graph, armcld_model **model)
+{
+    return model_start(client, graph, ARMCLD__V1__REQUEST__KIND_PREPARE, model);
+}
+
+armcld_error armcld_model_wait(armcld_model *model, int timeout_ms)
+{
+    return client_wait(model->client, &model->request, timeout_ms);
+}
+
+void armcld_model_progress(const armcld_model *model, uint32_t *built, uint32_t *total)
+{
+    *built = model->programs_built;
+    *total = model->programs_total;
+}
+
+void armcld_model_free(armcld_model *model)
+{
+    if (!model || --model->references)
+        return;
+    if (model->request.reply && model->request.reply->graph->handle)
+        client_release(model->client, model->request.reply->graph->handle);
+    request_clear(model->client, &model->request);
+    client_unref(model->client);
+    free(model->tensors);
+    free(model);
+}
+
+size_t armcld_model_input_count(const armcld_model *model)
+{
+    return model->info->n_inputs;
+}
+
+size_t armcld_model_output_count(const armcld_model *model)
+{
+    return model->info->n_outputs;
+}
+
+const armcld_tensor *armcld_model_input(const armcld_model *model, size_t index)
+{
+    return index < model->info->n_inputs ? &model->tensors[index] : NULL;
+}
+
+const armcld_tensor *armcld_model_output(const armcld_model *model, size_t index)
+{
+    return index < model->info->n_outputs ? &model->tensors[model->info->n_inputs + index] : NULL;
+}
+
+const char *armcld_model_operator(const armcld_model *model, size_t index, uint32_t *nodes)
+{
+    if (index >= model->info->n_operators)
+        return NULL;
+    if (nodes)
+        *nodes = model->info->operators[index]->count;
+    return model->info->operators[index]->op;
+}
+
+const char *armcld_model_variant(const armcld_model *model, size_t index)
+{
+    return index < model->info->n_variants ? model->info->variants[index] : NULL;
+}
+
+uint32_t armcld_model_programs(const armcld_model *model)
+{
+    return model->info->programs;
+}
+
+uint32_t armcld_model_dispatches(const armcld_model *model)
+{
+    return model->info->dispatches;
+}
+
+uint64_t armcld_model_device_bytes(const armcld_model *model)
+{
+    return model->info->device_bytes;
+}
