@@ -65,8 +65,9 @@ boot() {
     # The container's systemd takes over the cgroups it starts in, so it gets new ones.
     local tree groups=() status=0
     while read -r tree; do
-        groups+=("$(mktemp -d "$tree/armcld-check.XXXXXX")")
+        groups+=("$tree/armcld-check.$$")
     done < <(findmnt -rn -t cgroup2 -o TARGET; findmnt -rn -t cgroup -O name=systemd -o TARGET)
+    mkdir "${groups[@]}"
     # shellcheck disable=SC2016
     timeout 1200 unshare --mount bash -ec '
         for group in "${@:2}"; do echo $$ >"$group/cgroup.procs"; done
