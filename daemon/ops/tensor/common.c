@@ -1,0 +1,136 @@
+#include "daemon/ops/tensor/common.h"
+
+#include <math.h>
+
+bool read_axis(const char *name, int32_t given, const struct tensor *tensor, int *axis,
+               struct status *status)
+{
+    int rank = tensor->shape.rank;
+    if (given < -rank || given >= rank)
+        return status_fail(status, STATUS_PARAM,
+                           "%s has %d; tensor '%s' has shape %s, so it must be from %d to %d", name,
+                           given, tensor->name, shape_text(&tensor->shape).text, -rank, rank - 1);
+    *axis = given < 0 ? given + rank : given;
+    return true;
+}
+
+bool read_axes(const char *name, const int32_t *given, size_t count, const struct tensor *tensor,
+               unsigned *axes, struct status *status)
+{
+    *axes = 0;
+    for (size_t i = 0; i < count; i++) {
+        int axis;
+        if (!read_axis(name, given[i], tensor, &axis, status))
+            return false;
+        *axes |= 1U << axis;
+    }
+    return true;
+}
+
+bool pass_rows(const struct tensor *input, struct tensor *output, bool keeps_rows,
+               struct status *status)
+{
+    if (!input->rows)
+        return true;
+    if (!keeps_rows)
+        return status_fail(status, STATUS_INPUT_SHAPE,
+                           "the rows of tensor '%s' depend on the data; the operator must leave "
+                           "its first axis as it is",
+                           input->name);
+    if (output->rows && output->rows != input->rows)
+        return status_fail(status, STATUS_INPUT_SHAPE,
+                           "the rows of tensor '%s' are counted by '%s', and another input's by "
+                           "'%s'; they must share one count",
+                           input->name, input->rows->name, output->rows->name);
+    output->rows = input->rows;
+    return true;
+}
+
+bool require_rescalable(const struct tensor *input, const struct tensor *output,
+                        struct status *status)
+{
+    return require_same_dtype(output, input, status) && require_scale(input, status) &&
+           require_scale(output, status);
+}
+
+struct byte_encoding byte_encoding_of(const struct tensor *tensor)
+{
+    int flip = dtype_info(tensor->dtype)->min == INT8_MIN ? 128 : 0;
+    return (struct byte_encoding){flip, tensor->zero_point + flip};
+}
+
+struct rescale rescale_of(double real)
+{
+    struct fixed_point magnitude = fixed_point_of(fabs(real));
+    return (struct rescale){real < 0 ? -magnitude.multiplier : magnitude.multiplier,
+                            magnitude.exponent};
+}
+
+int32_t host_multiply_high(int32_t a, int32_t b)
+{
+    return (int32_t)min64(((int64_t)a * b + (1 << 30)) >> 31, INT32_MAX);
+}
+
+int32_t host_shift_right(int64_t x, int bits)
+{
+    int64_t half = (INT64_C(1) << bits) / 2;
+    return (int32_t)(x < 0 ? -((half - x) >> bits) : (x + half) >> bits);
+}
+
+int32_t host_rescale(int32_t x, struct rescale rescale)
+{
+    int64_t shifted = x * (INT64_C(1) << clamp64(rescale.exponent, 0, 31));
+    int32_t product =
+        host_multiply_high((int32_t)clamp64(shifted, INT32_MIN, INT32_MAX), rescale.multiplier);
+    return host_shift_right(product, (int)max64(-rescale.exponent, 0));
+}
+
+int unit_of(int64_t bytes)
+{
+    return 1 << __builtin_ctzll((uint64_t)bytes | 16);
+}
+
+int run_length(const struct plan *plan, int on_gpu)
+{
+    return plan->device.is_cpu ? 256 : on_gpu;
+}
+
+int units_per_item(const struct plan *plan, int unit)
+{
+    return run_length(plan, unit < 4 ? 4 / unit : 1);
+}
+
+void dispatch_items(struct plan *plan, const char *source, const char *kernel, int64_t items,
+                    const struct arg *args)
+{
+    plan_dispatch(plan, (struct dispatch){
+                            .program = plan_program(plan, source, "%s", ""),
+                            .kernel = kernel,
+                            .args = args,
+                            .global = {(size_t)items, 1, 1},
+                        });
+}
+
+void dispatch_reduction(struct plan *plan, const char *source, const char *kernel, int64_t items,
+                        int64_t steps, const struct arg *args)
+{
+    const struct device_info *device = &plan->device;
+    int64_t group = device->is_cpu ? 16 : MAX_LANES;
+    while (group > (int64_t)device->max_group_size)
+        group /= 2;
+    int64_t busy = (int64_t)device->compute_units * (device->is_cpu ? 4 : 512);
+    int64_t lanes = 1;
+    while (lanes < group && lanes < steps && items * lanes < busy)
+        lanes *= 2;
+    int64_t width = 1;
+    while (width * lanes < group && width < items)
+        width *= 2;
+
+    plan_dispatch(plan, (struct dispatch){
+                            .program = plan_program(plan, source, "%s", ""),
+                            .kernel = kernel,
+                            .args = args,
+                            .global = {(size_t)items, (size_t)lanes, 1},
+                            .local = {(size_t)width, (size_t)lanes},
+                        });
+}

@@ -1,0 +1,60 @@
+// What the tensor operators share: rules for axes and rows, host fixed point, and launch shapes.
+#pragma once
+
+#include <inttypes.h>
+
+#include "daemon/ops/rules.h"
+#include "kernels/tensor/arguments.h"
+
+#define DTYPES_BYTES (DTYPES_QASYMM8 | DTYPE_SET(U8) | DTYPE_SET(S8))
+#define DTYPES_REAL (DTYPES_QASYMM8 | DTYPE_SET(F32))
+// Moving elements would part them from per-channel scales.
+#define DTYPES_MOVABLE (((1U << DTYPE_END) - 1) & ~DTYPE_SET(QSYMM8_PER_CHANNEL))
+
+// An operator with the roles "input" and "output".
+#define SIMPLE_OP(op_name, input_dtypes, check_function, lower_function)                           \
+    const struct op op_##op_name = {                                                               \
+        .name = #op_name,                                                                          \
+        .inputs = {{.role = "input", .dtypes = (input_dtypes), .variable_rows = true}},            \
+        .outputs = {{.role = "output"}},                                                           \
+        .check = (check_function),                                                                 \
+        .lower = (lower_function),                                                                 \
+    }
+
+// A negative axis counts from the end.
+bool read_axis(const char *name, int32_t given, const struct tensor *tensor, int *axis,
+               struct status *status);
+// Gives a set with one bit for each axis.
+bool read_axes(const char *name, const int32_t *given, size_t count, const struct tensor *tensor,
+               unsigned *axes, struct status *status);
+
+// Passes variable rows on, which is possible only if each output row comes from that input row.
+bool pass_rows(const struct tensor *input, struct tensor *output, bool keeps_rows,
+               struct status *status);
+
+// The output has the input's type, and both have a scale if that type is quantized.
+bool require_rescalable(const struct tensor *input, const struct tensor *output,
+                        struct status *status);
+
+struct byte_encoding byte_encoding_of(const struct tensor *tensor);
+// Unlike fixed_point_of, it takes negative factors.
+struct rescale rescale_of(double real);
+
+// The host's forms of kernels/fixed_point.h, for tables.
+int32_t host_multiply_high(int32_t a, int32_t b);
+int32_t host_shift_right(int64_t x, int bits);
+int32_t host_rescale(int32_t x, struct rescale rescale);
+
+// The largest power of two, up to 16, that divides a number of bytes.
+int unit_of(int64_t bytes);
+
+// How many neighbours one work-item takes: `on_gpu`, or enough to pay a CPU for finding its place.
+int run_length(const struct plan *plan, int on_gpu);
+// The same, for copies of units.
+int units_per_item(const struct plan *plan, int unit);
+
+void dispatch_items(struct plan *plan, const char *source, const char *kernel, int64_t items,
+                    const struct arg *args);
+// Dispatches `items` reductions, each of `steps` steps, shared among lanes if items are few.
+void dispatch_reduction(struct plan *plan, const char *source, const char *kernel, int64_t items,
+                        int64_t steps, const struct arg *args);

@@ -1,0 +1,84 @@
+// quantize and dequantize.
+#include "daemon/ops/tensor/unary.h"
+
+#define DTYPES_PER_TENSOR (DTYPES_QUANTIZED & ~DTYPE_SET(QSYMM8_PER_CHANNEL))
+
+static bool check(struct node *node, unsigned output_dtypes, struct status *status)
+{
+    const struct tensor *input = node->inputs[0];
+    struct tensor *output = node->outputs[0];
+    output->shape = input->shape;
+    output->rows = input->rows;
+    return require_dtype(output, output_dtypes, status) && require_scale(input, status) &&
+           require_scale(output, status);
+}
+
+static bool check_quantize(struct node *node, struct status *status)
+{
+    return check(node, DTYPES_PER_TENSOR, status);
+}
+
+static bool check_dequantize(struct node *node, struct status *status)
+{
+    return check(node, DTYPES_FLOAT, status);
+}
+
+static struct rescale rescale_between(const struct node *node)
+{
+    return rescale_of((double)tensor_scale(node->inputs[0], 0) / tensor_scale(node->outputs[0], 0));
+}
+
+static int32_t requantize_steps(const struct node *node, int32_t steps)
+{
+    return host_rescale(steps, rescale_between(node));
+}
+
+static enum storage storage_of(const struct tensor *tensor)
+{
+    const struct dtype_info *type = dtype_info(tensor->dtype);
+    if (dtype_in(tensor->dtype, DTYPES_FLOAT))
+        return type->size == 4 ? STORAGE_F32 : STORAGE_F16;
+    if (type->size == 1)
+        return type->min ? STORAGE_S8 : STORAGE_U8;
+    return type->min ? STORAGE_S16 : STORAGE_U16;
+}
+
+static void lower(const struct node *node, struct plan *plan)
+{
+    const struct tensor *input = node->inputs[0];
+    const struct tensor *output = node->outputs[0];
+    if (dtype_in(input->dtype, DTYPES_QASYMM8) && dtype_in(output->dtype, DTYPES_QASYMM8)) {
+        lower_look_up(node, plan, requantize_steps);
+        return;
+    }
+    struct convert_args args = {
+        .count = (int)tensor_elements(input),
+        .run = run_length(plan, 2),
+        .from = storage_of(input),
+        .to = storage_of(output),
+        .from_scale = tensor_scale(input, 0),
+        .to_scale = tensor_scale(output, 0),
+        .from_zero_point = input->zero_point,
+        .to_zero_point = output->zero_point,
+        .rescale = rescale_between(node),
+    };
+    buffer_id scales = 0;
+    if (input->scale_count > 1) {
+        args.channels = (int)input->scale_count;
+        args.channel_stride = (int)shape_product(&input->shape, input->axis + 1, input->shape.rank);
+        scales = plan_constant(plan, input->scales, args.channels * (int64_t)sizeof(float));
+    }
+    const char *options = plan->device.features & FEATURE_EXACT_DIVIDE
+                              ? "-DNATIVE_DIVIDE -cl-fp32-correctly-rounded-divide-sqrt"
+                              : "";
+    plan_dispatch(plan, (struct dispatch){
+                            .program = plan_program(plan, "tensor/convert.cl", "%s", options),
+                            .kernel = "convert_elements",
+                            .args = ARGS(READS(input->buffer), READS(scales),
+                                         WRITES(output->buffer), VALUE(args)),
+                            .global = {(size_t)divide_up(args.count, args.run), 1, 1},
+                        });
+}
+
+SIMPLE_OP(quantize, DTYPES_FLOAT | DTYPES_PER_TENSOR, check_quantize, lower);
+SIMPLE_OP(dequantize, DTYPES_FLOAT | DTYPES_QUANTIZED, check_dequantize, lower);

@@ -1,0 +1,91 @@
+// The 8-bit form has gemmlowp's fixed-point exponential in a table, since it has only 256 inputs.
+#include <math.h>
+
+#include "daemon/ops/tensor/common.h"
+
+enum { INPUT_FRACTION_BITS = 26, QUARTER = 1 << (INPUT_FRACTION_BITS - 2) };
+
+static bool check(struct node *node, struct status *status)
+{
+    const Armcld__V1__SoftmaxParams *params = node->params;
+    const struct tensor *input = node->inputs[0];
+    struct tensor *output = node->outputs[0];
+    if (!require_rank(input, 1, MAX_RANK, status) || !require_rescalable(input, output, status))
+        return false;
+    if (!isfinite(params->beta) || params->beta < 0)
+        return status_fail(status, STATUS_PARAM, "beta is %g; it must be finite and at least 0",
+                           params->beta);
+    if (output->dtype != DTYPE_F32 &&
+        (fabsf(tensor_scale(output, 0) * 256 - 1) > 0.001F || byte_encoding_of(output).zero_point))
+        return status_fail(
+            status, STATUS_QUANTIZATION,
+            "tensor '%s' has scale %.9g and zero point %d; they must be 1/256 and %d", output->name,
+            tensor_scale(output, 0), output->zero_point, -byte_encoding_of(output).flip);
+    output->shape = input->shape;
+    output->rows = input->rows;
+    return true;
+}
+
+static int32_t fraction_of(double real)
+{
+    return (int32_t)llround(ldexp(real, 31));
+}
+
+// For x in [-1/4, 0): a Taylor series of degree 4 around -1/8. All have 31 fraction bits.
+static int32_t exp_near_zero(int32_t x)
+{
+    int32_t centre = fraction_of(exp(-0.125));
+    int32_t offset = x + (1 << 28);
+    int32_t square = host_multiply_high(offset, offset);
+    int32_t cube = host_multiply_high(square, offset);
+    int32_t fourth = host_multiply_high(square, square);
+    int32_t tail = host_multiply_high(host_shift_right(fourth, 2) + cube, fraction_of(1.0 / 3));
+    return centre + host_multiply_high(centre, offset + host_shift_right(tail + square, 1));
+}
+
+// exp(-x): each set bit of the whole quarters in x contributes a factor.
+static int32_t exp_of_negated(int32_t x)
+{
+    if (x == 0)
+        return INT32_MAX;
+    int32_t quarters = (x - 1) / QUARTER;
+    int32_t result = exp_near_zero((quarters * QUARTER - x) * (1 << (31 - INPUT_FRACTION_BITS)));
+    for (int bit = 0; quarters >> bit; bit++)
+        if (quarters >> bit & 1)
+            result = host_multiply_high(result, fraction_of(exp(-ldexp(0.25, bit))));
+    return result;
+}
+
+static buffer_id exponential_table(struct plan *plan, double step)
+{
+    buffer_id id = 0;
+    int32_t *table = plan_table(plan, 256 * sizeof(int32_t), &id);
+    struct rescale rescale = rescale_of(fmin(ldexp(step, INPUT_FRACTION_BITS), INT32_MAX));
+    // Inputs further below the largest than this count as 0.
+    double reach = ldexp(31, INPUT_FRACTION_BITS - rescale.exponent);
+    for (int below = 0; table && below < 256 && below <= reach; below++)
+        table[below] = exp_of_negated(-host_rescale(-below, rescale));
+    return id;
+}
+
+static void lower(const struct node *node, struct plan *plan)
+{
+    const Armcld__V1__SoftmaxParams *params = node->params;
+    const struct tensor *input = node->inputs[0];
+    struct arg output = WRITES(node->outputs[0]->buffer);
+    int64_t depth = input->shape.dims[input->shape.rank - 1];
+    int64_t rows = tensor_elements(input) / depth;
+    int64_t steps = divide_up(depth, CHUNK);
+    if (input->dtype == DTYPE_F32) {
+        dispatch_reduction(
+            plan, "tensor/rows.cl", "softmax_floats", rows, steps,
+            ARGS(READS(input->buffer), output, INT(rows), INT(depth), FLOAT(params->beta)));
+    } else {
+        buffer_id table = exponential_table(plan, (double)params->beta * tensor_scale(input, 0));
+        dispatch_reduction(plan, "tensor/rows.cl", "softmax_bytes", rows, steps,
+                           ARGS(READS(input->buffer), READS(table), output, INT(rows), INT(depth),
+                                INT(byte_encoding_of(input).flip)));
+    }
+}
+
+SIMPLE_OP(softmax, DTYPES_REAL, check, lower);

@@ -1,0 +1,41 @@
+#include "daemon/ops/tensor/gather.h"
+
+// The input's axis that becomes the output's `axis`.
+static int source_axis(const struct node *node, int axis)
+{
+    const Armcld__V1__TransposeParams *params = node->params;
+    int rank = node->inputs[0]->shape.rank;
+    return (params->permutation[axis] + rank) % rank;
+}
+
+static bool check(struct node *node, struct status *status)
+{
+    const Armcld__V1__TransposeParams *params = node->params;
+    const struct tensor *input = node->inputs[0];
+    struct tensor *output = node->outputs[0];
+    int rank = input->shape.rank;
+    unsigned axes;
+    if (!require_same_encoding(output, input, status) ||
+        !read_axes("permutation", params->permutation, params->n_permutation, input, &axes, status))
+        return false;
+    if (params->n_permutation != (size_t)rank || axes != (1U << rank) - 1)
+        return status_fail(status, STATUS_PARAM,
+                           "permutation has %zu entries and names %d axes; it must name each of "
+                           "the %d axes of '%s' once",
+                           params->n_permutation, __builtin_popcount(axes), rank, input->name);
+    output->shape.rank = rank;
+    for (int axis = 0; axis < rank; axis++)
+        output->shape.dims[axis] = input->shape.dims[source_axis(node, axis)];
+    return pass_rows(input, output, rank > 0 && source_axis(node, 0) == 0, status);
+}
+
+static void lower(const struct node *node, struct plan *plan)
+{
+    const struct view stored = view_of(node->inputs[0]);
+    struct view view = stored;
+    for (int axis = 0; axis < view.rank; axis++)
+        view.axes[axis] = stored.axes[source_axis(node, axis)];
+    gather_view(plan, node->inputs[0], &view, node->outputs[0]->buffer);
+}
+
+SIMPLE_OP(transpose, DTYPES_MOVABLE, check, lower);

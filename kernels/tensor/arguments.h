@@ -1,0 +1,102 @@
+// The structs that the host hands to the tensor kernels. Both sides include this file, so it is
+// valid C and valid OpenCL C, and every member is four bytes wide.
+#pragma once
+
+#define MAX_AXES 6
+#define CHUNK 8         // the neighbouring elements that one work-item computes together
+#define MAX_LANES 128   // the most work-items in a group that shares a reduction
+#define JOINED_INPUTS 8 // the inputs of a concatenation that one dispatch copies
+#define ADD_HEADROOM 20 // the bits by which add and sub widen their operands
+
+// Kernels see 8-bit values as unsigned: a signed one has its top bit flipped, which adds 128 to it
+// and to its zero point.
+struct byte_encoding {
+    int flip, zero_point;
+};
+
+struct rescale {
+    int multiplier, exponent;
+};
+
+// The output's coordinate c is the source's c - before, or padding if that is not below `extent`.
+// Axes are innermost first, and everything counts units of `unit` bytes.
+struct gather_args {
+    int rank, unit;
+    int size[MAX_AXES], stride[MAX_AXES], before[MAX_AXES], extent[MAX_AXES];
+    int start;
+    int fill;
+    int items, run, runs_per_row;
+};
+
+struct joined_input {
+    int begin, width; // its columns among this dispatch's, in units
+    int is_rescaled;
+    float scale, bias;
+};
+
+struct join_args {
+    struct joined_input inputs[JOINED_INPUTS];
+    int unit;
+    int first_column, columns, output_width;
+    int items, run, runs_per_row;
+    int lowest, zero_point; // of an 8-bit output, as stored
+};
+
+enum binary_function { BINARY_ADD, BINARY_SUB, BINARY_MUL, BINARY_PRELU };
+
+// Axes are innermost first. A stride is 0 where an operand is broadcast.
+struct broadcast {
+    int rank;
+    int size[MAX_AXES], a_stride[MAX_AXES], b_stride[MAX_AXES];
+    int a_count, b_count;
+    int items, run, runs_per_row;
+};
+
+struct binary_quantization {
+    int function;
+    struct byte_encoding a, b, output;
+    struct rescale a_rescale, b_rescale, output_rescale;
+    int low, high;
+};
+
+enum unary_function {
+    UNARY_LOGISTIC,
+    UNARY_TANH,
+    UNARY_HARD_SWISH,
+    UNARY_RELU,
+    UNARY_RELU6,
+    UNARY_LEAKY_RELU,
+};
+
+enum storage { STORAGE_F32, STORAGE_F16, STORAGE_U8, STORAGE_S8, STORAGE_U16, STORAGE_S16 };
+
+struct convert_args {
+    int count, run;
+    int from, to; // each an enum storage
+    float from_scale, to_scale;
+    int from_zero_point, to_zero_point;
+    struct rescale rescale;       // between two quantized types
+    int channels, channel_stride; // of a per-channel input; no channels otherwise
+};
+
+enum pool_function { POOL_MAX, POOL_AVERAGE, POOL_MEAN };
+
+// Pairs are [height, width].
+struct pool_args {
+    int function;
+    int input[2], output[2], size[2], stride[2], before[2];
+    int channels, input_count, items;
+    struct byte_encoding input_encoding, output_encoding;
+    struct rescale rescale; // of a mean
+    float low, high;        // real for floats, stored for bytes
+};
+
+struct resize_args {
+    int input[2], output[2];
+    float scale[2];
+    int scale_q10[2];
+    int half_pixel_centers, align_corners;
+    int channels; // elements, or units for the nearest neighbour
+    int unit;
+    int input_count, items, run, runs_per_pixel;
+};

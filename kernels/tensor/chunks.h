@@ -1,0 +1,86 @@
+// Loads and stores of a CHUNK of elements, and of units of 1 to 16 bytes. Buffers start on a
+// 16-byte boundary, so an offset shows whether one wide access will do.
+#pragma once
+
+#include "kernels/tensor/arguments.h"
+
+#define EACH(f) f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7)
+
+// Elements past the end of the buffer, which holds `count`, repeat its last.
+#define CLAMPED(i) source[min(offset + i, count - 1)]
+
+static inline int8 load_bytes(global const uchar *source, uint offset, uint count, int flip)
+{
+    uchar8 bytes;
+    if (offset + CHUNK > count)
+        bytes = (uchar8)(EACH(CLAMPED));
+    else if (offset % CHUNK == 0)
+        bytes = *(global const uchar8 *)(source + offset);
+    else
+        bytes = vload8(0, source + offset);
+    return convert_int8(bytes) ^ flip;
+}
+
+static inline float8 load_floats(global const float *source, uint offset, uint count)
+{
+    if (offset + CHUNK > count)
+        return (float8)(EACH(CLAMPED));
+    if (offset % 4 != 0)
+        return vload8(0, source + offset);
+    global const float4 *aligned = (global const float4 *)(source + offset);
+    return (float8)(aligned[0], aligned[1]);
+}
+
+#define STORE_IF_WANTED(i) (i < wanted ? target[offset + i] = chunk.s##i : 0)
+
+// Stores the first `wanted` elements, or all if that is more than a chunk.
+static inline void store_bytes(global uchar *target, uint offset, int wanted, int8 values, int flip)
+{
+    uchar8 chunk = convert_uchar8(values ^ flip);
+    if (wanted < CHUNK)
+        EACH(STORE_IF_WANTED);
+    else if (offset % CHUNK == 0)
+        *(global uchar8 *)(target + offset) = chunk;
+    else
+        vstore8(chunk, 0, target + offset);
+}
+
+static inline void store_floats(global float *target, uint offset, int wanted, float8 chunk)
+{
+    if (wanted < CHUNK) {
+        EACH(STORE_IF_WANTED);
+    } else if (offset % 4 == 0) {
+        global float4 *aligned = (global float4 *)(target + offset);
+        aligned[0] = chunk.lo;
+        aligned[1] = chunk.hi;
+    } else {
+        vstore8(chunk, 0, target + offset);
+    }
+}
+
+// Unlike clamp, it lets NaN through.
+static inline float8 limit_floats(float8 x, float low, float high)
+{
+    return select(select(x, (float8)high, x > high), (float8)low, x < low);
+}
+
+#define COPY_UNITS(type)                                                                           \
+    for (int i = 0; i < count; i++)                                                                \
+        ((global type *)target)[to + i] = ((global const type *)source)[from + i * step];
+
+// Offsets and the source's step count units.
+static inline void copy_units(global uchar *target, int to, global const uchar *source, int from,
+                              int step, int count, int unit)
+{
+    if (unit == 16) {
+        COPY_UNITS(uint4)
+    } else if (unit == 8) {
+        COPY_UNITS(uint2)
+    } else if (unit == 4) {
+        COPY_UNITS(uint)
+    } else if (unit == 2) {
+        COPY_UNITS(ushort)
+    } else {
+        COPY_UNITS(uchar)
+    }
+}

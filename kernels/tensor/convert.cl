@@ -1,0 +1,88 @@
+// Quantizes, dequantizes and requantizes, where a table of 256 bytes cannot.
+#include "kernels/detection/exact_math.h"
+#include "kernels/tensor/arithmetic.h"
+
+static int load_integer(global const uchar *input, uint at, int storage)
+{
+    switch (storage) {
+    case STORAGE_U8:
+        return input[at];
+    case STORAGE_S8:
+        return as_char(input[at]);
+    case STORAGE_U16:
+        return ((global const ushort *)input)[at];
+    default:
+        return ((global const short *)input)[at];
+    }
+}
+
+static void store_integer(global uchar *output, uint at, int storage, int value)
+{
+    switch (storage) {
+    case STORAGE_U8:
+        output[at] = convert_uchar_sat(value);
+        break;
+    case STORAGE_S8:
+        output[at] = as_uchar(convert_char_sat(value));
+        break;
+    case STORAGE_U16:
+        ((global ushort *)output)[at] = convert_ushort_sat(value);
+        break;
+    default:
+        ((global short *)output)[at] = convert_short_sat(value);
+    }
+}
+
+static float load_float(global const uchar *input, uint at, int storage)
+{
+    return storage == STORAGE_F32 ? ((global const float *)input)[at]
+                                  : vload_half(at, (global const half *)input);
+}
+
+static void store_float(global uchar *output, uint at, int storage, float value)
+{
+    if (storage == STORAGE_F32)
+        ((global float *)output)[at] = value;
+    else
+        vstore_half_rte(value, at, (global half *)output);
+}
+
+// Ties go away from zero, NaN gives 0, and the result is small enough to take a zero point.
+static int nearest_integer(float x)
+{
+    float bounded = isnan(x) ? 0 : fmin(fmax(x, -0x1p20F), 0x1p20F);
+    int whole = (int)bounded;
+    float rest = bounded - whole;
+    return whole + (rest >= 0.5F) - (rest <= -0.5F);
+}
+
+kernel void convert_elements(global const uchar *input, global const float *scales,
+                             global uchar *output, struct convert_args args)
+{
+    uint first = get_global_id(0) * args.run;
+    uint end = min(first + args.run, (uint)args.count);
+    bool from_float = args.from <= STORAGE_F16;
+    bool to_float = args.to <= STORAGE_F16;
+    if (from_float && to_float) {
+        for (uint at = first; at < end; at++)
+            store_float(output, at, args.to, load_float(input, at, args.from));
+    } else if (from_float) {
+        for (uint at = first; at < end; at++) {
+            float steps = exact_divide(load_float(input, at, args.from), args.to_scale);
+            store_integer(output, at, args.to, nearest_integer(steps) + args.to_zero_point);
+        }
+    } else if (to_float) {
+        for (uint at = first; at < end; at++) {
+            int steps = load_integer(input, at, args.from) - args.from_zero_point;
+            float scale =
+                args.channels ? scales[at / args.channel_stride % args.channels] : args.from_scale;
+            store_float(output, at, args.to, steps * scale);
+        }
+    } else {
+        for (uint at = first; at < end; at++) {
+            int steps = load_integer(input, at, args.from) - args.from_zero_point;
+            store_integer(output, at, args.to,
+                          add_sat(apply_rescale(steps, args.rescale), args.to_zero_point));
+        }
+    }
+}
