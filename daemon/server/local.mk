@@ -1,1 +1,36 @@
-daemon_libcore_la_SOURCES += daemon/base/log.c daemon/base/log.h daemon/base/text.c daemon/base/text.h
+daemon_libcore_la_SOURCES += \
+	daemon/base/log.c daemon/base/log.h \
+	daemon/base/text.c daemon/base/text.h
+
+noinst_LTLIBRARIES += daemon/libserver.la
+daemon_libserver_la_CPPFLAGS = $(AM_CPPFLAGS) -DSYSCONFDIR='"$(sysconfdir)"' \
+	$(LIBUV_CFLAGS) $(SYSTEMD_CFLAGS) $(XXHASH_CFLAGS) $(INIH_CFLAGS)
+daemon_libserver_la_LIBADD = $(LIBUV_LIBS) $(SYSTEMD_LIBS) $(XXHASH_LIBS) $(INIH_LIBS)
+daemon_libserver_la_LIBTOOLFLAGS = --tag=disable-shared
+daemon_libserver_la_SOURCES = \
+	daemon/server/channel.c daemon/server/channel.h \
+	daemon/server/checked_graph.c daemon/server/checked_graph.h \
+	daemon/server/config.c daemon/server/config.h \
+	daemon/server/connection.c daemon/server/connection.h \
+	daemon/server/handle.c daemon/server/handle.h \
+	daemon/server/job.c daemon/server/job.h \
+	daemon/server/journal.c daemon/server/journal.h \
+	daemon/server/latency.c daemon/server/latency.h \
+	daemon/server/listener.c daemon/server/listener.h \
+	daemon/server/loader.c daemon/server/loader.h \
+	daemon/server/message.c daemon/server/message.h \
+	daemon/server/model.c daemon/server/model.h \
+	daemon/server/preload.c daemon/server/preload.h \
+	daemon/server/process.c daemon/server/process.h \
+	daemon/server/quarantine.c daemon/server/quarantine.h \
+	daemon/server/region.c daemon/server/region.h \
+	daemon/server/report.c daemon/server/report.h \
+	daemon/server/request.c daemon/server/request.h \
+	daemon/server/run.c daemon/server/run.h \
+	daemon/server/server.c daemon/server/server.h \
+	daemon/server/source.c daemon/server/source.h \
+	daemon/server/staging.c daemon/server/staging.h \
+	daemon/server/supervisor.c daemon/server/supervisor.h \
+	daemon/server/user.c daemon/server/user.h \
+	daemon/server/table.h
+

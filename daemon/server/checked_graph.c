@@ -1,0 +1,184 @@
+#include "daemon/server/checked_graph.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include "daemon/graph/graph.h"
+#include "daemon/server/config.h"
+#include "daemon/server/message.h"
+#include "daemon/tflite/tflite.h"
+#include "proto/limits.h"
+
+// Room in a reply for all but the graph's description.
+enum { REPLY_SPARE_BYTES = 64 << 10 };
+
+struct check_options check_options_for(Armcld__V1__Format format, bool keep_bytes)
+{
+    return (struct check_options){
+        .format = format,
+        .max_graph_bytes = (size_t)config.limits[LIMIT_GRAPH_BYTES],
+        .limits = {.tensor_bytes = (int64_t)config.limits[LIMIT_TENSOR_BYTES],
+                   .nodes = (int64_t)config.limits[LIMIT_GRAPH_NODES],
+                   .proposal_candidates = (int64_t)config.limits[LIMIT_PROPOSAL_CANDIDATES]},
+        .keep_bytes = keep_bytes,
+    };
+}
+
+static Armcld__V1__Tensor *describe_tensor(struct pool *pool, const struct tensor *tensor,
+                                           struct port_facts *facts)
+{
+    Armcld__V1__Tensor *message = pool_alloc(pool, 1, sizeof(*message));
+    Armcld__V1__Shape *shape = pool_alloc(pool, 1, sizeof(*shape));
+    float *scales = pool_alloc(pool, tensor->scale_count, sizeof(*scales));
+    char *name = pool_printf(pool, "%s", tensor->name ?: "");
+    if (!message || !shape || !scales || !name)
+        return NULL;
+    *facts = (struct port_facts){name, tensor->shape, (uint64_t)tensor_bytes(tensor),
+                                 tensor->rows != NULL};
+    armcld__v1__shape__init(shape);
+    shape->dims = facts->shape.dims;
+    shape->n_dims = (size_t)facts->shape.rank;
+
+    armcld__v1__tensor__init(message);
+    message->name = name;
+    message->shape = shape;
+    SET(*message, dtype, (Armcld__V1__Dtype)tensor->dtype);
+    if (tensor->scale_count > 0)
+        message->scale = memcpy(scales, tensor->scales, tensor->scale_count * sizeof(*scales));
+    message->n_scale = tensor->scale_count;
+    if (tensor->scale_count > 0 || tensor->zero_point != 0)
+        SET(*message, zero_point, tensor->zero_point);
+    if (tensor->scale_count > 1 || tensor->dtype == DTYPE_QSYMM8_PER_CHANNEL)
+        SET(*message, axis, tensor->axis);
+    message->has_variable_rows = message->variable_rows = facts->variable_rows;
+    return message;
+}
+
+static Armcld__V1__Tensor **describe_ports(struct pool *pool, struct tensor *const *tensors,
+                                           size_t count, struct port_facts **facts)
+{
+    Armcld__V1__Tensor **messages = pool_alloc(pool, count, sizeof(void *));
+    *facts = pool_alloc(pool, count, sizeof(**facts));
+    if (!messages || !*facts)
+        return NULL;
+    for (size_t i = 0; i < count; i++) {
+        messages[i] = describe_tensor(pool, tensors[i], &(*facts)[i]);
+        if (!messages[i])
+            return NULL;
+    }
+    return messages;
+}
+
+// In the order of first use.
+static bool count_operators(struct pool *pool, const struct graph *graph,
+                            Armcld__V1__GraphInfo *info)
+{
+    // Each operator is a field of Node.
+    const size_t known = armcld__v1__node__descriptor.n_fields;
+    Armcld__V1__OperatorCount *counts = pool_alloc(pool, known, sizeof(*counts));
+    info->operators = pool_alloc(pool, known, sizeof(void *));
+    if (!counts || !info->operators)
+        return false;
+    for (size_t i = 0; i < graph->node_count; i++) {
+        const char *name = graph->nodes[i].op->name;
+        size_t at = 0;
+        while (at < info->n_operators && counts[at].op != name)
+            at++;
+        if (at == info->n_operators) {
+            armcld__v1__operator_count__init(&counts[at]);
+            counts[at].op = (char *)name;
+            info->operators[info->n_operators++] = &counts[at];
+        }
+        SET(counts[at], count, counts[at].count + 1);
+    }
+    return true;
+}
+
+static bool describe(struct checked_graph *checked, const struct graph *graph,
+                     struct status *status)
+{
+    struct pool *pool = &checked->pool;
+    Armcld__V1__GraphInfo *info = &checked->info;
+    pool->cap = (size_t)4 * BASE_FRAME_BYTES;
+    armcld__v1__graph_info__init(info);
+    info->inputs = describe_ports(pool, graph->inputs, graph->input_count, &checked->inputs);
+    info->n_inputs = graph->input_count;
+    info->outputs = describe_ports(pool, graph->outputs, graph->output_count, &checked->outputs);
+    info->n_outputs = graph->output_count;
+    if (!info->inputs || !info->outputs || !count_operators(pool, graph, info) ||
+        armcld__v1__graph_info__get_packed_size(info) > BASE_FRAME_BYTES - REPLY_SPARE_BYTES)
+        return status_fail(status, STATUS_LIMIT,
+                           "the graph's %zu inputs and %zu outputs, with their names and scales, "
+                           "do not fit in a reply of %d bytes",
+                           graph->input_count, graph->output_count, BASE_FRAME_BYTES);
+    message_make_utf8(&info->base);
+    return true;
+}
+
+static bool keep(struct checked_graph *checked, const uint8_t *bytes, size_t size,
+                 struct status *status)
+{
+    checked->size = size;
+    checked->hash = XXH3_64bits(bytes, size);
+    checked->fd = memfd_create("armcld-graph", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    ssize_t step = checked->fd < 0 ? -1 : 0;
+    for (size_t done = 0; step >= 0 && done < size; done += (size_t)step)
+        step = TEMP_FAILURE_RETRY(pwrite(checked->fd, bytes + done, size - done, (off_t)done));
+    return (step >= 0 &&
+            fcntl(checked->fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE) == 0) ||
+           status_fail(status, STATUS_OUT_OF_MEMORY, "cannot keep a graph of %zu bytes: %s", size,
+                       strerror(errno));
+}
+
+struct checked_graph *checked_graph_new(const uint8_t *bytes, size_t size,
+                                        const struct check_options *options, struct status *status)
+{
+    AUTO_FREE uint8_t *imported = NULL;
+    if (options->format == ARMCLD__V1__FORMAT__FORMAT_TFLITE) {
+        if (!tflite_import(bytes, size, options->batch_size, options->max_graph_bytes, &imported,
+                           &size, status))
+            return NULL;
+        bytes = imported;
+    }
+    struct checked_graph *checked = malloc(sizeof(*checked));
+    if (!checked) {
+        status_set(status, STATUS_OUT_OF_MEMORY, "out of memory");
+        return NULL;
+    }
+    *checked = (struct checked_graph){.limits = options->limits, .fd = -1};
+    struct graph *graph = graph_load(bytes, size, &options->limits, status);
+    const bool described = graph && describe(checked, graph, status);
+    if (graph)
+        graph_free(graph);
+    if (described && (!options->keep_bytes || keep(checked, bytes, size, status)))
+        return checked;
+    checked_graph_free(checked);
+    return NULL;
+}
+
+void checked_graph_free(struct checked_graph *graph)
+{
+    if (!graph)
+        return;
+    if (graph->fd >= 0)
+        close(graph->fd);
+    pool_free(&graph->pool);
+    free(graph);
+}
+
+bool checked_graph_equal(const struct checked_graph *a, const struct checked_graph *b)
+{
+    uint8_t left[32 << 10], right[sizeof(left)];
+    for (size_t at = 0; at < a->size; at += sizeof(left)) {
+        const ssize_t size = pread(a->fd, left, sizeof(left), (off_t)at);
+        if (size != min64(sizeof(left), (int64_t)(a->size - at)) ||
+            pread(b->fd, right, sizeof(right), (off_t)at) != size ||
+            memcmp(left, right, (size_t)size) != 0)
+            return false;
+    }
+    return a->size == b->size;
+}

@@ -1,0 +1,43 @@
+// A graph or a model file that has passed validation: what a client is told about it, and the
+// sealed bytes from which any worker can prepare it. Making one is slow; any thread may do it.
+#pragma once
+
+#include "daemon/ops/op.h"
+
+struct check_options {
+    Armcld__V1__Format format;
+    uint32_t batch_size;
+    size_t max_graph_bytes;
+    struct graph_limits limits;
+    bool keep_bytes;
+};
+
+struct port_facts {
+    const char *name;
+    struct shape shape;
+    uint64_t bytes;
+    bool variable_rows;
+};
+
+struct checked_graph {
+    struct pool pool;
+    Armcld__V1__GraphInfo info; // without what only a prepare knows
+    struct port_facts *inputs, *outputs;
+    struct graph_limits limits;
+
+    // With keep_bytes: the serialized Graph.
+    int fd;
+    size_t size;
+    uint64_t hash;
+};
+
+// The limits in force. Only for the event loop's thread.
+struct check_options check_options_for(Armcld__V1__Format format, bool keep_bytes);
+
+// NULL on failure.
+struct checked_graph *checked_graph_new(const uint8_t *bytes, size_t size,
+                                        const struct check_options *options, struct status *status);
+void checked_graph_free(struct checked_graph *graph);
+
+// Compares every byte: a client could craft a graph with another's hash.
+bool checked_graph_equal(const struct checked_graph *a, const struct checked_graph *b);

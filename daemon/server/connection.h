@@ -1,0 +1,64 @@
+// One client: its socket, its open requests and its handles. It outlives the socket until the last
+// request has ended.
+#pragma once
+
+#include "daemon/server/channel.h"
+#include "daemon/server/latency.h"
+#include "daemon/server/table.h"
+#include "daemon/server/user.h"
+#include "proto/armcld.pb-c.h"
+
+TAILQ_HEAD(request_list, request);
+
+struct connection {
+    uint64_t id;
+    struct channel channel;
+    struct ucred peer;
+    char process[16];
+    gid_t *groups;
+    size_t group_count;
+    struct user *user;
+    struct charge slot, descriptor, unsent;
+    unsigned holds; // the socket and each open request
+
+    bool greeted;
+    size_t frame_bytes; // as promised at the start, whatever a reload says
+    Armcld__V1__Priority priority;
+    struct table requests_by_id, handles;
+    struct request_list requests;
+    struct request_list streaming; // runs whose outputs go out as the socket drains
+    LIST_HEAD(, staging) stagings;
+    // What will drain without our reading more. While there is much of it, we do not read.
+    uint64_t backlog_runs, backlog_bytes;
+
+    uint64_t share_generation; // of the worker that keeps a share of device time for it
+    Armcld__V1__Priority last_priority;
+    uint64_t runs, errors, queue_ns, device_ns, device_bytes, region_bytes;
+    struct latency latency;
+    TAILQ_ENTRY(connection) link;
+};
+
+TAILQ_HEAD(connection_list, connection);
+extern struct connection_list connections;
+
+// Since the daemon started.
+extern struct totals {
+    uint64_t runs, errors;
+} totals;
+
+// Takes the socket. Past a quota it answers with an error and closes it.
+void connection_accept(int fd);
+void connection_close(struct connection *connection);
+void connection_drop(struct connection *connection);
+
+void connection_reply(struct connection *connection, uint64_t id, Armcld__V1__Reply *reply);
+void connection_reply_done(struct connection *connection, uint64_t id);
+void connection_reply_error(struct connection *connection, uint64_t id, const struct status *error);
+
+bool connection_check_priority(const struct connection *connection, Armcld__V1__Priority priority,
+                               struct status *status);
+
+// From now on, new requests are refused.
+void connections_drain(void);
+// No request is open and no reply is unsent.
+bool connections_are_idle(void);

@@ -1,0 +1,85 @@
+#include "daemon/server/job.h"
+
+#include <pthread.h>
+#include <uv.h>
+
+// Guards every lane and `finished`.
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static STAILQ_HEAD(, job) finished = STAILQ_HEAD_INITIALIZER(finished);
+static uv_async_t wakeup;
+static bool stopped;
+static size_t pending; // the loop's own
+
+static void *lane_work(void *context)
+{
+    struct lane *lane = context;
+    pthread_mutex_lock(&lock);
+    while (!STAILQ_EMPTY(&lane->waiting)) {
+        struct job *job = STAILQ_FIRST(&lane->waiting);
+        STAILQ_REMOVE_HEAD(&lane->waiting, link);
+        pthread_mutex_unlock(&lock);
+        job->work(job);
+        pthread_mutex_lock(&lock);
+        STAILQ_INSERT_TAIL(&finished, job, link);
+        if (!stopped)
+            uv_async_send(&wakeup);
+    }
+    lane->threads--;
+    pthread_mutex_unlock(&lock);
+    return NULL;
+}
+
+static void on_wakeup(uv_async_t *handle)
+{
+    (void)handle;
+    pthread_mutex_lock(&lock);
+    struct job *job = STAILQ_FIRST(&finished);
+    STAILQ_INIT(&finished);
+    pthread_mutex_unlock(&lock);
+    while (job) {
+        struct job *next = STAILQ_NEXT(job, link);
+        pending--;
+        job->done(job);
+        job = next;
+    }
+}
+
+void jobs_start(void)
+{
+    uv_async_init(uv_default_loop(), &wakeup, on_wakeup);
+}
+
+void jobs_stop(void)
+{
+    pthread_mutex_lock(&lock);
+    stopped = true;
+    pthread_mutex_unlock(&lock);
+}
+
+bool jobs_are_pending(void)
+{
+    return pending > 0;
+}
+
+void lane_init(struct lane *lane, unsigned max_threads)
+{
+    *lane = (struct lane){.max_threads = max_threads};
+    STAILQ_INIT(&lane->waiting);
+}
+
+void lane_add(struct lane *lane, struct job *job)
+{
+    pending++;
+    pthread_mutex_lock(&lock);
+    STAILQ_INSERT_TAIL(&lane->waiting, job, link);
+    const bool has_room = lane->threads < lane->max_threads;
+    lane->threads += has_room;
+    pthread_mutex_unlock(&lock);
+    if (!has_room)
+        return;
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, lane_work, lane) == 0)
+        pthread_detach(thread);
+    else
+        lane_work(lane); // a stall is better than a job that never runs
+}

@@ -1,0 +1,150 @@
+#include "daemon/server/loader.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+bool loader_reserve(struct loader *loader, uint64_t size, struct status *status)
+{
+    if (!(loader->check.format == ARMCLD__V1__FORMAT__FORMAT_TFLITE
+              ? limit_check(LIMIT_MODEL_BYTES, size, "the model's size", status)
+              : limit_check(LIMIT_GRAPH_BYTES, size, "the graph's size", status)))
+        return false;
+    loader->size = (size_t)size;
+    loader->bytes = malloc(loader->size ?: 1);
+    return loader->bytes || status_fail(status, STATUS_OUT_OF_MEMORY,
+                                        "no memory for a source of %zu bytes", loader->size);
+}
+
+static void start_job(struct loader *loader, void (*work)(struct job *), void (*done)(struct job *))
+{
+    loader->job = (struct job){.work = work, .done = done};
+    loader->is_working = true;
+    lane_add(&loader->user->loading, &loader->job);
+}
+
+// Whether loading goes on.
+static bool end_job(struct loader *loader)
+{
+    loader->is_working = false;
+    if (loader->stopped)
+        status_set(&loader->status, STATUS_CANCELLED, "loading was cancelled");
+    if (loader->status.code == STATUS_OK)
+        return true;
+    loader->loaded(loader, &loader->status);
+    return false;
+}
+
+static void on_ready(struct waiter *waiter, const struct status *error)
+{
+    struct loader *loader = CONTAINER_OF(waiter, struct loader, waiter);
+    if (!error && !holding_charge_device(loader->holding, &loader->status))
+        error = &loader->status;
+    loader->loaded(loader, error);
+}
+
+static void wait_for_model(struct loader *loader)
+{
+    loader->waiter.ready = on_ready;
+    model_wait(loader->holding->model, &loader->waiter);
+}
+
+static void make_model(struct loader *loader)
+{
+    loader->holding = model_new(loader->graph, &loader->options, loader->user, &loader->status);
+    loader->graph = NULL;
+    if (loader->holding)
+        wait_for_model(loader);
+    else
+        loader->loaded(loader, &loader->status);
+}
+
+static void compare(struct job *job)
+{
+    struct loader *loader = CONTAINER_OF(job, struct loader, job);
+    if (checked_graph_equal(loader->graph, loader->holding->model->graph)) {
+        checked_graph_free(loader->graph);
+        loader->graph = NULL;
+    }
+}
+
+static void on_compared(struct job *job)
+{
+    struct loader *loader = CONTAINER_OF(job, struct loader, job);
+    if (!end_job(loader))
+        return;
+    if (loader->graph) {
+        holding_drop(loader->holding);
+        make_model(loader);
+    } else {
+        wait_for_model(loader);
+    }
+}
+
+// The copy is ours, so that a client cannot change what has been checked.
+static bool read_bytes(struct loader *loader)
+{
+    for (size_t done = 0; loader->fd >= 0 && done < loader->size;) {
+        const ssize_t step = TEMP_FAILURE_RETRY(pread(
+            loader->fd, loader->bytes + done, loader->size - done, (off_t)(loader->offset + done)));
+        if (step <= 0)
+            return status_fail(&loader->status, STATUS_REGION, "cannot read byte %zu: %s", done,
+                               step < 0 ? strerror(errno) : "the file has shrunk");
+        done += (size_t)step;
+    }
+    return true;
+}
+
+static void check(struct job *job)
+{
+    struct loader *loader = CONTAINER_OF(job, struct loader, job);
+    if (!loader->stopped && read_bytes(loader))
+        loader->graph =
+            checked_graph_new(loader->bytes, loader->size, &loader->check, &loader->status);
+    if (loader->graph)
+        loader->status.code = STATUS_OK;
+    free(loader->bytes);
+    loader->bytes = NULL;
+}
+
+static void on_checked(struct job *job)
+{
+    struct loader *loader = CONTAINER_OF(job, struct loader, job);
+    if (loader->checked)
+        loader->checked(loader);
+    if (!end_job(loader))
+        return;
+    if (!loader->check.keep_bytes) {
+        loader->loaded(loader, NULL);
+        return;
+    }
+    struct model *alike = model_find_alike(loader->graph, &loader->options);
+    if (!alike) {
+        make_model(loader);
+        return;
+    }
+    loader->holding = model_hold(alike, loader->user, &loader->status);
+    if (loader->holding)
+        start_job(loader, compare, on_compared);
+    else
+        loader->loaded(loader, &loader->status);
+}
+
+void loader_start(struct loader *loader)
+{
+    start_job(loader, check, on_checked);
+}
+
+bool loader_stop(struct loader *loader)
+{
+    loader->stopped = true;
+    return !loader->is_working;
+}
+
+void loader_clear(struct loader *loader)
+{
+    model_stop_waiting(&loader->waiter);
+    holding_drop(loader->holding);
+    checked_graph_free(loader->graph);
+    free(loader->bytes);
+}

@@ -1,0 +1,35 @@
+// The way from bytes to a checked graph and on to a prepared model, for requests and for preloads.
+// The slow steps run in the user's lane.
+#pragma once
+
+#include "daemon/server/model.h"
+
+struct loader {
+    // Set by the owner. With check.keep_bytes it prepares; without, it only validates.
+    struct user *user;
+    struct check_options check;
+    struct model_options options;
+    int fd; // to read the bytes from, or -1 if the owner fills them in
+    uint64_t offset;
+    void (*checked)(struct loader *loader); // the bytes have been freed; may be NULL
+    // Called once, and never from loader_start. It may free the loader.
+    void (*loaded)(struct loader *loader, const struct status *error);
+
+    uint8_t *bytes;
+    size_t size;
+    struct checked_graph *graph; // the result of validating
+    struct holding *holding;     // the result of preparing, for the owner to take
+
+    struct job job;
+    struct waiter waiter;
+    bool is_working;
+    _Atomic bool stopped;
+    struct status status;
+};
+
+// Checks the size against the format's limit, and makes room.
+bool loader_reserve(struct loader *loader, uint64_t size, struct status *status);
+void loader_start(struct loader *loader);
+// Whether it can be cleared at once. If not, `loaded` comes soon.
+bool loader_stop(struct loader *loader);
+void loader_clear(struct loader *loader);

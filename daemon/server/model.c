@@ -1,0 +1,312 @@
+#include "daemon/server/model.h"
+
+#include <string.h>
+
+#include "daemon/server/quarantine.h"
+
+// Losses that the board blames on no graph must not repeat a prepare for ever.
+enum { MAX_LOST_PREPARES = 8 };
+
+static TAILQ_HEAD(, model) models = TAILQ_HEAD_INITIALIZER(models);
+static size_t model_count;
+static uint64_t last_model_id;
+
+static const char *find_variant(const char *name)
+{
+    const struct variant *variant;
+    for (size_t i = 0; (variant = op_variant_at(i)); i++)
+        if (strcmp(variant->name, name) == 0)
+            return variant->name;
+    return NULL;
+}
+
+bool model_options_read(struct model_options *options, const Armcld__V1__PrepareOptions *message,
+                        struct status *status)
+{
+    *options = (struct model_options){.fuse = true, .share_memory = true};
+    if (!message)
+        return true;
+    if (message->base.n_unknown_fields > 0)
+        return status_fail(status, STATUS_UNSUPPORTED,
+                           "the options have field %u, which armcld " PACKAGE_VERSION
+                           " does not know",
+                           message->base.unknown_fields[0].tag);
+    if (message->n_variants > MAX_PLAN_VARIANTS)
+        return status_fail(status, STATUS_LIMIT, "the options name %zu variants; the most is %d",
+                           message->n_variants, MAX_PLAN_VARIANTS);
+    options->fuse = message->fuse;
+    options->share_memory = message->share_memory;
+    options->variant_count = message->n_variants;
+    for (size_t i = 0; i < message->n_variants; i++) {
+        options->variants[i] = find_variant(message->variants[i]);
+        if (!options->variants[i])
+            return status_fail(status, STATUS_PARAM,
+                               "there is no kernel variant '%.200s'; the status lists them",
+                               message->variants[i]);
+    }
+    return true;
+}
+
+static bool options_equal(const struct model_options *a, const struct model_options *b)
+{
+    return a->fuse == b->fuse && a->share_memory == b->share_memory &&
+           memcmp(a->variants, b->variants, sizeof(a->variants)) == 0;
+}
+
+// ---------------------------------------------------------------- sharing
+
+struct model *model_find_alike(const struct checked_graph *graph,
+                               const struct model_options *options)
+{
+    struct model *model;
+    TAILQ_FOREACH(model, &models, link)
+    if (model->graph->hash == graph->hash && model->graph->size == graph->size &&
+        options_equal(&model->options, options))
+        return model;
+    return NULL;
+}
+
+struct holding *model_hold(struct model *model, struct user *user, struct status *status)
+{
+    struct holding *holding = LIST_FIRST(&model->holdings);
+    while (holding && holding->user != user)
+        holding = LIST_NEXT(holding, link);
+    if (holding) {
+        holding->holds++;
+        return holding;
+    }
+    if (!user_check(user, LIMIT_DESCRIPTORS, 1, status) ||
+        !user_check(user, LIMIT_SOURCE_BYTES, model->graph->size, status))
+        return NULL;
+    holding = malloc(sizeof(*holding));
+    if (!holding) {
+        status_set(status, STATUS_OUT_OF_MEMORY, "out of memory");
+        return NULL;
+    }
+    *holding = (struct holding){.model = model, .user = user, .holds = 1};
+    charge_set(&holding->descriptor, user, LIMIT_DESCRIPTORS, 1);
+    charge_set(&holding->source_bytes, user, LIMIT_SOURCE_BYTES, model->graph->size);
+    LIST_INSERT_HEAD(&model->holdings, holding, link);
+    return holding;
+}
+
+static void free_graph(struct checked_graph *graph, struct user *user)
+{
+    user_close(user, graph->fd);
+    graph->fd = -1;
+    checked_graph_free(graph);
+}
+
+struct holding *model_new(struct checked_graph *graph, const struct model_options *options,
+                          struct user *user, struct status *status)
+{
+    struct model *model = malloc(sizeof(*model));
+    if (model)
+        *model = (struct model){.id = ++last_model_id, .graph = graph, .options = *options};
+    else
+        status_set(status, STATUS_OUT_OF_MEMORY, "out of memory");
+    struct holding *holding = model ? model_hold(model, user, status) : NULL;
+    if (!holding) {
+        free_graph(graph, user);
+        free(model);
+        return NULL;
+    }
+    TAILQ_INIT(&model->waiters);
+    TAILQ_INSERT_TAIL(&models, model, link);
+    model_count++;
+    return holding;
+}
+
+bool holding_charge_device(struct holding *holding, struct status *status)
+{
+    return holding->device_bytes.used ||
+           charge_take(&holding->device_bytes, holding->user, LIMIT_DEVICE_BYTES,
+                       holding->model->device_bytes, status);
+}
+
+void holding_drop(struct holding *holding)
+{
+    if (!holding || --holding->holds > 0)
+        return;
+    struct model *model = holding->model;
+    struct user *user = holding->user;
+    charge_return(&holding->descriptor);
+    charge_return(&holding->source_bytes);
+    charge_return(&holding->device_bytes);
+    LIST_REMOVE(holding, link);
+    free(holding);
+    if (!LIST_EMPTY(&model->holdings))
+        return;
+    if (model_is_ready(model))
+        supervisor_send(&COMMAND(REMOVE_GRAPH, remove_graph, model->id), -1);
+    TAILQ_REMOVE(&models, model, link);
+    model_count--;
+    free_graph(model->graph, user);
+    free(model);
+}
+
+size_t models_count(void)
+{
+    return model_count;
+}
+
+// ---------------------------------------------------------------- preparing
+
+bool model_is_ready(const struct model *model)
+{
+    return model->generation && model->generation == supervisor_generation();
+}
+
+void model_stop_waiting(struct waiter *waiter)
+{
+    if (waiter->model)
+        TAILQ_REMOVE(&waiter->model->waiters, waiter, link);
+    waiter->model = NULL;
+}
+
+// The caller holds the model.
+static void wake_waiters(struct model *model, const struct status *error)
+{
+    for (struct waiter *waiter; (waiter = TAILQ_FIRST(&model->waiters));) {
+        model_stop_waiting(waiter);
+        waiter->ready(waiter, error);
+    }
+}
+
+static void keep_facts(struct model *model, const Armcld__Worker__Prepared *prepared)
+{
+    model->has_facts = true;
+    model->programs = prepared->programs;
+    model->dispatches = prepared->dispatches;
+    model->device_bytes = prepared->device_bytes;
+    for (size_t i = 0; i < prepared->n_variants && model->variant_count < MAX_PLAN_VARIANTS; i++) {
+        const char *name = find_variant(prepared->variants[i]);
+        if (name)
+            model->variants[model->variant_count++] = name;
+    }
+}
+
+static void on_answer(struct call *call, const Armcld__Worker__Event *event,
+                      const struct status *error)
+{
+    struct model *model = CONTAINER_OF(call, struct model, call);
+    struct waiter *waiter;
+    if (event && event->kind_case == ARMCLD__WORKER__EVENT__KIND_PROGRESS) {
+        TAILQ_FOREACH(waiter, &model->waiters, link)
+        if (waiter->progress)
+            waiter->progress(waiter, event->progress);
+        return;
+    }
+    if (event) {
+        // A worker that is already ending counts as having nothing.
+        model->generation = supervisor_generation();
+        if (!model->has_facts)
+            keep_facts(model, event->prepared);
+    }
+    struct holding *calling = model->calling;
+    const bool is_lost = error && error->code == STATUS_DEVICE_LOST && !supervisor_generation();
+    model->lost_prepares = is_lost ? model->lost_prepares + 1 : 0;
+    // Otherwise the next worker gets the graph, and the waiters notice nothing.
+    if (is_lost ? model->lost_prepares >= MAX_LOST_PREPARES : error || model_is_ready(model))
+        wake_waiters(model, error);
+    holding_drop(calling);
+}
+
+// Each user is charged afterwards; this keeps the worker from allocating what nobody may have.
+static uint64_t most_device_room(const struct model *model)
+{
+    uint64_t most = 0;
+    const struct holding *holding;
+    LIST_FOREACH(holding, &model->holdings, link)
+    {
+        const uint64_t room =
+            holding->device_bytes.used ? INT64_MAX : user_room(holding->user, LIMIT_DEVICE_BYTES);
+        most = room > most ? room : most;
+    }
+    return most;
+}
+
+static bool ask_worker(struct model *model, struct holding *holding, struct status *status)
+{
+    Armcld__V1__PrepareOptions options = ARMCLD__V1__PREPARE_OPTIONS__INIT;
+    options.variants = (char **)model->options.variants;
+    options.n_variants = model->options.variant_count;
+    SET(options, fuse, model->options.fuse);
+    SET(options, share_memory, model->options.share_memory);
+    Armcld__Worker__Prepare prepare = ARMCLD__WORKER__PREPARE__INIT;
+    prepare.options = &options;
+    SET(prepare, graph, model->id);
+    SET(prepare, limits,
+        ((ProtobufCBinaryData){sizeof(model->graph->limits), (uint8_t *)&model->graph->limits}));
+    SET(prepare, max_device_bytes, most_device_room(model));
+    SET(prepare, uid, (uint32_t)holding->user->uid);
+
+    model->call.answer = on_answer;
+    if (!supervisor_call(&model->call, &COMMAND(PREPARE, prepare, &prepare), model->graph->fd,
+                         status))
+        return false;
+    model->calling = holding;
+    holding->holds++;
+    return true;
+}
+
+// Takes whichever step leads to the device, or tells the waiters why there is none.
+static void advance(struct model *model)
+{
+    struct holding *holding = LIST_FIRST(&model->holdings);
+    holding->holds++;
+    struct status status;
+    if (!quarantine_check(model->graph->hash, &status) || !supervisor_check(&status))
+        wake_waiters(model, &status);
+    else if (model_is_ready(model))
+        wake_waiters(model, NULL);
+    else if (supervisor_generation() && !model->call.id && !ask_worker(model, holding, &status))
+        wake_waiters(model, &status);
+    holding_drop(holding);
+}
+
+void model_wait(struct model *model, struct waiter *waiter)
+{
+    waiter->model = model;
+    TAILQ_INSERT_TAIL(&model->waiters, waiter, link);
+    advance(model);
+}
+
+void models_follow_worker(void)
+{
+    // Waking one model's waiters can free others, so all are held first.
+    struct model *model, *next;
+    TAILQ_FOREACH(model, &models, link)
+    {
+        model->visiting = LIST_FIRST(&model->holdings);
+        model->visiting->holds++;
+    }
+    // Those that somebody waits for go first.
+    TAILQ_FOREACH(model, &models, link)
+    if (!TAILQ_EMPTY(&model->waiters))
+        advance(model);
+    for (model = TAILQ_FIRST(&models); model; model = next) {
+        next = TAILQ_NEXT(model, link);
+        if (supervisor_generation() && model->has_facts && model->lost_prepares < MAX_LOST_PREPARES)
+            advance(model);
+        holding_drop(model->visiting);
+    }
+}
+
+unsigned models_blame(uint64_t id)
+{
+    const struct model *model;
+    TAILQ_FOREACH(model, &models, link)
+    if (model->id == id)
+        return quarantine_add_fault(model->graph->hash);
+    return 0;
+}
+
+bool models_are_awaited(void)
+{
+    const struct model *model;
+    TAILQ_FOREACH(model, &models, link)
+    if (!TAILQ_EMPTY(&model->waiters))
+        return true;
+    return false;
+}

@@ -1,0 +1,79 @@
+// A prepared graph, shared by all clients that sent the same bytes with the same options. It
+// outlives workers: each new one is given the graph again.
+#pragma once
+
+#include "daemon/server/checked_graph.h"
+#include "daemon/server/request.h"
+#include "daemon/server/supervisor.h"
+
+struct model_options {
+    const char *variants[MAX_PLAN_VARIANTS]; // the registry's own strings
+    size_t variant_count;
+    bool fuse, share_memory;
+};
+
+// Waits for a model to be on the device.
+struct waiter {
+    struct model *model; // NULL unless it waits
+    // `error` is NULL on success.
+    void (*ready)(struct waiter *waiter, const struct status *error);
+    void (*progress)(struct waiter *waiter, Armcld__V1__Progress *progress); // may be NULL
+    TAILQ_ENTRY(waiter) link;
+};
+
+struct model {
+    uint64_t id; // the worker's name for it
+    struct checked_graph *graph;
+    struct model_options options;
+    LIST_HEAD(, holding) holdings;
+    TAILQ_HEAD(, waiter) waiters;
+
+    struct call call;
+    struct holding *calling;  // keeps the model, and its charges, while the worker prepares it
+    struct holding *visiting; // keeps it during models_follow_worker
+    uint64_t generation;      // of the worker that has it
+    unsigned lost_prepares;
+
+    // From the first prepare that succeeded.
+    bool has_facts;
+    const char *variants[MAX_PLAN_VARIANTS];
+    size_t variant_count;
+    uint32_t programs, dispatches;
+    uint64_t device_bytes;
+    TAILQ_ENTRY(model) link;
+};
+
+// One user's share in a model. It is charged once, however many of the user's clients hold it.
+struct holding {
+    struct model *model;
+    struct user *user;
+    unsigned holds;
+    struct charge descriptor, source_bytes, device_bytes;
+    LIST_ENTRY(holding) link;
+};
+
+bool model_options_read(struct model_options *options, const Armcld__V1__PrepareOptions *message,
+                        struct status *status);
+
+// A model that is very likely the same; checked_graph_equal decides. Or NULL.
+struct model *model_find_alike(const struct checked_graph *graph,
+                               const struct model_options *options);
+// Takes the graph, also on failure. These return NULL on failure.
+struct holding *model_new(struct checked_graph *graph, const struct model_options *options,
+                          struct user *user, struct status *status);
+struct holding *model_hold(struct model *model, struct user *user, struct status *status);
+
+// For a model that has been ready.
+bool holding_charge_device(struct holding *holding, struct status *status);
+void holding_drop(struct holding *holding);
+
+// Calls waiter->ready exactly once, perhaps before it returns, unless the wait is stopped.
+void model_wait(struct model *model, struct waiter *waiter);
+void model_stop_waiting(struct waiter *waiter);
+bool model_is_ready(const struct model *model);
+
+size_t models_count(void);
+bool models_are_awaited(void);
+// After a worker has come up, or has failed to.
+void models_follow_worker(void);
+unsigned models_blame(uint64_t id);
