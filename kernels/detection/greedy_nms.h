@@ -125,7 +125,6 @@ struct contest {
     int classes, capacity; // the lists, and the places in each
     int limit;
     int descending; // scores never rise along a list
-    int later_class_wins;
 };
 
 // The rank of a kept entry among all its image's, or any number from `limit` up if it is that low.
@@ -137,8 +136,7 @@ static int contest_rank(global const ulong *lists, int own_class, int own_place,
     for (int rival = 0; rival < contest.classes && rank < contest.limit; rival++) {
         for (int place = 0; place < contest.capacity && rank < contest.limit; place++) {
             uint key = entry_key(lists[rival * contest.capacity + place]);
-            bool wins_tie = rival == own_class ? place < own_place
-                                               : (rival > own_class) == contest.later_class_wins;
+            bool wins_tie = rival == own_class ? place < own_place : rival < own_class;
             if (key > own_key || (key == own_key && wins_tie))
                 rank++;
             else if (key == 0 || contest.descending)

@@ -165,7 +165,6 @@ static void write_detections(const struct lowering *job)
         .capacity = detector->capacity,
         .limit = detector->max_detections,
         .descending = true,
-        .later_class_wins = true,
     };
     int64_t items = max64(slots, (int64_t)detector->lists * detector->capacity);
     plan_dispatch(job->plan, (struct dispatch){

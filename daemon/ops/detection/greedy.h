@@ -17,7 +17,6 @@ struct contest {
     int32_t classes, capacity;
     int32_t limit;
     int32_t descending;
-    int32_t later_class_wins;
 };
 
 // A dispatch makes only so many picks, to bound its time on a list of `rows`.
