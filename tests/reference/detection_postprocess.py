@@ -133,7 +133,9 @@ def cases(rng):
         yield make_case(rng, "F32", 1, 9, 2, score_threshold=2, **mode)
         yield make_case(rng, "F32", 1, 2, 2, **mode)
         yield make_case(rng, "F32", 2, 0, 2, **mode)
-        ssd = make_case(rng, "QASYMM8", 1, 1917, 90, 256, use_regular_nms=regular, max_detections=20)
+        ssd = make_case(
+            rng, "QASYMM8", 1, 1917, 90, 256, use_regular_nms=regular, max_detections=20
+        )
         yield {**ssd, "large": True}
     # Keeps more than one dispatch picks.
     many = {"max_detections": 4000, "iou_threshold": 0.9, "score_threshold": 0}

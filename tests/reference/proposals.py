@@ -29,7 +29,9 @@ def clip(boxes, info, convention):
 
 def evaluate_anchors(case):
     params = case["params"]
-    boxes = all_anchors(bm.real(case["inputs"]["anchors"]), params["feature_size"], params["stride"])
+    boxes = all_anchors(
+        bm.real(case["inputs"]["anchors"]), params["feature_size"], params["stride"]
+    )
     return {"all_anchors": bm.store(boxes, case["outputs"]["all_anchors"])}
 
 

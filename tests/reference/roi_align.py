@@ -87,7 +87,9 @@ def cases(rng):
         edges = {"spatial_scale": (1, 1), "output_size": (9, 9), "aligned": True}
         yield make_case(rng, "F32", (1, 4, 4, 1), [[-3, -3, 6, 6]], convention=convention, **edges)
         # Means that lie half way between two stored values.
-        case = make_case(rng, "QASYMM8", (1, 4, 4, 8), [[0, 0, 9, 9]], convention=convention, **edges)
+        case = make_case(
+            rng, "QASYMM8", (1, 4, 4, 8), [[0, 0, 9, 9]], convention=convention, **edges
+        )
         case["inputs"]["input"]["scale"], case["outputs"]["output"]["scale"] = 0.25, 0.5
         yield case
         # Many samples to a bin. Those outside the input are summed in another order.
