@@ -18,7 +18,10 @@ for path in sorted((ROOT / "tests/reference").glob("*.py")):
 
 # Variants are named FAMILY.WAY. A family serves the operators with FAMILY in their names, and
 # these others. check_cases fails if the daemon shows that one is missing.
-BORROWERS = {"gemm": ("conv2d", "fully_connected")}
+BORROWERS = {
+    "gemm": ("conv2d", "fully_connected"),
+    "nms": ("generate_proposals", "detection_postprocess"),
+}
 
 
 def serves(variant, op):
