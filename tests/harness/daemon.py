@@ -35,7 +35,7 @@ class Daemon:
         self.cache_dir = Path(cache_dir or CACHE)
         self._command = [*wrapper, BUILD / "daemon/armcld", "--socket", self.socket]
         self._command += ["--cache-dir", self.cache_dir, *(["--device", device] if device else [])]
-        self._command += args
+        self._command += ["--config", "/dev/null", "--exit-with-parent", *args]
         self._environment = environment(env)
         self._checked = 0
         self.process = None

@@ -80,7 +80,7 @@ def single_operator(
     op: str, inputs: Ports, outputs: Mapping[str, Tensor], params: Mapping[str, Any]
 ) -> tuple[Graph, list[Array]]:
     """A graph of one node and the arrays to run it on. All but the first input are constants."""
-    arrays = []
+    arrays: list[Array] = []
     graph = Graph(outputs=outputs.values())
     graph.add(op, inputs, outputs, **params)
     for role, tensor in graph._nodes[0][1]:

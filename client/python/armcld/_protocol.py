@@ -91,7 +91,7 @@ def to_dict(message: Any) -> dict[str, Any]:
             return to_dict(value)
         return enum_name(field.enum_type.name, value) if field.enum_type else value
 
-    result = {}
+    result: dict[str, Any] = {}
     for field in message.DESCRIPTOR.fields:
         value = getattr(message, field.name)
         if field.message_type and field.message_type.name == "Limit":

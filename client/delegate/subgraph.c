@@ -1,0 +1,319 @@
+#include "client/delegate/subgraph.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/delegate/flat_writer.h"
+
+// Field numbers in the .tflite schema.
+enum { MODEL_VERSION, MODEL_CODES, MODEL_SUBGRAPHS, MODEL_BUFFERS = 4 };
+enum { CODE_OLD_BUILTIN, CODE_CUSTOM, CODE_VERSION, CODE_BUILTIN };
+enum { SUBGRAPH_TENSORS, SUBGRAPH_INPUTS, SUBGRAPH_OUTPUTS, SUBGRAPH_OPERATORS };
+enum { TENSOR_SHAPE, TENSOR_TYPE, TENSOR_BUFFER, TENSOR_NAME, TENSOR_QUANTIZATION };
+enum { QUANTIZATION_SCALES = 2, QUANTIZATION_ZERO_POINTS, QUANTIZATION_AXIS = 6 };
+enum { OP_CODE, OP_INPUTS, OP_OUTPUTS, OP_OPTIONS_TYPE, OP_OPTIONS, OP_CUSTOM_OPTIONS };
+enum { BUFFER_DATA };
+enum { SCHEMA_VERSION = 3, LARGEST_OLD_BUILTIN = 127, MAX_OPTION_DIMS = 8 };
+
+// One letter for each field of the options table, which says how the interpreter's struct holds it:
+// `w` a 32-bit word, `b` a bool, `p` a padding, `t` a tensor type, `d` eight ints and their count,
+// `-` not at all.
+static const struct builtin {
+    int32_t code;
+    uint8_t options_type;
+    const char *layout;
+} builtins[] = {
+    {0, 11, "wb"},      // ADD
+    {1, 5, "pwwwww"},   // AVERAGE_POOL_2D
+    {2, 10, "ww"},      // CONCATENATION
+    {3, 1, "pwwwww"},   // CONV_2D
+    {4, 2, "pwwwwww"},  // DEPTHWISE_CONV_2D
+    {6, 0, ""},         // DEQUANTIZE
+    {9, 8, "wwbb"},     // FULLY_CONNECTED
+    {14, 0, ""},        // LOGISTIC
+    {17, 5, "pwwwww"},  // MAX_POOL_2D
+    {18, 21, "w"},      // MUL
+    {19, 0, ""},        // RELU
+    {21, 0, ""},        // RELU6
+    {22, 17, "d"},      // RESHAPE
+    {23, 15, "--bb"},   // RESIZE_BILINEAR
+    {25, 9, "w"},       // SOFTMAX
+    {28, 0, ""},        // TANH
+    {32, 0, ""},        // CUSTOM
+    {34, 0, ""},        // PAD
+    {39, 0, ""},        // TRANSPOSE
+    {40, 27, "b"},      // MEAN
+    {41, 28, "wb"},     // SUB
+    {43, 30, "d"},      // SQUEEZE
+    {45, 32, "wwwwwb"}, // STRIDED_SLICE
+    {54, 0, ""},        // PRELU
+    {56, 40, "t"},      // ARG_MAX
+    {97, 74, "bb"},     // RESIZE_NEAREST_NEIGHBOR
+    {98, 75, "w"},      // LEAKY_RELU
+    {114, 0, ""},       // QUANTIZE
+    {117, 0, ""},       // HARD_SWISH
+};
+
+static const struct builtin *find_builtin(int32_t code)
+{
+    for (size_t i = 0; i < sizeof builtins / sizeof *builtins; i++)
+        if (builtins[i].code == code)
+            return &builtins[i];
+    return NULL;
+}
+
+// The interpreter and the schema number the types differently.
+static uint32_t schema_type(uint32_t type)
+{
+    static const uint8_t early_types[] = {UINT8_MAX, 0, 2, 3, 4, 5, 6, 7, 8, 9, 1};
+    return type < sizeof early_types ? early_types[type] : type - 1;
+}
+
+struct tfl_ints *ints_new(size_t capacity)
+{
+    return calloc(1, sizeof(struct tfl_ints) + capacity * sizeof(int));
+}
+
+static bool contains(const struct tfl_ints *list, int value)
+{
+    for (int i = 0; i < list->size; i++)
+        if (list->data[i] == value)
+            return true;
+    return false;
+}
+
+static bool is_constant(const struct tfl_tensor *tensor)
+{
+    return tensor->allocation_type == TFL_ALLOCATION_CONSTANT;
+}
+
+static struct tfl_ints *distinct_variables(const struct tfl_context *context,
+                                           const struct tfl_ints *tensors)
+{
+    struct tfl_ints *list = ints_new(tensors->size);
+    for (int i = 0; list && i < tensors->size; i++) {
+        int index = tensors->data[i];
+        if (index != TFL_OMITTED_TENSOR && !is_constant(&context->tensors[index]) &&
+            !contains(list, index))
+            list->data[list->size++] = index;
+    }
+    return list;
+}
+
+bool subgraph_init(struct subgraph *subgraph, struct tfl_context *context, const int *nodes,
+                   size_t count, const struct tfl_ints *inputs, const struct tfl_ints *outputs)
+{
+    *subgraph = (struct subgraph){
+        .operations = calloc(count, sizeof(struct operation)),
+        .operation_count = count,
+        .inputs = distinct_variables(context, inputs),
+        .outputs = distinct_variables(context, outputs),
+    };
+    if (!subgraph->operations || !subgraph->inputs || !subgraph->outputs)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        struct tfl_node *node;
+        struct tfl_registration *kernel;
+        if (context->get_node(context, nodes[i], &node, &kernel) != TFL_OK)
+            return false;
+        subgraph->operations[i] =
+            (struct operation){*node, kernel->builtin_code, kernel->version, kernel->custom_name};
+    }
+    return true;
+}
+
+void subgraph_clear(struct subgraph *subgraph)
+{
+    free(subgraph->operations);
+    free(subgraph->inputs);
+    free(subgraph->outputs);
+    *subgraph = (struct subgraph){0};
+}
+
+const char *operation_obstacle(const struct operation *operation, const struct tfl_context *context)
+{
+    if (!find_builtin(operation->code))
+        return "the delegate does not know this operator";
+    const struct tfl_ints *lists[] = {operation->node.inputs, operation->node.outputs};
+    for (size_t list = 0; list < 2; list++) {
+        for (int i = 0; i < lists[list]->size; i++) {
+            if (lists[list]->data[i] == TFL_OMITTED_TENSOR)
+                continue;
+            const struct tfl_tensor *tensor = &context->tensors[lists[list]->data[i]];
+            if (tensor->sparsity)
+                return "one of its tensors is sparse";
+            if (tensor->is_variable)
+                return "one of its tensors keeps state";
+            if (tensor->quantization.type > TFL_QUANTIZATION_AFFINE)
+                return "one of its tensors has a quantization other than scales and zero points";
+        }
+    }
+    return NULL;
+}
+
+struct exporter {
+    struct flat_writer out;
+    const struct tfl_context *context;
+    int *numbers;             // for each of the interpreter's tensors, 1 + its index in the file
+    struct tfl_ints *tensors; // the other way
+};
+
+static void write_indices(struct exporter *exporter, size_t table, unsigned field,
+                          const struct tfl_ints *tensors)
+{
+    struct flat_writer *out = &exporter->out;
+    size_t items = flat_vector(out, flat_field(out, table, field), NULL, tensors->size, 4);
+    for (int i = 0; i < tensors->size; i++) {
+        int32_t index = tensors->data[i];
+        if (index != TFL_OMITTED_TENSOR) {
+            if (!exporter->numbers[index]) {
+                exporter->tensors->data[exporter->tensors->size++] = index;
+                exporter->numbers[index] = exporter->tensors->size;
+            }
+            index = exporter->numbers[index] - 1;
+        }
+        flat_store(out, items + 4 * (size_t)i, &index, 4);
+    }
+}
+
+static void write_options(struct flat_writer *out, size_t table, const char *layout,
+                          const uint8_t *data)
+{
+    size_t at = 0;
+    for (unsigned field = 0; layout[field]; field++) {
+        char kind = layout[field];
+        if (kind == 'b') {
+            flat_scalar(out, table, field, data[at++]);
+        } else if (kind == 'd') {
+            int dims[MAX_OPTION_DIMS + 1];
+            memcpy(dims, data + at, sizeof dims);
+            size_t count = dims[MAX_OPTION_DIMS];
+            if (count > 0 && count <= MAX_OPTION_DIMS)
+                flat_vector(out, flat_field(out, table, field), dims, count, 4);
+        } else if (kind != '-') {
+            uint32_t word;
+            memcpy(&word, data + at, 4);
+            at += 4;
+            if (kind == 'p')
+                word--; // the interpreter's 0 is "unknown"
+            flat_scalar(out, table, field, kind == 't' ? schema_type(word) : word);
+        }
+    }
+}
+
+static void write_code(struct flat_writer *out, size_t table, const struct operation *operation)
+{
+    int32_t code = operation->code;
+    flat_scalar(out, table, CODE_OLD_BUILTIN,
+                code < LARGEST_OLD_BUILTIN ? code : LARGEST_OLD_BUILTIN);
+    flat_scalar(out, table, CODE_BUILTIN, code);
+    flat_scalar(out, table, CODE_VERSION, operation->version);
+    if (code == TFL_BUILTIN_CUSTOM && operation->custom_name)
+        flat_string(out, flat_field(out, table, CODE_CUSTOM), operation->custom_name);
+}
+
+static void write_operator(struct exporter *exporter, size_t table,
+                           const struct operation *operation)
+{
+    struct flat_writer *out = &exporter->out;
+    const struct tfl_node *node = &operation->node;
+    const struct builtin *builtin = find_builtin(operation->code);
+    write_indices(exporter, table, OP_INPUTS, node->inputs);
+    write_indices(exporter, table, OP_OUTPUTS, node->outputs);
+    if (operation->code == TFL_BUILTIN_CUSTOM) {
+        flat_vector(out, flat_field(out, table, OP_CUSTOM_OPTIONS), node->custom_data,
+                    node->custom_data_size, 1);
+    } else if (builtin && builtin->options_type && node->builtin_data) {
+        flat_scalar(out, table, OP_OPTIONS_TYPE, builtin->options_type);
+        write_options(out, flat_table(out, flat_field(out, table, OP_OPTIONS)), builtin->layout,
+                      node->builtin_data);
+    }
+}
+
+static void write_quantization(struct flat_writer *out, size_t table,
+                               const struct tfl_affine_quantization *affine)
+{
+    flat_scalar(out, table, QUANTIZATION_AXIS, affine->axis);
+    flat_vector(out, flat_field(out, table, QUANTIZATION_SCALES), affine->scales->data,
+                affine->scales->size, 4);
+    // An interpreter may keep one zero point where all channels have the same.
+    const struct tfl_ints *points = affine->zero_points;
+    int count = points && points->size ? affine->scales->size : 0;
+    size_t items =
+        flat_vector(out, flat_field(out, table, QUANTIZATION_ZERO_POINTS), NULL, count, 8);
+    for (int i = 0; i < count; i++)
+        flat_store(out, items + 8 * (size_t)i, &(int64_t){points->data[i % points->size]}, 8);
+}
+
+static void write_tensor(struct flat_writer *out, size_t table, const struct tfl_tensor *tensor)
+{
+    flat_scalar(out, table, TENSOR_TYPE, schema_type(tensor->type));
+    if (tensor->dims)
+        flat_vector(out, flat_field(out, table, TENSOR_SHAPE), tensor->dims->data,
+                    tensor->dims->size, 4);
+    if (tensor->name)
+        flat_string(out, flat_field(out, table, TENSOR_NAME), tensor->name);
+    const struct tfl_affine_quantization *affine = tensor->quantization.params;
+    if (tensor->quantization.type == TFL_QUANTIZATION_AFFINE && affine && affine->scales)
+        write_quantization(out, flat_table(out, flat_field(out, table, TENSOR_QUANTIZATION)),
+                           affine);
+}
+
+static size_t write_slots(struct flat_writer *out, size_t table, unsigned field, size_t count)
+{
+    return flat_vector(out, flat_field(out, table, field), NULL, count, 4);
+}
+
+static void write_model(struct exporter *exporter, const struct subgraph *subgraph)
+{
+    struct flat_writer *out = &exporter->out;
+    size_t model = flat_table(out, flat_begin(out, "TFL3"));
+    flat_scalar(out, model, MODEL_VERSION, SCHEMA_VERSION);
+    size_t graph = flat_table(out, write_slots(out, model, MODEL_SUBGRAPHS, 1));
+    write_indices(exporter, graph, SUBGRAPH_INPUTS, subgraph->inputs);
+    write_indices(exporter, graph, SUBGRAPH_OUTPUTS, subgraph->outputs);
+
+    size_t codes = write_slots(out, model, MODEL_CODES, subgraph->operation_count);
+    size_t operators = write_slots(out, graph, SUBGRAPH_OPERATORS, subgraph->operation_count);
+    for (size_t i = 0; i < subgraph->operation_count; i++) {
+        write_code(out, flat_table(out, codes + 4 * i), &subgraph->operations[i]);
+        size_t table = flat_table(out, operators + 4 * i);
+        flat_scalar(out, table, OP_CODE, i);
+        write_operator(exporter, table, &subgraph->operations[i]);
+    }
+
+    // Buffer 0 is the empty one, and tensor i has buffer i + 1.
+    size_t count = exporter->tensors->size;
+    size_t tensors = write_slots(out, graph, SUBGRAPH_TENSORS, count);
+    size_t buffers = write_slots(out, model, MODEL_BUFFERS, count + 1);
+    flat_table(out, buffers);
+    for (size_t i = 0; i < count; i++) {
+        const struct tfl_tensor *tensor = &exporter->context->tensors[exporter->tensors->data[i]];
+        size_t table = flat_table(out, tensors + 4 * i);
+        write_tensor(out, table, tensor);
+        flat_scalar(out, table, TENSOR_BUFFER, i + 1);
+        size_t buffer = flat_table(out, buffers + 4 * (i + 1));
+        if (is_constant(tensor))
+            flat_vector(out, flat_field(out, buffer, BUFFER_DATA), tensor->data, tensor->bytes, 1);
+    }
+}
+
+armcld_graph *subgraph_export(const struct subgraph *subgraph, const struct tfl_context *context)
+{
+    struct exporter exporter = {
+        .context = context,
+        .numbers = calloc(context->tensor_count + 1, sizeof(int)),
+        .tensors = ints_new(context->tensor_count),
+    };
+    armcld_graph *graph = NULL;
+    if (exporter.numbers && exporter.tensors) {
+        write_model(&exporter, subgraph);
+        if (!exporter.out.failed)
+            graph = armcld_graph_from_bytes(ARMCLD_FORMAT_TFLITE, exporter.out.bytes,
+                                            exporter.out.size);
+    }
+    free(exporter.numbers);
+    free(exporter.tensors);
+    free(exporter.out.bytes);
+    return graph;
+}
