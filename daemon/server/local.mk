@@ -34,3 +34,15 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/user.c daemon/server/user.h \
 	daemon/server/table.h
 
+EXTRA_PROGRAMS += tests/fuzz/frame tests/fuzz/graph tests/fuzz/request
+FUZZERS += tests/fuzz/frame tests/fuzz/graph tests/fuzz/request
+tests_fuzz_frame_SOURCES = tests/fuzz/frame.c
+tests_fuzz_frame_LDADD = proto/libproto.la
+tests_fuzz_frame_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_graph_SOURCES = tests/fuzz/graph.c tests/fuzz/mutate.c tests/fuzz/mutate.h
+tests_fuzz_graph_LDADD = daemon/libcore.la
+tests_fuzz_graph_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_request_SOURCES = tests/fuzz/request.c tests/fuzz/mutate.c tests/fuzz/mutate.h
+tests_fuzz_request_LDADD = daemon/libserver.la daemon/libtflite.la proto/libworker.la \
+	daemon/libcore.la
+tests_fuzz_request_LDFLAGS = -fsanitize=fuzzer
