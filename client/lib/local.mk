@@ -26,3 +26,9 @@ client/armcld.pc: client/lib/armcld.pc.in Makefile
 	$(AM_V_GEN)$(MKDIR_P) client && \
 	sed -e 's|[@]prefix@|$(prefix)|' -e 's|[@]libdir@|$(libdir)|' \
 	    -e 's|[@]includedir@|$(includedir)|' -e 's|[@]VERSION@|$(VERSION)|' $< >$@
+
+# tests/integration/test_c_api.py runs it against a daemon.
+noinst_PROGRAMS += tests/integration/c_api
+tests_integration_c_api_LDADD = client/libarmcld.la
+
+include client/examples/local.mk

@@ -1,0 +1,166 @@
+#include "client/cli/image.h"
+
+#include <libexif/exif-data.h>
+#include <math.h>
+#include <stb/stb_easy_font.h>
+#include <stb/stb_image.h>
+#include <stb/stb_image_resize.h>
+#include <stb/stb_image_write.h>
+#include <string.h>
+
+enum { MAX_PIXELS = 1 << 28 };
+
+struct image image_new(int width, int height)
+{
+    return (struct image){width, height, allocate((size_t)width * (size_t)height, IMAGE_CHANNELS)};
+}
+
+void image_free(struct image *image)
+{
+    free(image->pixels);
+    *image = (struct image){0};
+}
+
+uint8_t *image_pixel(const struct image *image, int x, int y)
+{
+    return image->pixels + ((size_t)y * (size_t)image->width + (size_t)x) * IMAGE_CHANNELS;
+}
+
+bool image_has_magic(const struct file *file)
+{
+    return strncmp(file->bytes, "\xff\xd8\xff", 3) == 0 || strncmp(file->bytes, "\x89PNG", 4) == 0;
+}
+
+// 1 to 8, as EXIF numbers them. 1 is upright.
+static int read_orientation(const struct file *file)
+{
+    ExifData *exif = exif_data_new_from_data((const uint8_t *)file->bytes, (unsigned)file->size);
+    if (!exif)
+        return 1;
+    const ExifEntry *entry = exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
+    const int value = entry && entry->format == EXIF_FORMAT_SHORT && entry->size >= 2
+                          ? exif_get_short(entry->data, exif_data_get_byte_order(exif))
+                          : 1;
+    exif_data_unref(exif);
+    return value >= 1 && value <= 8 ? value : 1;
+}
+
+bool image_decode(const struct file *file, struct image *image)
+{
+    const uint8_t *bytes = (const uint8_t *)file->bytes;
+    int width, height, channels;
+    if (!image_has_magic(file))
+        return fail(ARMCLD_ERROR_FILE, "it is not a JPEG or a PNG");
+    if (stbi_info_from_memory(bytes, (int)file->size, &width, &height, &channels) &&
+        (int64_t)width * height > MAX_PIXELS)
+        return fail(ARMCLD_ERROR_LIMIT, "it is %dx%d; the limit is %d pixels", width, height,
+                    MAX_PIXELS);
+    uint8_t *rgba = stbi_load_from_memory(bytes, (int)file->size, &width, &height, &channels, 4);
+    if (!rgba)
+        return fail(ARMCLD_ERROR_FILE, "the image cannot be decoded (%s)", stbi_failure_reason());
+
+    const int orientation = read_orientation(file);
+    const bool transposed = orientation >= 5;
+    const bool flip_x = orientation == 2 || orientation == 3 || orientation >= 7;
+    const bool flip_y =
+        orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+    *image = transposed ? image_new(height, width) : image_new(width, height);
+    const uint8_t *source = rgba;
+    for (int y = 0; y < height; y++) {
+        for (int x = 0; x < width; x++, source += 4) {
+            const int across = flip_x ? width - 1 - x : x, down = flip_y ? height - 1 - y : y;
+            uint8_t *target =
+                transposed ? image_pixel(image, down, across) : image_pixel(image, across, down);
+            for (int c = 0; c < IMAGE_CHANNELS; c++)
+                target[c] =
+                    (uint8_t)((source[c] * source[3] + 255 * (255 - source[3]) + 127) / 255);
+        }
+    }
+    stbi_image_free(rgba);
+    return true;
+}
+
+struct image image_resize(const struct image *image, int width, int height)
+{
+    struct image resized = image_new(width, height);
+    stbir_resize_uint8_generic(image->pixels, image->width, image->height, 0, resized.pixels, width,
+                               height, 0, IMAGE_CHANNELS, STBIR_ALPHA_CHANNEL_NONE, 0,
+                               STBIR_EDGE_CLAMP, STBIR_FILTER_TRIANGLE, STBIR_COLORSPACE_LINEAR,
+                               NULL);
+    return resized;
+}
+
+static void write_to_stream(void *stream, void *bytes, int size)
+{
+    fwrite(bytes, 1, (size_t)size, stream);
+}
+
+bool image_write_png(const struct image *image, const char *path)
+{
+    FILE *stream = fopen(path, "wbe");
+    const bool encoded =
+        stream && stbi_write_png_to_func(write_to_stream, stream, image->width, image->height,
+                                         IMAGE_CHANNELS, image->pixels, 0);
+    return file_finish(stream, path) &&
+           (encoded || fail(ARMCLD_ERROR_OUT_OF_MEMORY, "cannot encode %s", path));
+}
+
+struct colour palette_colour(size_t index)
+{
+    struct colour colour = {0};
+    for (int bit = 7; bit >= 0; bit--)
+        for (int c = 0; c < IMAGE_CHANNELS; c++, index >>= 1)
+            colour.rgb[c] |= (uint8_t)((index & 1) << bit);
+    return colour;
+}
+
+static void fill(struct image *image, int left, int top, int right, int bottom,
+                 struct colour colour)
+{
+    for (int y = top < 0 ? 0 : top; y < bottom && y < image->height; y++)
+        for (int x = left < 0 ? 0 : left; x < right && x < image->width; x++)
+            memcpy(image_pixel(image, x, y), colour.rgb, IMAGE_CHANNELS);
+}
+
+static void draw_caption(struct image *image, int left, int top, int scale, const char *caption,
+                         struct colour background)
+{
+    enum { MAX_LETTERS = 48, QUADS_A_LETTER = 16, LINE_HEIGHT = 11 };
+    char ascii[MAX_LETTERS + 1];
+    snprintf(ascii, sizeof ascii, "%s", caption);
+    for (char *c = ascii; *c; c++)
+        if (*c < ' ' || *c > '~')
+            *c = '?';
+    struct {
+        float x, y, z;
+        uint8_t rgba[4];
+    } quads[MAX_LETTERS * QUADS_A_LETTER][4];
+    const int count = stb_easy_font_print(2, 2, ascii, NULL, quads, sizeof quads);
+    fill(image, left, top, left + (stb_easy_font_width(ascii) + 3) * scale,
+         top + LINE_HEIGHT * scale, background);
+    for (int i = 0; i < count; i++)
+        fill(image, left + (int)quads[i][0].x * scale, top + (int)quads[i][0].y * scale,
+             left + (int)quads[i][2].x * scale, top + (int)quads[i][2].y * scale,
+             (struct colour){0});
+}
+
+static int to_pixel(double fraction, int length)
+{
+    return (int)lround(fmin(fmax(fraction, 0), 1) * length);
+}
+
+void image_draw_box(struct image *image, struct box box, size_t colour_index, const char *caption)
+{
+    // Light, so that black text can be read on them.
+    static const struct colour colours[] = {{{80, 255, 80}},   {{255, 230, 40}}, {{60, 230, 255}},
+                                            {{255, 130, 255}}, {{255, 160, 60}}, {{255, 255, 255}}};
+    const struct colour colour = colours[colour_index % COUNT_OF(colours)];
+    const int scale = 1 + (image->width + image->height) / 1000, line = 2 * scale;
+    const int left = to_pixel(box.left, image->width), right = to_pixel(box.right, image->width);
+    const int top = to_pixel(box.top, image->height), bottom = to_pixel(box.bottom, image->height);
+    fill(image, left, top, right, top + line, colour);
+    fill(image, left, bottom - line, right, bottom, colour);
+    fill(image, left, top, left + line, bottom, colour);
+    fill(image, right - line, top, right, bottom, colour);
+    draw_caption(image, left, top, scale, caption, colour);
+}

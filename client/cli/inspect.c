@@ -1,0 +1,133 @@
+// The commands `inspect` and `warm`.
+#include "client/cli/session.h"
+#include "client/cli/text.h"
+
+typedef const armcld_tensor *tensor_getter(const armcld_model *model, size_t index);
+
+static void print_tensors(const armcld_model *model, const char *side, tensor_getter *get)
+{
+    const armcld_tensor *tensor;
+    for (size_t i = 0; (tensor = get(model, i)); i++) {
+        const struct array array = array_of_tensor(tensor);
+        printf("%-6s %zu  ", side, i);
+        text_print(stdout, armcld_tensor_name(tensor), 0);
+        printf(": %s %s", storage_text(array.dtype).text, shape_text(&array).text);
+        if (armcld_tensor_scale_count(tensor))
+            printf(", %s, scale %.9g, zero point %d", armcld_dtype_name(array.dtype),
+                   armcld_tensor_scales(tensor)[0], armcld_tensor_zero_point(tensor));
+        putchar('\n');
+    }
+}
+
+static json_t *tensors_to_json(const armcld_model *model, tensor_getter *get)
+{
+    json_t *list = json_array();
+    const armcld_tensor *tensor;
+    for (size_t i = 0; (tensor = get(model, i)); i++) {
+        json_t *shape = json_array();
+        for (size_t axis = 0; axis < armcld_tensor_rank(tensor); axis++)
+            json_array_append_new(shape, json_integer(armcld_tensor_dims(tensor)[axis]));
+        json_t *item =
+            json_pack("{so ss? so}", "name", text_to_json(armcld_tensor_name(tensor)), "dtype",
+                      armcld_dtype_name(armcld_tensor_dtype(tensor)), "shape", shape);
+        if (armcld_tensor_scale_count(tensor))
+            json_object_update_new(item, json_pack("{sf si}", "scale",
+                                                   (double)armcld_tensor_scales(tensor)[0],
+                                                   "zero_point", armcld_tensor_zero_point(tensor)));
+        json_array_append_new(list, item);
+    }
+    return list;
+}
+
+static void print_model(const armcld_model *model, bool as_json)
+{
+    if (!as_json) {
+        print_tensors(model, "input", armcld_model_input);
+        print_tensors(model, "output", armcld_model_output);
+        puts("operators");
+    }
+    json_auto_t *operators = json_object();
+    const char *op;
+    uint32_t nodes;
+    for (size_t i = 0; (op = armcld_model_operator(model, i, &nodes)); i++) {
+        if (as_json)
+            json_object_set_new(operators, op, json_integer(nodes));
+        else
+            printf("  %5u  %s\n", nodes, op);
+    }
+    if (as_json)
+        json_print(json_pack("{sb so so sO}", "valid", true, "inputs",
+                             tensors_to_json(model, armcld_model_input), "outputs",
+                             tensors_to_json(model, armcld_model_output), "operators", operators));
+    puts(as_json ? "" : "can run: yes");
+}
+
+bool command_inspect(const struct options *options)
+{
+    CLEANUP(graph_close) armcld_graph *graph = NULL;
+    CLEANUP(client_close) armcld_client *client = NULL;
+    CLEANUP(model_close) armcld_model *model = NULL;
+    if (!session_read_model(options, options->arguments[0], &graph) ||
+        !session_connect(options, &client))
+        return false;
+    if (check(armcld_validate(client, graph, &model))) {
+        print_model(model, options->json);
+        return true;
+    }
+    if (!session_got_verdict())
+        return false;
+    if (options->json) {
+        json_print(json_pack("{sb so}", "valid", false, "error", json_problem()));
+    } else {
+        puts("can run: no");
+        text_print_lines(stdout, problem.message);
+    }
+    putchar('\n');
+    problem.code = ARMCLD_OK;
+    return false;
+}
+
+static bool warm_model(const struct options *options, armcld_client *client, const char *path)
+{
+    CLEANUP(graph_close) armcld_graph *graph = NULL;
+    CLEANUP(model_close) armcld_model *model = NULL;
+    CLEANUP(run_close) armcld_run *run = NULL;
+    const double start = now_s();
+    if (!session_read_model(options, path, &graph))
+        return false;
+    if (!session_prepare(options, client, graph, &model))
+        return fail_in("%s", path);
+    // Some drivers finish compiling only when a kernel first runs.
+    CLEANUP(arrays_free) struct arrays inputs = session_random_inputs(model);
+    if (!session_run(options, model, inputs.items, &run))
+        return fail_in("%s", path);
+    uint32_t built, total;
+    armcld_model_progress(model, &built, &total);
+    text_print(stdout, path, 0);
+    printf(": %u programs, %u newly compiled, %.1f s\n", armcld_model_programs(model), total,
+           now_s() - start);
+    return true;
+}
+
+bool command_warm(const struct options *options)
+{
+    CLEANUP(client_close) armcld_client *client = NULL;
+    if (!session_connect(options, &client))
+        return false;
+    bool all_done = true;
+    for (size_t i = 0; i < options->argument_count; i++) {
+        if (!warm_model(options, client, options->arguments[i])) {
+            problem_print();
+            all_done = false;
+        }
+    }
+    CLEANUP(status_close) armcld_status *status = NULL;
+    if (!check(armcld_status_get(client, &status)))
+        return false;
+    if (all_done && !armcld_status_number(status, "cache.writable"))
+        return fail(ARMCLD_ERROR_FILE,
+                    "the daemon cannot write its cache folder %s, so nothing was stored",
+                    status_text(status, "cache.directory"));
+    problem.code = ARMCLD_OK;
+    return all_done;
+}

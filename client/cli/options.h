@@ -1,0 +1,41 @@
+// The command line, and the commands that it chooses from.
+#pragma once
+
+#include "client/cli/problem.h"
+
+enum { EXIT_USAGE = 2, MAX_VARIANTS = 16, COLOURS = 3 };
+
+struct colour_values {
+    bool given;
+    double values[COLOURS];
+};
+
+struct options {
+    char **arguments; // after the command's name
+    size_t argument_count;
+
+    const char *socket, *device, *cache_dir;
+    bool private_daemon;
+    double timeout_s; // 0: the command's default
+    armcld_priority priority;
+
+    const char *variants[MAX_VARIANTS + 1];
+    bool no_fuse;
+    long batch;
+
+    bool json, profile, send_inline;
+    const char *output_dir, *labels, *draw, *mask;
+    struct colour_values mean, std;
+    long top, runs, clients, count;
+    double threshold, rate, interval_s;
+};
+
+// False on failure. A command that has already reported it leaves no problem code.
+typedef bool command_function(const struct options *options);
+command_function command_run, command_validate, command_bench, command_infer, command_inspect,
+    command_warm, command_demo, command_status, command_top, command_metrics, command_doctor;
+
+// Ends the program after --help, --version or a mistake.
+command_function *options_parse(struct options *options, int argc, char **argv);
+
+const char *priority_name(armcld_priority priority);
