@@ -20,7 +20,7 @@ daemon_libcore_la_SOURCES = \
 	kernels/embedded.h
 nodist_daemon_libcore_la_SOURCES = kernels/embedded.c
 
-KERNELS = kernels/fixed_point.h
+KERNELS = kernels/fixed_point.h kernels/primitives.h
 EXTRA_DIST += kernels/embed.awk $(KERNELS)
 CLEANFILES += kernels/embedded.c
 

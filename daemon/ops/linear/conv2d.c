@@ -1,0 +1,87 @@
+#include <inttypes.h>
+
+#include "daemon/ops/linear/convolution.h"
+#include "daemon/ops/linear/gemm.h"
+
+static bool read_node(struct convolution *convolution, const struct node *node,
+                      struct status *status)
+{
+    const Armcld__V1__ConvolutionParams *params = node->params;
+    const struct tensor *weights = node->inputs[1];
+    if (!convolution_read(convolution, node, status))
+        return false;
+    if (params->has_depth_multiplier)
+        return status_fail(status, STATUS_PARAM,
+                           "depth_multiplier is %d; only depthwise_conv2d takes it",
+                           params->depth_multiplier);
+
+    int64_t channels = convolution->input.channels, outputs = weights->shape.dims[0],
+            group_channels = weights->shape.dims[3];
+    int64_t groups = group_channels ? channels / group_channels : 0;
+    if (!groups || groups * group_channels != channels || outputs % groups)
+        return status_fail(
+            status, STATUS_CHANNELS,
+            "tensor '%s' has shape %s; its last dimension must be the input's %" PRId64
+            " channels, or split them into groups that share the outputs evenly",
+            weights->name, shape_text(&weights->shape).text, channels);
+
+    struct linear *linear = &convolution->linear;
+    linear->depth = linear->column_stride = shape_product(&weights->shape, 1, 4);
+    linear->columns = outputs / groups;
+    linear->batches = groups;
+    linear->grouped = groups > 1;
+    linear->depth_stride = 1;
+    linear->batch_stride = linear->columns * linear->depth;
+    return true;
+}
+
+static bool check(struct node *node, struct status *status)
+{
+    struct convolution convolution;
+    return read_node(&convolution, node, status) &&
+           convolution_finish_check(&convolution, node, status);
+}
+
+static void lower(const struct node *node, struct plan *plan)
+{
+    struct convolution convolution;
+    if (!read_node(&convolution, node, &plan->status))
+        return;
+    const struct image *input = &convolution.input;
+    const struct window *window = &convolution.window;
+    struct nhwc_buffers buffers = convolution_enter(&convolution, plan);
+    struct gemm gemm =
+        gemm_of(&convolution.linear, input->batch * window->output[0] * window->output[1]);
+    gemm.input = buffers.input;
+    gemm.output = buffers.output;
+    gemm.gather = window->size[0] * window->size[1] > 1 ||
+                  window->stride[0] * window->stride[1] > 1 || window->output[0] != input->height ||
+                  window->output[1] != input->width;
+
+    struct product *p = &gemm.product;
+    p->a_row_stride = (int32_t)input->channels;
+    p->a_batch_stride = p->channels = (int32_t)(input->channels / convolution.linear.batches);
+    p->output_row_stride = (int32_t)linear_channels(&convolution.linear);
+    p->output_batch_stride = p->columns;
+    p->height = (int32_t)input->height;
+    p->width = (int32_t)input->width;
+    p->output_height = (int32_t)window->output[0];
+    p->output_width = (int32_t)window->output[1];
+    p->kernel_width = (int32_t)window->size[1];
+    p->stride_y = (int32_t)window->stride[0];
+    p->stride_x = (int32_t)window->stride[1];
+    p->dilation_y = (int32_t)window->dilation[0];
+    p->dilation_x = (int32_t)window->dilation[1];
+    p->top = (int32_t)window->before[0];
+    p->left = (int32_t)window->before[1];
+    gemm_lower(gemm, plan);
+    convolution_leave(&convolution, plan, buffers);
+}
+
+const struct op op_conv2d = {
+    .name = "conv2d",
+    CONVOLUTION_PORTS,
+    .variants = gemm_variants,
+    .check = check,
+    .lower = lower,
+};

@@ -1,0 +1,176 @@
+#include <inttypes.h>
+
+#include "daemon/ops/linear/convolution.h"
+#include "daemon/ops/linear/options.h"
+#include "daemon/ops/linear/weights.h"
+
+static const struct variant tiled_dot = {"depthwise.tiled_dot", "depthwise_conv2d", 0, 1};
+static const struct variant tiled = {"depthwise.tiled", "depthwise_conv2d", 0, 1};
+static const struct variant general = {"depthwise.general", "depthwise_conv2d", 0, 1};
+
+// As in kernels/linear/depthwise.h.
+struct depthwise {
+    int32_t height, width, channels, output_height, output_width, output_channels;
+    int32_t kernel_height, kernel_width, stride_y, stride_x, dilation_y, dilation_x, top, left;
+    int32_t vectors, strip_rows;
+    uint32_t fill, flip;
+    int32_t weight_zero_point;
+};
+
+static bool read_node(struct convolution *convolution, const struct node *node,
+                      struct status *status)
+{
+    const Armcld__V1__ConvolutionParams *params = node->params;
+    const struct tensor *weights = node->inputs[1];
+    if (!convolution_read(convolution, node, status) ||
+        (weights->dtype != DTYPE_QSYMM8_PER_CHANNEL &&
+         !require_same_dtype(weights, node->inputs[0], status)))
+        return false;
+
+    int64_t channels = convolution->input.channels, outputs = weights->shape.dims[3];
+    int64_t multiplier = params->has_depth_multiplier ? params->depth_multiplier
+                                                      : max64(outputs / max64(channels, 1), 1);
+    if (multiplier < 1)
+        return status_fail(status, STATUS_PARAM,
+                           "depth_multiplier is %" PRId64 "; it must be at least 1", multiplier);
+    if (weights->shape.dims[0] != 1)
+        return status_fail(status, STATUS_INPUT_SHAPE,
+                           "tensor '%s' has shape %s; its first dimension must be 1", weights->name,
+                           shape_text(&weights->shape).text);
+    if (outputs != channels * multiplier)
+        return status_fail(status, STATUS_CHANNELS,
+                           "tensor '%s' has %" PRId64 " channels; %" PRId64
+                           " input channels with depth_multiplier %" PRId64 " need %" PRId64,
+                           weights->name, outputs, channels, multiplier, channels * multiplier);
+
+    struct linear *linear = &convolution->linear;
+    linear->depth = shape_product(&weights->shape, 1, 3);
+    linear->columns = linear->depth_stride = outputs;
+    linear->batches = linear->column_stride = 1;
+    linear->channel_axis = 3;
+    return true;
+}
+
+static bool check(struct node *node, struct status *status)
+{
+    struct convolution convolution;
+    return read_node(&convolution, node, status) &&
+           convolution_finish_check(&convolution, node, status);
+}
+
+static const struct variant *choose_variant(const struct convolution *convolution,
+                                            struct plan *plan)
+{
+    const struct window *window = &convolution->window;
+    bool dilated = window->dilation[0] > 1 || window->dilation[1] > 1;
+    bool fits = window->size[0] == 3 && window->size[1] == 3 &&
+                convolution->linear.columns == convolution->input.channels &&
+                window->stride[0] == window->stride[1] && window->stride[0] <= (dilated ? 1 : 2);
+    const struct variant *dot = fits && !linear_is_float(&convolution->linear) ? &tiled_dot : NULL;
+    bool dot_is_fast = *dot_option(plan->device.features) && !plan->device.is_cpu;
+    const struct variant *ranked[] = {dot_is_fast ? dot : NULL, fits ? &tiled : NULL, &general,
+                                      dot};
+    return plan_variant(plan, ranked, COUNT_OF(ranked));
+}
+
+// Tiles of `count` outputs that lie `dilation` apart, enough to cover `size`.
+static int64_t tile_count(int64_t size, int64_t count, int64_t dilation)
+{
+    int64_t whole = size / (count * dilation);
+    return whole * dilation + min64(size - whole * count * dilation, dilation);
+}
+
+// Each strip loads two rows more than it writes, so strips are as long as leaves the device busy.
+static int32_t strip_rows(const struct device_info *device, const struct depthwise *d,
+                          int64_t items_per_row)
+{
+    int64_t rows = divide_up(d->output_height, d->dilation_y);
+    int64_t wanted_items = (int64_t)device->compute_units * (device->is_cpu ? 16 : 1024);
+    int64_t strips =
+        clamp64(divide_up(wanted_items, items_per_row * d->dilation_y), divide_up(rows, 28), rows);
+    return (int32_t)divide_up(rows, strips);
+}
+
+static void lower(const struct node *node, struct plan *plan)
+{
+    struct convolution convolution;
+    if (!read_node(&convolution, node, &plan->status))
+        return;
+    const struct linear *linear = &convolution.linear;
+    const struct window *window = &convolution.window;
+    const struct variant *variant = choose_variant(&convolution, plan);
+    bool use_dot = variant == &tiled_dot, is_float = linear_is_float(linear);
+    int lanes = use_dot ? 4 : device_lanes(&plan->device);
+    int columns = variant == &general ? 4 : window->stride[0] == 1 ? 2 : 1;
+
+    struct depthwise d = {
+        (int32_t)convolution.input.height,
+        (int32_t)convolution.input.width,
+        (int32_t)convolution.input.channels,
+        (int32_t)window->output[0],
+        (int32_t)window->output[1],
+        (int32_t)linear->columns,
+        (int32_t)window->size[0],
+        (int32_t)window->size[1],
+        (int32_t)window->stride[0],
+        (int32_t)window->stride[1],
+        (int32_t)window->dilation[0],
+        (int32_t)window->dilation[1],
+        (int32_t)window->before[0],
+        (int32_t)window->before[1],
+        .vectors = (int32_t)divide_up(linear->columns, lanes),
+        .fill = zero_point_bytes(linear->input),
+        .flip = flip_to_signed(linear->input) ^ (use_dot ? 0 : 0x80808080U),
+        .weight_zero_point = signed_zero_point(linear->weights),
+    };
+    struct stage stage = is_float ? (struct stage){0} : stage_plan(linear, plan);
+    struct options options =
+        lane_options(&plan->device, linear, is_float ? NULL : &stage, lanes, linear->columns);
+
+    struct dispatch dispatch = {.global = {[2] = convolution.input.batch}};
+    if (variant == &general) {
+        dispatch.program = plan_program(plan, "linear/depthwise_general.cl", "%s -DCOLUMNS=%d",
+                                        options.text, columns);
+        dispatch.kernel = "depthwise_general";
+        dispatch.global[0] = divide_up(d.output_width, columns) * d.vectors;
+        dispatch.global[1] = d.output_height;
+    } else {
+        dispatch.program =
+            plan_program(plan, "linear/depthwise_tiled.cl",
+                         "%s -DCOLUMNS=%d -DSTRIDE=%d -DUSE_DOT=%d -DROW_SUMS=%d %s", options.text,
+                         columns, d.stride_x, use_dot, use_dot && d.weight_zero_point,
+                         use_dot ? dot_option(plan->device.features) : "");
+        dispatch.kernel = "depthwise_tiled";
+        dispatch.global[0] = tile_count(d.output_width, columns, d.dilation_x) * d.vectors;
+        d.strip_rows =
+            strip_rows(&plan->device, &d, (int64_t)dispatch.global[0] * convolution.input.batch);
+        dispatch.global[1] = tile_count(d.output_height, d.strip_rows, d.dilation_y);
+    }
+    dispatch.local[0] =
+        (size_t)min64(plan->device.is_cpu ? 16 : 64, (int64_t)plan->device.max_group_size);
+
+    struct packed packed = {0};
+    if (is_float)
+        packed.weights = pack_reals(plan, linear, dispatch.program, lanes);
+    else
+        packed = pack_integers(
+            plan, linear, &stage,
+            (struct weight_layout){lanes, 1, lanes, 1,
+                                   signed_zero_point(linear->input) + (use_dot ? 0 : 128)});
+
+    struct nhwc_buffers buffers = convolution_enter(&convolution, plan);
+    struct real_range range = stage_real_range(linear);
+    dispatch.args =
+        ARGS(WRITES(buffers.output), READS(buffers.input), READS(packed.weights),
+             READS(packed.table), VALUE(d), is_float ? VALUE(range) : VALUE(stage.argument));
+    plan_dispatch(plan, dispatch);
+    convolution_leave(&convolution, plan, buffers);
+}
+
+const struct op op_depthwise_conv2d = {
+    .name = "depthwise_conv2d",
+    CONVOLUTION_PORTS,
+    .variants = (const struct variant *const[]){&tiled_dot, &tiled, &general, NULL},
+    .check = check,
+    .lower = lower,
+};

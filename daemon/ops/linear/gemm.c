@@ -1,0 +1,256 @@
+#include "daemon/ops/linear/gemm.h"
+
+#include "daemon/ops/linear/options.h"
+#include "daemon/ops/linear/weights.h"
+
+static const struct variant staged = {"gemm.tensor_core_staged", "gemm_lowp", FEATURE_PTX_MMA, 128};
+static const struct variant tensor_core = {"gemm.tensor_core", "gemm_lowp", FEATURE_PTX_MMA, 128};
+static const struct variant x86 = {"gemm.x86_avx2", "gemm_lowp", FEATURE_X86_AVX2, 1};
+static const struct variant vector = {"gemm.vector", "gemm_lowp", 0, 16};
+static const struct variant dot_dp4a = {"gemm.dot_dp4a", "gemm_lowp", FEATURE_PTX_DP4A, 8};
+static const struct variant dot_arm_accumulate = {"gemm.dot_arm_accumulate", "gemm_lowp",
+                                                  FEATURE_DOT_ARM_ACCUMULATE, 8};
+static const struct variant dot_khr = {"gemm.dot_khr", "gemm_lowp", FEATURE_DOT_KHR, 8};
+static const struct variant dot_arm = {"gemm.dot_arm", "gemm_lowp", FEATURE_DOT_ARM, 8};
+static const struct variant dot_plain = {"gemm.dot_plain", "gemm_lowp", 0, 8};
+
+const struct variant *const gemm_variants[] = {
+    &staged,  &tensor_core, &x86,       &vector, &dot_dp4a, &dot_arm_accumulate,
+    &dot_khr, &dot_arm,     &dot_plain, NULL};
+
+struct gemm gemm_of(const struct linear *linear, int64_t rows)
+{
+    int32_t depth = (int32_t)linear->depth, columns = (int32_t)linear->columns;
+    return (struct gemm){
+        .linear = linear,
+        .input = linear->input->buffer,
+        .output = linear->output->buffer,
+        .input_bytes = tensor_bytes(linear->input),
+        .product = {.rows = (int32_t)rows,
+                    .columns = columns,
+                    .depth = depth,
+                    .a_row_stride = depth,
+                    .a_batch_stride = (int32_t)(rows * depth),
+                    .output_row_stride = columns,
+                    .output_batch_stride = (int32_t)(rows * columns),
+                    .fill = zero_point_bytes(linear->input),
+                    .flip = flip_to_signed(linear->input),
+                    .height = 1,
+                    .width = 1,
+                    .channels = depth,
+                    .output_height = 1,
+                    .output_width = 1,
+                    .kernel_width = 1,
+                    .stride_y = 1,
+                    .stride_x = 1,
+                    .dilation_y = 1,
+                    .dilation_x = 1},
+    };
+}
+
+// The widest aligned load that never straddles two pixels.
+static int granule_of(const struct gemm *gemm)
+{
+    int32_t channels = gemm->product.channels;
+    return channels % 16 == 0 ? 16 : channels % 8 == 0 ? 8 : channels % 4 == 0 ? 4 : 1;
+}
+
+// When each row is read many times, one copy into whole vectors costs less than narrow loads.
+static bool worth_padding(const struct gemm *gemm)
+{
+    const struct product *p = &gemm->product;
+    return !gemm->gather && !gemm->linear->grouped && granule_of(gemm) < 16 && p->depth >= 128 &&
+           p->columns >= 256 && p->rows >= 64;
+}
+
+static void pad_rows(struct gemm *gemm, struct plan *plan)
+{
+    struct product *p = &gemm->product;
+    int64_t length = round_up(p->depth, 16), rows = p->rows * gemm->linear->batches;
+    buffer_id padded = plan_scratch(plan, rows * length);
+    plan_dispatch(plan,
+                  (struct dispatch){.program = plan_program(plan, "linear/prepare.cl", "%s", ""),
+                                    .kernel = "pad_rows",
+                                    .args = ARGS(WRITES(padded), READS(gemm->input), INT(rows),
+                                                 INT(p->depth), INT(length / 4), VALUE(p->fill)),
+                                    .global = {length / 4, rows, 1}});
+    gemm->input = padded;
+    p->depth = p->channels = p->a_row_stride = (int32_t)length;
+    p->a_batch_stride = (int32_t)(p->rows * length);
+}
+
+// How many tiles of this size each compute unit would get.
+static int64_t tiles_per_unit(const struct gemm *gemm, const struct plan *plan, int rows,
+                              int columns)
+{
+    return divide_up(gemm->product.rows, rows) * divide_up(gemm->product.columns, columns) *
+           gemm->linear->batches / max64(plan->device.compute_units, 1);
+}
+
+// Packs B and dispatches. Every integer kernel takes these arguments; the x86 one takes two more.
+static void launch(struct gemm *gemm, struct stage *stage, struct plan *plan,
+                   struct weight_layout layout, struct dispatch dispatch,
+                   const int32_t *block_columns)
+{
+    struct packed packed = pack_integers(plan, gemm->linear, stage, layout);
+    struct product *p = &gemm->product;
+    p->padded_columns = packed.padded_columns;
+    p->padded_depth = packed.padded_depth;
+    p->b_zero_point = packed.zero_point;
+    dispatch.global[2] = gemm->linear->batches;
+    dispatch.args = ARGS(WRITES(gemm->output), READS(gemm->input), READS(packed.weights),
+                         READS(packed.table), VALUE(*p), VALUE(stage->argument),
+                         block_columns ? INT(gemm->input_bytes) : (struct arg){.kind = ARG_END},
+                         INT(block_columns ? *block_columns : 0));
+    plan_dispatch(plan, dispatch);
+}
+
+static bool has_row_sums(const struct gemm *gemm)
+{
+    return signed_zero_point(gemm->linear->weights) != 0;
+}
+
+static void lower_tensor_core(struct gemm *gemm, struct stage *stage, struct plan *plan,
+                              bool is_staged)
+{
+    struct product *p = &gemm->product;
+    int granule = granule_of(gemm), step = is_staged || (granule == 16 && p->depth > 32) ? 64 : 32;
+    int tiles, panels = 1, warps_across = is_staged ? 2 : 1;
+    if (is_staged) {
+        bool large = tiles_per_unit(gemm, plan, 128, 128) >= 2 && p->columns > 192;
+        tiles = large ? 4 : 2;
+        panels = large ? 2 : 1;
+    } else {
+        tiles = tiles_per_unit(gemm, plan, 64, 32) >= 16 ? 4 : 1;
+    }
+    int tile_rows = 16 * tiles * warps_across, tile_columns = 32 * panels * warps_across;
+    p->column_tiles = (int32_t)divide_up(p->columns, tile_columns);
+    const struct tensor *input = gemm->linear->input;
+    struct dispatch dispatch = {
+        .program =
+            plan_program(plan, is_staged ? "linear/gemm_mma_staged.cl" : "linear/gemm_mma.cl",
+                         "%s -DGATHER=%d -DGRANULE=%d -DSTEP=%d -DTILES=%d -DPANELS=%d "
+                         "-DUNSIGNED_A=%d -DROW_SUMS=%d",
+                         lane_options(&plan->device, gemm->linear, stage, 8, p->columns).text,
+                         gemm->gather, is_staged ? 0 : (int)min64(granule, step / 4), step, tiles,
+                         panels, input->dtype == DTYPE_QASYMM8, has_row_sums(gemm)),
+        .kernel = is_staged ? "gemm_mma_staged" : "gemm_mma",
+        .global = {divide_up(p->rows, tile_rows) * p->column_tiles * (is_staged ? 128 : 32), 1},
+        .local = {128}};
+    launch(gemm, stage, plan,
+           (struct weight_layout){32, step, tile_columns, step, input->zero_point}, dispatch, NULL);
+}
+
+static void lower_x86(struct gemm *gemm, struct stage *stage, struct plan *plan)
+{
+    enum { BLOCK_ROWS = 36, MAX_BLOCK_COLUMNS = 256, BLOCKS_PER_CORE = 6 };
+    struct product *p = &gemm->product;
+    int32_t block_columns = MAX_BLOCK_COLUMNS;
+    while (block_columns > 32 &&
+           tiles_per_unit(gemm, plan, BLOCK_ROWS, block_columns) < BLOCKS_PER_CORE)
+        block_columns /= 2;
+    p->column_tiles = (int32_t)divide_up(p->columns, block_columns);
+    struct dispatch dispatch = {
+        .program = plan_program(
+            plan, "linear/gemm_x86.cl", "%s -DGATHER=%d -DBLOCK_ROWS=%d -DMAX_BLOCK_COLUMNS=%d",
+            lane_options(&plan->device, gemm->linear, stage, 8, p->columns).text, gemm->gather,
+            BLOCK_ROWS, MAX_BLOCK_COLUMNS),
+        .kernel = "gemm_x86",
+        .global = {divide_up(p->rows, BLOCK_ROWS) * p->column_tiles, 1},
+        .local = {1}};
+    launch(gemm, stage, plan, (struct weight_layout){16, 2, 16, 2, 0}, dispatch, &block_columns);
+}
+
+static void lower_dot(struct gemm *gemm, struct stage *stage, struct plan *plan,
+                      const struct variant *variant)
+{
+    const struct device_info *device = &plan->device;
+    const struct product *p = &gemm->product;
+    int rows = 4, quads = 1, group_rows = 1;
+    while (group_rows < (variant == &vector && !device->is_cpu ? 32 : 8) &&
+           16 * (size_t)group_rows <= device->max_group_size)
+        group_rows *= 2;
+    if (variant == &vector) {
+        rows = 1;
+    } else if (variant == &dot_dp4a && p->columns >= 64 &&
+               tiles_per_unit(gemm, plan, 64, 64) >= 1) {
+        // A phone's GPU has no registers for this tile.
+        rows = 8;
+        quads = 2;
+    }
+    int split = variant == &vector ? group_rows : 1;
+    struct dispatch dispatch = {
+        .program = plan_program(
+            plan, "linear/gemm_dot.cl",
+            "%s -DGATHER=%d -DGRANULE=%d -DROWS=%d -DQUADS=%d -DSPLIT=%d -DROW_SUMS=%d %s",
+            lane_options(device, gemm->linear, stage, 4, p->columns).text, gemm->gather,
+            granule_of(gemm), rows, quads, split, has_row_sums(gemm),
+            dot_option(variant == &vector ? device->features : variant->features)),
+        .kernel = "gemm_dot",
+        .global = {8 * divide_up(p->columns, 32 * (int64_t)quads),
+                   divide_up(p->rows, rows) * split},
+        .local = {8, group_rows}};
+    launch(gemm, stage, plan,
+           (struct weight_layout){32, 4, 32 * quads, 16, signed_zero_point(gemm->linear->input)},
+           dispatch, NULL);
+}
+
+static void lower_float(struct gemm *gemm, struct plan *plan)
+{
+    struct product *p = &gemm->product;
+    int lanes = device_lanes(&plan->device), rows = plan->device.is_cpu ? 8 : 4;
+    program_id program =
+        plan_program(plan, "linear/gemm_float.cl", "%s -DROWS=%d",
+                     lane_options(&plan->device, gemm->linear, NULL, lanes, 0).text, rows);
+    buffer_id packed = pack_reals(plan, gemm->linear, program, lanes);
+    struct real_range range = stage_real_range(gemm->linear);
+    p->column_tiles = (int32_t)divide_up(p->columns, lanes);
+    plan_dispatch(
+        plan, (struct dispatch){
+                  .program = program,
+                  .kernel = "gemm_float",
+                  .args = ARGS(WRITES(gemm->output), READS(gemm->input), READS(packed), VALUE(*p),
+                               VALUE(range)),
+                  .global = {divide_up(p->rows, rows) * p->column_tiles, 1, gemm->linear->batches},
+                  .local = {(size_t)min64(plan->device.is_cpu ? 4 : 64,
+                                          (int64_t)plan->device.max_group_size)}});
+}
+
+static const struct variant *choose_variant(const struct gemm *gemm, struct plan *plan)
+{
+    const struct product *p = &gemm->product;
+    const struct variant *can_stage =
+        granule_of(gemm) == 16 || worth_padding(gemm) ? &staged : NULL;
+    bool deep = p->depth >= 256 && p->columns >= 64 && tiles_per_unit(gemm, plan, 64, 64) >= 1;
+    const struct variant *ranked[] = {&x86,
+                                      p->rows == 1 ? &vector : NULL,
+                                      deep ? can_stage : NULL,
+                                      &tensor_core,
+                                      &dot_dp4a,
+                                      &dot_arm_accumulate,
+                                      &dot_khr,
+                                      &dot_arm,
+                                      &dot_plain,
+                                      can_stage};
+    return plan_variant(plan, ranked, COUNT_OF(ranked));
+}
+
+void gemm_lower(struct gemm gemm, struct plan *plan)
+{
+    if (linear_is_float(gemm.linear)) {
+        lower_float(&gemm, plan);
+        return;
+    }
+    const struct variant *variant = choose_variant(&gemm, plan);
+    struct stage stage = stage_plan(gemm.linear, plan);
+    if (variant == &x86) {
+        lower_x86(&gemm, &stage, plan);
+        return;
+    }
+    if (worth_padding(&gemm))
+        pad_rows(&gemm, plan);
+    if (variant == &tensor_core || variant == &staged)
+        lower_tensor_core(&gemm, &stage, plan, variant == &staged);
+    else
+        lower_dot(&gemm, &stage, plan, variant);
+}

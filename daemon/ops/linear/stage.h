@@ -1,0 +1,54 @@
+// The output stage: its parameters, their rules, and what the kernels need to apply it.
+#pragma once
+
+#include "daemon/ops/rules.h"
+
+// The operands of any convolution or product. Weights are seen as [batch][column][depth].
+struct linear {
+    const struct tensor *input, *weights, *bias, *output; // quantize_down has no weights
+    Armcld__V1__MatrixParams params;
+    int64_t depth, columns, batches;
+    int64_t depth_stride, column_stride, batch_stride;
+    bool grouped;     // each batch has output channels of its own
+    int channel_axis; // of the weights
+    bool is_convolution;
+};
+
+static inline int64_t linear_channels(const struct linear *linear)
+{
+    return linear->grouped ? linear->batches * linear->columns : linear->columns;
+}
+
+static inline bool linear_is_float(const struct linear *linear)
+{
+    return dtype_in(linear->input->dtype, DTYPES_FLOAT);
+}
+
+Armcld__V1__MatrixParams stage_params_of(const Armcld__V1__ConvolutionParams *params);
+
+// Types alone, which can be checked before shapes.
+bool stage_check_types(const struct linear *linear, struct status *status);
+// The bias, the scales, the parameters and the accumulator's range.
+bool stage_check(const struct linear *linear, struct status *status);
+
+// As in kernels/linear/requantize.h.
+enum stage_kind {
+    STAGE_NONE,
+    STAGE_FIXED_POINT,
+    STAGE_FLOAT_HALF_EVEN,
+    STAGE_SCALE_NEAREST,
+    STAGE_SCALE_FLOOR
+};
+struct stage_argument {
+    int32_t kind, element_bytes, before, after, low, high, plane;
+};
+
+struct stage {
+    struct stage_argument argument;
+    buffer_id scaling;      // a multiplier and a shift for each channel
+    bool narrow;            // fixed point to 8 bits, with every step inside 32 bits
+    bool large_multipliers; // some channel has no right shift
+};
+
+struct stage stage_plan(const struct linear *linear, struct plan *plan);
+struct real_range stage_real_range(const struct linear *linear);

@@ -1,0 +1,77 @@
+#include "daemon/ops/linear/weights.h"
+
+// As in kernels/linear/prepare.cl.
+struct packing {
+    int32_t depth, columns, padded_depth, padded_columns;
+    int32_t depth_stride, column_stride, batch_stride;
+    int32_t panel, run;
+    int32_t flip;
+};
+
+struct packed pack_integers(struct plan *plan, const struct linear *linear, struct stage *stage,
+                            struct weight_layout layout)
+{
+    const struct tensor *weights = linear->weights;
+    int64_t columns = round_up(linear->columns, layout.column_multiple);
+    int64_t depth = round_up(linear->depth, layout.depth_multiple);
+    const struct packed packed = {
+        .weights = plan_scratch(plan, size_multiply(linear->batches * columns, depth)),
+        .table = plan_scratch(plan, linear->batches * columns * 4 * (int64_t)sizeof(int32_t)),
+        .padded_columns = (int32_t)columns,
+        .padded_depth = (int32_t)depth,
+        .zero_point = weights ? signed_zero_point(weights) : 0,
+    };
+    const struct packing packing = {(int32_t)linear->depth,
+                                    (int32_t)linear->columns,
+                                    packed.padded_depth,
+                                    packed.padded_columns,
+                                    (int32_t)linear->depth_stride,
+                                    (int32_t)linear->column_stride,
+                                    (int32_t)linear->batch_stride,
+                                    layout.panel,
+                                    layout.run,
+                                    weights ? (uint8_t)flip_to_signed(weights) : 0};
+    stage->argument.plane = (int32_t)(linear->batches * columns);
+
+    program_id program = plan_program(plan, "linear/prepare.cl", "%s", "");
+    buffer_id source = weights ? weights->buffer : 0;
+    plan_dispatch(
+        plan, (struct dispatch){.program = program,
+                                .kernel = "pack_weights",
+                                .args = ARGS(WRITES(packed.weights), READS(source), VALUE(packing)),
+                                .global = {depth / layout.run * layout.panel,
+                                           columns / layout.panel, linear->batches},
+                                .local = {32}});
+    plan_dispatch(
+        plan,
+        (struct dispatch){
+            .program = program,
+            .kernel = "pack_channels",
+            .args = ARGS(WRITES(packed.table), READS(source),
+                         READS(linear->bias ? linear->bias->buffer : 0), READS(stage->scaling),
+                         VALUE(packing), INT(stage->argument.plane),
+                         INT(linear->grouped ? linear->columns : 0), INT(layout.input_zero_point),
+                         INT(packed.zero_point), INT(linear->bias != NULL), INT(stage->narrow)),
+            .global = {columns, linear->batches, 1},
+            .local = {32}});
+    return packed;
+}
+
+buffer_id pack_reals(struct plan *plan, const struct linear *linear, program_id program, int lanes)
+{
+    int64_t columns = round_up(linear->columns, lanes);
+    buffer_id packed =
+        plan_scratch(plan, size_multiply(linear->batches * columns,
+                                         (linear->depth + 1) * (int64_t)sizeof(float)));
+    plan_dispatch(
+        plan, (struct dispatch){.program = program,
+                                .kernel = "pack_reals",
+                                .args = ARGS(WRITES(packed), READS(linear->weights->buffer),
+                                             READS(linear->bias ? linear->bias->buffer : 0),
+                                             INT(linear->depth), INT(linear->columns),
+                                             INT(linear->depth_stride), INT(linear->column_stride),
+                                             INT(linear->bias != NULL)),
+                                .global = {columns, linear->depth + 1, linear->batches},
+                                .local = {8, 4}});
+    return packed;
+}

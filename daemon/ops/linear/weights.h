@@ -1,0 +1,40 @@
+// Plans the packing of weights and of the channel table. With constants, it is done once.
+#pragma once
+
+#include "daemon/ops/linear/stage.h"
+
+// How a kernel wants its integer operands.
+struct weight_layout {
+    int panel, run; // see pack_weights in kernels/linear/prepare.cl
+    int column_multiple, depth_multiple;
+    int input_zero_point; // what the kernel leaves in the input
+};
+
+struct packed {
+    buffer_id weights, table;
+    int32_t padded_columns, padded_depth;
+    int32_t zero_point; // of the packed weights, which are signed
+};
+
+// Also sets the stage's `plane`.
+struct packed pack_integers(struct plan *plan, const struct linear *linear, struct stage *stage,
+                            struct weight_layout layout);
+
+// `program` includes kernels/linear/real.h, with these lanes.
+buffer_id pack_reals(struct plan *plan, const struct linear *linear, program_id program, int lanes);
+
+// A tensor's zero point once its bytes are made signed, and the top bits that do it.
+static inline int32_t signed_zero_point(const struct tensor *tensor)
+{
+    return tensor->zero_point - (tensor->dtype == DTYPE_QASYMM8 ? 128 : 0);
+}
+
+static inline uint32_t flip_to_signed(const struct tensor *tensor)
+{
+    return tensor->dtype == DTYPE_QASYMM8 ? 0x80808080U : 0;
+}
+
+static inline uint32_t zero_point_bytes(const struct tensor *tensor)
+{
+    return (uint8_t)tensor->zero_point * 0x01010101U;
+}

@@ -1,0 +1,98 @@
+// What the depthwise kernels share: their geometry, and one vocabulary for integers and floats.
+#pragma once
+
+// As in daemon/ops/linear/depthwise_conv2d.c. The image is NHWC.
+struct depthwise {
+    int height, width, channels, output_height, output_width, output_channels;
+    int kernel_height, kernel_width, stride_y, stride_x, dilation_y, dilation_x, top, left;
+    int vectors;     // of output channels
+    int strip_rows;  // output rows for an item of the tiled kernel
+    uint fill, flip; // the input's zero point, and what changes its signedness, in each byte
+    int weight_zero_point;
+};
+
+#if REAL
+#include "kernels/linear/real.h"
+
+typedef real element;
+typedef float value;
+typedef real_lanes values;
+typedef real_lanes packed_weights;
+struct channels {
+    values start;
+};
+#define FIRST_WEIGHT 1
+#define LOAD_CHANNELS(weights, table, channel, stage)                                              \
+    {                                                                                              \
+        (weights)[0]                                                                               \
+    }
+#define FINISH(output, index, valid, sum, channels, stage)                                         \
+    finish_reals((output) + (index), valid, sum, stage)
+
+INLINE values padding(struct depthwise d)
+{
+    return 0;
+}
+
+INLINE value load_one(const __global element *from, struct depthwise d)
+{
+    return LOAD_REAL(from, 0);
+}
+
+INLINE values load_input(const __global element *from, int valid, struct depthwise d)
+{
+    return load_reals(from, valid);
+}
+
+INLINE values unpack_weights(packed_weights weights, struct depthwise d)
+{
+    return weights;
+}
+
+INLINE values multiply(values input, values weights)
+{
+    return input * weights;
+}
+
+#else
+#include "kernels/linear/requantize.h"
+
+typedef uchar element;
+typedef int value;
+typedef int_lanes values;
+typedef JOIN(char, LANES) packed_weights;
+#define FIRST_WEIGHT 0
+#define LOAD_CHANNELS(weights, table, channel, stage) load_channels(table, channel, stage)
+#define FINISH finish
+
+// Inputs are made unsigned and keep their zero point, whose share is in channels.start.
+INLINE values padding(struct depthwise d)
+{
+    return (uchar)(d.fill ^ d.flip);
+}
+
+INLINE value load_one(const __global element *from, struct depthwise d)
+{
+    return *from ^ (uchar)d.flip;
+}
+
+INLINE values load_input(const __global element *from, int valid, struct depthwise d)
+{
+    return CONVERT_LANES(int, load_bytes(from, valid)) ^ (int)(uchar)d.flip;
+}
+
+INLINE values unpack_weights(packed_weights weights, struct depthwise d)
+{
+    return CONVERT_LANES(int, weights) - d.weight_zero_point;
+}
+
+INLINE values multiply(values input, values weights)
+{
+#if X86
+    return multiply_pairs(as_short16(input), as_short16(weights)); // the input's high halves are 0
+#else
+    return input * weights;
+#endif
+}
+
+#endif

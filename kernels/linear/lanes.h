@@ -1,0 +1,66 @@
+// A vector of LANES (4 or 8) neighbouring channels. `valid` is how many of them exist, or more.
+#pragma once
+
+#include "kernels/primitives.h"
+
+typedef JOIN(int, LANES) int_lanes;
+typedef JOIN(uchar, LANES) byte_lanes;
+
+#if X86
+// PoCL's built-ins move and convert one element at a time; Clang's own forms stay vectors.
+#define LOOSE_LANES(element)                                                                       \
+    struct __attribute__((packed, may_alias)) {                                                    \
+        JOIN(element, LANES) all;                                                                  \
+    }
+#define LOAD_LANES(space, element, pointer) (((const space LOOSE_LANES(element) *)(pointer))->all)
+#define STORE_LANES(space, element, value, pointer)                                                \
+    (((space LOOSE_LANES(element) *)(pointer))->all = (value))
+#define CONVERT_LANES(type, value) __builtin_convertvector(value, JOIN(type, LANES))
+#else
+#define LOAD_LANES(space, element, pointer) JOIN(vload, LANES)(0, pointer)
+#define STORE_LANES(space, element, value, pointer) JOIN(vstore, LANES)(value, 0, pointer)
+#define CONVERT_LANES(type, value) JOIN(JOIN(convert_, type), LANES)(value)
+#endif
+
+// With ALIGNED, the host promises that every vector is whole and aligned.
+INLINE byte_lanes load_bytes(const __global uchar *from, int valid)
+{
+#if ALIGNED && LANES == 4
+    return as_uchar4(*(const __global uint *)from);
+#else
+    if (valid >= LANES)
+        return LOAD_LANES(__global, uchar, from);
+    uchar bytes[LANES];
+    UNROLL for (int i = 0; i < LANES; i++) bytes[i] = from[min(i, valid - 1)];
+    return LOAD_LANES(__private, uchar, bytes);
+#endif
+}
+
+// Stores the low byte of each lane.
+INLINE void store_bytes(int_lanes value, __global uchar *to, int valid)
+{
+#if ALIGNED && LANES == 4
+    *(__global uint *)to = low_bytes(value);
+#elif ALIGNED
+    *(__global uint2 *)to = (uint2)(low_bytes(value.lo), low_bytes(value.hi));
+#else
+    byte_lanes bytes = CONVERT_LANES(uchar, value);
+    if (valid >= LANES) {
+        STORE_LANES(__global, uchar, bytes, to);
+        return;
+    }
+    uchar each[LANES];
+    STORE_LANES(__private, uchar, bytes, each);
+    UNROLL for (int i = 0; i < LANES - 1; i++) if (i < valid) to[i] = each[i];
+#endif
+}
+
+INLINE int_lanes clamp_lanes(int_lanes value, int low, int high)
+{
+#if X86
+    value = value < low ? (int_lanes)low : value;
+    return value > high ? (int_lanes)high : value;
+#else
+    return min(max(value, low), high);
+#endif
+}

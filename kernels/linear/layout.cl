@@ -1,0 +1,29 @@
+// Transposes each [rows, columns] matrix of a batch: NCHW to NHWC and back. An item moves a 4x4
+// block. There is a kernel for each size of element.
+
+#define TRANSPOSE_PLANES(name, element, quad)                                                      \
+    __kernel void name(__global element *to, const __global element *from, int rows, int columns)  \
+    {                                                                                              \
+        int column = 4 * get_global_id(0), row = 4 * get_global_id(1);                             \
+        if (column >= columns || row >= rows)                                                      \
+            return;                                                                                \
+        from += (int)get_global_id(2) * rows * columns + row * columns + column;                   \
+        to += (int)get_global_id(2) * rows * columns + column * rows + row;                        \
+        if ((rows | columns) & 3) {                                                                \
+            for (int c = 0; c < min(4, columns - column); c++)                                     \
+                for (int r = 0; r < min(4, rows - row); r++)                                       \
+                    to[c * rows + r] = from[r * columns + c];                                      \
+            return;                                                                                \
+        }                                                                                          \
+        quad a = *(const __global quad *)from, b = *(const __global quad *)(from + columns);       \
+        quad c = *(const __global quad *)(from + 2 * columns);                                     \
+        quad d = *(const __global quad *)(from + 3 * columns);                                     \
+        *(__global quad *)to = (quad)(a.x, b.x, c.x, d.x);                                         \
+        *(__global quad *)(to + rows) = (quad)(a.y, b.y, c.y, d.y);                                \
+        *(__global quad *)(to + 2 * rows) = (quad)(a.z, b.z, c.z, d.z);                            \
+        *(__global quad *)(to + 3 * rows) = (quad)(a.w, b.w, c.w, d.w);                            \
+    }
+
+TRANSPOSE_PLANES(transpose_planes_8, uchar, uchar4)
+TRANSPOSE_PLANES(transpose_planes_16, ushort, ushort4)
+TRANSPOSE_PLANES(transpose_planes_32, uint, uint4)

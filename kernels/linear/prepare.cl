@@ -1,0 +1,74 @@
+// Puts integer operands in the form that the products read. For constants this runs once.
+
+// As in daemon/ops/linear/weights.c.
+struct packing {
+    int depth, columns, padded_depth, padded_columns;
+    int depth_stride, column_stride, batch_stride;
+    int panel, run;
+    int flip;
+};
+
+// To [batch][column / panel][k / run][column % panel][k % run], signed and padded with 0.
+__kernel void pack_weights(__global uchar *packed, const __global uchar *weights, struct packing p)
+{
+    int first = get_global_id(0) * p.run, panel = get_global_id(1), batch = get_global_id(2);
+    if (first >= p.padded_depth * p.panel || panel * p.panel >= p.padded_columns)
+        return;
+    int k = (int)get_global_id(0) / p.panel * p.run,
+        column = panel * p.panel + (int)get_global_id(0) % p.panel;
+    packed += (batch * p.padded_columns + panel * p.panel) * p.padded_depth + first;
+    for (int i = 0; i < p.run; i++, k++) {
+        bool inside = k < p.depth && column < p.columns;
+        packed[i] =
+            inside
+                ? weights[batch * p.batch_stride + k * p.depth_stride + column * p.column_stride] ^
+                      p.flip
+                : 0;
+    }
+}
+
+// Writes the table of requantize.h. `scaling` holds a multiplier and a shift for each channel.
+// Sums wrap here and in the products; the host has proved that the total fits.
+__kernel void pack_channels(__global int *table, const __global uchar *weights,
+                            const __global int *bias, const __global int2 *scaling,
+                            struct packing p, int plane, int channel_step, int input_zero_point,
+                            int weight_zero_point, int has_bias, int narrow)
+{
+    int column = get_global_id(0), batch = get_global_id(1);
+    if (column >= p.padded_columns)
+        return;
+    uint start = 0;
+    int2 scale = 0;
+    int own_bias = 0;
+    if (column < p.columns) {
+        uint sum = 0;
+        int first = batch * p.batch_stride + column * p.column_stride;
+        if (input_zero_point) {
+#pragma unroll 8
+            for (int k = 0; k < p.depth; k++)
+                sum += as_char((uchar)(weights[first + k * p.depth_stride] ^ p.flip));
+        }
+        start = ((uint)p.padded_depth * weight_zero_point - sum) * input_zero_point;
+        scale = scaling[batch * channel_step + column];
+        own_bias = has_bias ? bias[batch * channel_step + column] : 0;
+    }
+    table += batch * p.padded_columns + column;
+    table[0] = narrow ? start + own_bias : start;
+    table[plane] = scale.x;
+    table[2 * plane] = scale.y;
+    table[3 * plane] = own_bias;
+}
+
+// Lengthens each row to a multiple of 16 bytes, so that the products can load whole vectors.
+__kernel void pad_rows(__global uint *padded, const __global uchar *rows, int count, int length,
+                       int padded_words, int fill)
+{
+    int word = get_global_id(0), row = get_global_id(1);
+    if (word >= padded_words || row >= count)
+        return;
+    uint bytes = 0;
+    for (int i = 0; i < 4; i++)
+        bytes |= (uint)(4 * word + i < length ? rows[row * length + 4 * word + i] : (uchar)fill)
+                 << 8 * i;
+    padded[row * padded_words + word] = bytes;
+}

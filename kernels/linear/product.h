@@ -1,0 +1,127 @@
+// The left operand of a matrix product. With GATHER its rows are the patches of an NHWC image,
+// read in place; k then runs over kernel rows, kernel columns and channels.
+#pragma once
+
+#include "kernels/primitives.h"
+
+// As in daemon/ops/linear/gemm.h. Strides are in elements.
+struct product {
+    int rows, columns, depth, padded_columns, padded_depth;
+    int a_row_stride, a_batch_stride, output_row_stride, output_batch_stride;
+    int column_tiles;
+    uint fill; // a's zero point in each byte: what lies outside the image, or past the depth
+    uint flip; // makes a's bytes signed
+    int b_zero_point;
+    int height, width, channels, output_height, output_width, kernel_width;
+    int stride_y, stride_x, dilation_y, dilation_x, top, left;
+};
+
+// Where a row starts. The offset of a place in the padding may wrap.
+struct place {
+    uint offset;
+    int y, x;
+};
+
+struct tap {
+    int k, channel, column, row;
+};
+
+// A row past the last one reads the last.
+INLINE struct place row_at(struct product p, int batch, int row)
+{
+    struct place place = {batch * p.a_batch_stride, 0, 0};
+    uint pixel = min(row, p.rows - 1);
+#if GATHER
+    uint line = pixel / p.output_width, image = line / p.output_height;
+    place.x = (pixel - line * p.output_width) * p.stride_x - p.left;
+    place.y = (line - image * p.output_height) * p.stride_y - p.top;
+    pixel = (image * p.height + place.y) * p.width + place.x;
+#endif
+    place.offset += pixel * p.a_row_stride;
+    return place;
+}
+
+INLINE int output_at(struct product p, int batch, int row, int column)
+{
+    return batch * p.output_batch_stride + row * p.output_row_stride + column;
+}
+
+INLINE struct tap tap_at(struct product p, int k)
+{
+    struct tap tap = {k, k, 0, 0};
+#if GATHER
+    uint position = (uint)k / p.channels;
+    tap.channel = k - position * p.channels;
+    tap.row = position / p.kernel_width;
+    tap.column = position - tap.row * p.kernel_width;
+#endif
+    return tap;
+}
+
+// The step must not pass the end of a pixel's channels.
+INLINE struct tap tap_after(struct product p, struct tap tap, int step)
+{
+    tap.k += step;
+    tap.channel += step;
+#if GATHER
+    if (tap.channel == p.channels) {
+        tap.channel = 0;
+        if (++tap.column == p.kernel_width) {
+            tap.column = 0;
+            tap.row++;
+        }
+    }
+#endif
+    return tap;
+}
+
+INLINE uint tap_offset(struct product p, struct place row, struct tap tap)
+{
+#if GATHER
+    uint pixels = (uint)tap.row * p.dilation_y * p.width + (uint)tap.column * p.dilation_x;
+    return row.offset + (pixels * p.a_row_stride + tap.channel);
+#else
+    return row.offset + tap.k;
+#endif
+}
+
+INLINE bool tap_exists(struct product p, struct place row, struct tap tap)
+{
+#if GATHER
+    return (tap.k < p.depth) & (row.y + (uint)tap.row * p.dilation_y < (uint)p.height) &
+           (row.x + (uint)tap.column * p.dilation_x < (uint)p.width);
+#else
+    return tap.k < p.depth;
+#endif
+}
+
+#if GRANULE
+// WORDS words from each of ROWS rows, in aligned loads of GRANULE bytes.
+INLINE void load_rows(uint words[ROWS][WORDS], const __global uchar *a, struct product p,
+                      const struct place rows[ROWS], int k)
+{
+    struct tap tap = tap_at(p, k);
+    UNROLL for (int byte = 0; byte < 4 * WORDS; byte += GRANULE)
+    {
+        UNROLL for (int r = 0; r < ROWS; r++)
+        {
+            bool exists = tap_exists(p, rows[r], tap);
+            const __global uchar *from = a + tap_offset(p, rows[r], tap);
+            uint *to = &words[r][byte / 4];
+#if GRANULE == 16
+            uint4 value = exists ? *(const __global uint4 *)from : (uint4)p.fill;
+            to[0] = value.x, to[1] = value.y, to[2] = value.z, to[3] = value.w;
+#elif GRANULE == 8
+            uint2 value = exists ? *(const __global uint2 *)from : (uint2)p.fill;
+            to[0] = value.x, to[1] = value.y;
+#elif GRANULE == 4
+            *to = exists ? *(const __global uint *)from : p.fill;
+#else
+            uint value = exists ? *from : p.fill & 0xff;
+            *to = byte % 4 ? *to | value << 8 * (byte % 4) : value;
+#endif
+        }
+        tap = tap_after(p, tap, GRANULE);
+    }
+}
+#endif

@@ -1,0 +1,125 @@
+// Everything that is particular to a device. The host defines at most one DOT_*, and PTX or X86.
+#pragma once
+
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("unroll")
+#define JOIN_(a, b) a##b
+#define JOIN(a, b) JOIN_(a, b)
+
+#if DOT_ARM
+#pragma OPENCL EXTENSION cl_arm_integer_dot_product_int8 : enable
+#elif DOT_ARM_ACCUMULATE
+#pragma OPENCL EXTENSION cl_arm_integer_dot_product_accumulate_int8 : enable
+#endif
+
+// sum + a . b over four signed bytes. Arm's built-ins cannot mix signedness, so callers flip the
+// top bit of unsigned data.
+INLINE int dot4(uint a, uint b, int sum)
+{
+#if DOT_KHR
+    return sum + dot(as_char4(a), as_char4(b));
+#elif DOT_ARM
+    return sum + arm_dot(as_char4(a), as_char4(b));
+#elif DOT_ARM_ACCUMULATE
+    return arm_dot_acc(as_char4(a), as_char4(b), sum);
+#elif DOT_DP4A
+    __asm__("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+    return sum;
+#else
+    int4 products = convert_int4(as_char4(a)) * convert_int4(as_char4(b));
+    return sum + products.x + products.y + products.z + products.w;
+#endif
+}
+
+INLINE int4 dot4_lanes(uint4 a, uint4 b, int4 sum)
+{
+    return (int4)(dot4(a.x, b.x, sum.x), dot4(a.y, b.y, sum.y), dot4(a.z, b.z, sum.z),
+                  dot4(a.w, b.w, sum.w));
+}
+
+// Picks four of the eight bytes of a and b, one for each hex digit, lowest first.
+INLINE uint pick_bytes(uint a, uint b, uint digits)
+{
+#if PTX
+    uint picked;
+    __asm__("prmt.b32 %0, %1, %2, %3;" : "=r"(picked) : "r"(a), "r"(b), "r"(digits));
+    return picked;
+#else
+    uint picked = 0;
+    UNROLL for (int i = 0; i < 4; i++)
+    {
+        uint digit = digits >> 4 * i;
+        picked |= ((digit & 4 ? b : a) >> 8 * (digit & 3) & 0xff) << 8 * i;
+    }
+    return picked;
+#endif
+}
+
+INLINE uint4 transpose_bytes(uint4 m)
+{
+    uint low01 = pick_bytes(m.x, m.y, 0x5140), high01 = pick_bytes(m.x, m.y, 0x7362);
+    uint low23 = pick_bytes(m.z, m.w, 0x5140), high23 = pick_bytes(m.z, m.w, 0x7362);
+    return (uint4)(pick_bytes(low01, low23, 0x5410), pick_bytes(low01, low23, 0x7632),
+                   pick_bytes(high01, high23, 0x5410), pick_bytes(high01, high23, 0x7632));
+}
+
+INLINE uint low_bytes(int4 v)
+{
+    return pick_bytes(pick_bytes(v.x, v.y, 0x40), pick_bytes(v.z, v.w, 0x40), 0x5410);
+}
+
+#if X86
+// Each lane is the sum of two neighbouring 16-bit products.
+INLINE int8 multiply_pairs(short16 a, short16 b)
+{
+    return __builtin_ia32_pmaddwd256(a, b);
+}
+
+// Keeps the compiler from interleaving a tile's rows, which would spill its sums.
+#define IN_ORDER(a, b) __asm__ volatile("" : "+x"(a), "+x"(b))
+
+// The 64-bit products of lanes 0, 2, 4 and 6.
+INLINE long4 multiply_even(int8 a, int8 b)
+{
+    return as_long4(__builtin_ia32_pmuldq256(a, b));
+}
+#endif
+
+#if TENSOR_CORES
+// The warp's 16x8 tile += 16x32 bytes (see UNSIGNED_A) times 32x8 signed bytes.
+INLINE int4 matrix_tile(uint4 a, uint2 b, int4 sum)
+{
+    int s0 = sum.x, s1 = sum.y, s2 = sum.z, s3 = sum.w;
+    __asm__ volatile("mma.sync.aligned.m16n8k32.row.col.s32."
+#if UNSIGNED_A
+                     "u8"
+#else
+                     "s8"
+#endif
+                     ".s8.s32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+                     : "+r"(s0), "+r"(s1), "+r"(s2), "+r"(s3)
+                     : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y));
+    return (int4)(s0, s1, s2, s3);
+}
+
+// Four 8x16-byte matrices; each lane of the warp points to one row.
+INLINE uint4 matrix_load(const __local uchar *row)
+{
+    uint m0, m1, m2, m3;
+    __asm__ volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
+                     : "=r"(m0), "=r"(m1), "=r"(m2), "=r"(m3)
+                     : "r"((uint)(size_t)row)
+                     : "memory");
+    return (uint4)(m0, m1, m2, m3);
+}
+
+INLINE void copy_16_later(__local uchar *to, const __global uchar *from)
+{
+    __asm__ volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"((uint)(size_t)to),
+                     "l"((ulong)from)
+                     : "memory");
+}
+
+#define CLOSE_COPY_GROUP() __asm__ volatile("cp.async.commit_group;" ::: "memory")
+#define AWAIT_COPY_GROUPS(left) __asm__ volatile("cp.async.wait_group %0;" ::"n"(left) : "memory")
+#endif
