@@ -8,6 +8,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/base/util.h \
 	daemon/graph/decode.c daemon/graph/decode.h \
 	daemon/graph/graph.c daemon/graph/graph.h \
+	daemon/graph/implied.c daemon/graph/implied.h \
 	daemon/graph/lower.c \
 	daemon/graph/memory.c daemon/graph/memory.h \
 	daemon/graph/ports.c daemon/graph/ports.h \

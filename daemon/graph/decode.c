@@ -21,8 +21,8 @@ static void keep(void *context, void *memory)
     (void)memory;
 }
 
-const Armcld__V1__Graph *graph_decode(struct pool *pool, const void *bytes, size_t size,
-                                      const struct graph_limits *limits, struct status *status)
+Armcld__V1__Graph *graph_decode(struct pool *pool, const void *bytes, size_t size,
+                                const struct graph_limits *limits, struct status *status)
 {
     // Tiny fields can decode to a hundred times their size, so structure has a budget of its own.
     enum { BYTES_PER_NODE = 8192, SLACK_BYTES = 1 << 20 };
@@ -31,7 +31,7 @@ const Armcld__V1__Graph *graph_decode(struct pool *pool, const void *bytes, size
     pool->cap = (size_t)min64(2 * (int64_t)size + min64(limits->nodes, INT32_MAX) * BYTES_PER_NODE +
                                   SLACK_BYTES,
                               PTRDIFF_MAX);
-    const Armcld__V1__Graph *graph = armcld__v1__graph__unpack(&allocator, size, bytes);
+    Armcld__V1__Graph *graph = armcld__v1__graph__unpack(&allocator, size, bytes);
     pool->cap = 0;
 
     if (decoder.exhausted)

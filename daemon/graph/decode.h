@@ -4,8 +4,8 @@
 #include "daemon/ops/op.h"
 
 // The message lives in `pool`. NULL on failure.
-const Armcld__V1__Graph *graph_decode(struct pool *pool, const void *bytes, size_t size,
-                                      const struct graph_limits *limits, struct status *status);
+Armcld__V1__Graph *graph_decode(struct pool *pool, const void *bytes, size_t size,
+                                const struct graph_limits *limits, struct status *status);
 
 // Refuses unknown fields and enum values in a message and those inside it.
 bool message_is_known(const ProtobufCMessage *message, struct status *status);

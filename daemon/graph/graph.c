@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "daemon/graph/decode.h"
+#include "daemon/graph/implied.h"
 #include "daemon/graph/ports.h"
 #include "daemon/graph/tensors.h"
 
@@ -20,7 +21,7 @@ struct visit {
 
 struct loader {
     struct graph *graph;
-    const Armcld__V1__Graph *message;
+    Armcld__V1__Graph *message;
     struct status *status;
     struct node *nodes; // in the message's order
     struct origin *origins;
@@ -70,6 +71,8 @@ static bool allocate(struct loader *loader)
     struct graph *graph = loader->graph;
     const Armcld__V1__Graph *message = loader->message;
     struct pool *pool = &graph->pool;
+    if (!graph_imply_outputs(pool, loader->message))
+        return out_of_memory(loader->status);
     graph->tensor_count = message->n_tensors;
     graph->input_count = message->n_inputs;
     graph->output_count = message->n_outputs;

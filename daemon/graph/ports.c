@@ -6,7 +6,7 @@
 #include "daemon/graph/decode.h"
 #include "daemon/ops/rules.h"
 
-static size_t port_count(const struct port *ports)
+size_t port_count(const struct port *ports)
 {
     size_t count = 0;
     while (count < MAX_PORTS && ports[count].role)
@@ -55,17 +55,25 @@ static bool bind_ports(struct graph *graph, const struct port *ports, const char
     return true;
 }
 
+static const ProtobufCFieldDescriptor *op_field(const Armcld__V1__Node *message)
+{
+    return protobuf_c_message_descriptor_get_field(message->base.descriptor, message->op_case);
+}
+
+const struct op *node_op(const Armcld__V1__Node *message)
+{
+    return op_field(message) ? op_find(op_field(message)->name) : NULL;
+}
+
 bool node_read(struct graph *graph, struct node *node, const Armcld__V1__Node *message,
                struct status *status)
 {
-    const ProtobufCFieldDescriptor *field =
-        protobuf_c_message_descriptor_get_field(message->base.descriptor, message->op_case);
-    node->op = field ? op_find(field->name) : NULL;
+    node->op = node_op(message);
     if (!node->op)
         return status_fail(status, STATUS_UNSUPPORTED, "it has no operator that this daemon knows");
     if (!message_is_known(&message->base, status))
         return false;
-    memcpy(&node->params, (const char *)message + field->offset, sizeof(node->params));
+    memcpy(&node->params, (const char *)message + op_field(message)->offset, sizeof(node->params));
     node->limits = &graph->limits;
 
     const struct op *op = node->op;
