@@ -10,3 +10,9 @@ daemon_libtflite_la_SOURCES = \
 	daemon/tflite/schema.c daemon/tflite/schema.h \
 	daemon/tflite/tensors.c \
 	daemon/tflite/tflite.c daemon/tflite/tflite.h
+
+EXTRA_PROGRAMS += tests/fuzz/tflite
+FUZZERS += tests/fuzz/tflite
+tests_fuzz_tflite_SOURCES = tests/fuzz/tflite.c
+tests_fuzz_tflite_LDADD = daemon/libtflite.la daemon/libcore.la
+tests_fuzz_tflite_LDFLAGS = -fsanitize=fuzzer

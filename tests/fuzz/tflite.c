@@ -1,0 +1,38 @@
+// Imports the input as a model, and checks and plans the graph that comes of it.
+#include "daemon/tflite/tflite.h"
+#include "daemon/graph/graph.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void import_and_plan(const uint8_t *data, size_t size, uint32_t batch_size)
+{
+    static const struct graph_limits limits = {
+        .tensor_bytes = 1 << 24, .nodes = 1024, .proposal_candidates = 1 << 16};
+    const struct device_info device = {
+        .is_cpu = batch_size == 0,
+        .compute_units = 4,
+        .max_group_size = 256,
+        .local_memory_bytes = 32 << 10,
+        .buffer_alignment = 128,
+    };
+    const struct plan_options options = {.fuse = true, .share_memory = true};
+    struct status status = {0};
+    AUTO_FREE uint8_t *bytes = NULL;
+    size_t length;
+    struct graph *graph = NULL;
+    if (tflite_import(data, size, batch_size, 1 << 24, &bytes, &length, &status))
+        graph = graph_load(bytes, length, &limits, &status);
+    if (graph) {
+        plan_free(graph_plan(graph, &device, &options, &status));
+        graph_free(graph);
+    } else if (status.code == STATUS_OK || !status.message[0]) {
+        abort();
+    }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    import_and_plan(data, size, 0);
+    import_and_plan(data, size, 3);
+    return 0;
+}
