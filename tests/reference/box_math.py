@@ -26,7 +26,7 @@ def quietly(function):
 
 
 def encoding(dtype, scale, zero_point=0, quantized=None):
-    """`zero_point` is given for uint8. With `quantized`, that is the type which 8-bit data needs."""
+    """`zero_point` is given for uint8. `quantized` is the type to go with 8-bit data."""
     if dtype.startswith("F"):
         return {"dtype": dtype}
     dtype = quantized or dtype

@@ -16,7 +16,7 @@ def decode(encodings, anchors, box_scale):
 
 
 def best_classes(scores, count):
-    """A partial sort through a heap that has the worst on top. Its order of ties is the result's."""
+    """A partial sort through a heap with the worst on top, which decides the order of ties."""
     scores = [(not np.isnan(score), np.nan_to_num(float(score))) for score in scores]
     heap = list(range(count))
 
