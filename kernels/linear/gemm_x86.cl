@@ -95,9 +95,9 @@ __kernel void gemm_x86(__global uchar *output, const __global char *a, const __g
                     short16 left = weights[2 * i], right = weights[2 * i + 1];
                     UNROLL for (int r = 0; r < TILE_ROWS; r++)
                     {
-                        short16 pair = as_short16((int8)((const short_pair *)inputs[row + r])[i]);
-                        sums[r][0] += multiply_pairs(pair, left);
-                        sums[r][1] += multiply_pairs(pair, right);
+                        int8 pair = ((const short_pair *)inputs[row + r])[i];
+                        sums[r][0] += multiply_pairs(as_short16(pair), left);
+                        sums[r][1] += multiply_pairs(as_short16(pair), right);
                         IN_ORDER(sums[r][0], sums[r][1]);
                     }
                 }
