@@ -45,7 +45,10 @@ def weighted(rng, op, kind, input_shape, weights_shape, options):
         weights = tm.filled(rng, tm.encoding(rng, dtype[kind], 0.002, 0.02), weights_shape)
         depth = np.prod(weights_shape) // channels
         step = source["scale"] * weights["scale"]
-        output = {**tm.encoding(rng, dtype[kind]), "scale": step * depth**0.5 * rng.uniform(60, 200)}
+        output = {
+            **tm.encoding(rng, dtype[kind]),
+            "scale": step * depth**0.5 * rng.uniform(60, 200),
+        }
         if kind != "uint8":
             weights |= {"zero_point": 0, "data": np.maximum(weights["data"], -127)}
         if kind == "per-channel":
