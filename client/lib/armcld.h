@@ -302,7 +302,9 @@ armcld_node *armcld_op_reshape(armcld_graph *graph, armcld_tensor *input, armcld
                                size_t rank, const int64_t *dims);
 armcld_node *armcld_op_concatenation(armcld_graph *graph, size_t count,
                                      armcld_tensor *const *inputs, armcld_tensor *output, int axis);
-/* Any operator of one input, such as "softmax", or of two, such as "add". */
+armcld_node *armcld_op_prelu(armcld_graph *graph, armcld_tensor *input, armcld_tensor *alpha,
+                             armcld_tensor *output);
+/* Any operator of one input, such as "softmax"; and "add", "sub" or "mul". */
 armcld_node *armcld_op_unary(armcld_graph *graph, const char *op, armcld_tensor *input,
                              armcld_tensor *output);
 armcld_node *armcld_op_binary(armcld_graph *graph, const char *op, armcld_tensor *a,
