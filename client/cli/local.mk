@@ -8,7 +8,6 @@ client_armclctl_SOURCES = \
 	client/cli/file.c client/cli/file.h \
 	client/cli/findings.c client/cli/findings.h \
 	client/cli/image.c client/cli/image.h \
-	client/cli/implied_outputs.c client/cli/implied_outputs.h \
 	client/cli/infer.c \
 	client/cli/inspect.c \
 	client/cli/labels.c client/cli/labels.h \
@@ -40,7 +39,7 @@ tests_fuzz_npy_CPPFLAGS = $(AM_CPPFLAGS) $(JANSSON_CFLAGS)
 tests_fuzz_npy_LDADD = client/libarmcld.la $(JANSSON_LIBS) -lm
 tests_fuzz_npy_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_cli_text_SOURCES = tests/fuzz/cli_text.c $(cli_reader_sources) \
-	client/cli/implied_outputs.c client/cli/labels.c client/cli/request.c \
+	client/cli/labels.c client/cli/request.c \
 	client/cli/request_file.c client/cli/tensor_json.c
 tests_fuzz_cli_text_CPPFLAGS = $(tests_fuzz_npy_CPPFLAGS)
 tests_fuzz_cli_text_LDADD = $(tests_fuzz_npy_LDADD)

@@ -3,7 +3,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include "client/cli/implied_outputs.h"
 #include "client/cli/tensor_json.h"
 
 enum tensor_kind { INPUT, CONSTANT, INTERMEDIATE, OUTPUT };
@@ -267,7 +266,6 @@ bool request_build(struct request *request, json_t *json, const char *folder,
     if (!json_is_object(json))
         return json_refuse(ARMCLD_ERROR_FILE, "the request", json, "a JSON object");
 
-    imply_outputs(json);
     json_t *nodes = json_member(json, "nodes");
     json_auto_t *positions = nodes ? json_object() : NULL;
     AUTO_FREE armcld_tensor **tensors = allocate(count, sizeof(void *));

@@ -158,7 +158,7 @@ armcld_node *armcld_op_concatenation(armcld_graph *graph, size_t count,
 {
     armcld_node *node = armcld_graph_node(graph, "concatenation");
     for (size_t i = 0; i < count; i++)
-        armcld_node_add_input(node, "input", inputs[i]);
+        armcld_node_add_input(node, "inputs", inputs[i]);
     armcld_node_add_output(node, "output", output);
     armcld_node_set_int(node, "axis", axis);
     return node;
