@@ -4,10 +4,10 @@
 #include "daemon/ops/linear/stage.h"
 
 #define CONVOLUTION_PORTS                                                                          \
-    .inputs = {{"input", DTYPES_FLOAT | DTYPES_QASYMM8, .variable_rows = true},                    \
-               {"weights"},                                                                        \
-               {"bias", .optional = true}},                                                        \
-    .outputs = {{"output"}}
+    .inputs = {{.role = "input", .dtypes = DTYPES_FLOAT | DTYPES_QASYMM8, .variable_rows = true},  \
+               {.role = "weights"},                                                                \
+               {.role = "bias", .optional = true}},                                                \
+    .outputs = {{.role = "output"}}
 
 struct convolution {
     struct linear linear; // the operator fills in how the weights lie

@@ -49,10 +49,10 @@ static void lower(const struct node *node, struct plan *plan)
 
 const struct op op_fully_connected = {
     .name = "fully_connected",
-    .inputs = {{"input", DTYPES_FLOAT | DTYPES_QASYMM8, .variable_rows = true},
-               {"weights"},
-               {"bias", .optional = true}},
-    .outputs = {{"output"}},
+    .inputs = {{.role = "input", .dtypes = DTYPES_FLOAT | DTYPES_QASYMM8, .variable_rows = true},
+               {.role = "weights"},
+               {.role = "bias", .optional = true}},
+    .outputs = {{.role = "output"}},
     .variants = gemm_variants,
     .check = check,
     .lower = lower,

@@ -55,8 +55,10 @@ static void lower(const struct node *node, struct plan *plan)
 
 const struct op op_gemm_lowp = {
     .name = "gemm_lowp",
-    .inputs = {{"a", DTYPES_QASYMM8, .variable_rows = true}, {"b"}, {"bias", .optional = true}},
-    .outputs = {{"output"}},
+    .inputs = {{.role = "a", .dtypes = DTYPES_QASYMM8, .variable_rows = true},
+               {.role = "b"},
+               {.role = "bias", .optional = true}},
+    .outputs = {{.role = "output"}},
     .variants = gemm_variants,
     .check = check,
     .lower = lower,

@@ -43,8 +43,9 @@ static void lower(const struct node *node, struct plan *plan)
 
 const struct op op_quantize_down = {
     .name = "quantize_down",
-    .inputs = {{"input", DTYPE_SET(S32), .variable_rows = true}, {"bias", .optional = true}},
-    .outputs = {{"output"}},
+    .inputs = {{.role = "input", .dtypes = DTYPE_SET(S32), .variable_rows = true},
+               {.role = "bias", .optional = true}},
+    .outputs = {{.role = "output"}},
     .check = check,
     .lower = lower,
 };
