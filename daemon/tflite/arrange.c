@@ -28,8 +28,12 @@ void add_reshape(struct operation *operation, struct model_tensor *input,
 {
     int64_t dims[MODEL_MAX_RANK];
     memcpy(dims, output->dims, sizeof(dims));
-    if (output->is_batched)
-        scale_by_batch(operation, dims, output->rank);
+    // Where the first dimension is open, the file stores 1, whatever its size.
+    bool is_empty = false;
+    for (size_t i = 0; i < output->rank; i++)
+        is_empty = is_empty || dims[i] == 0;
+    if (!is_empty)
+        dims[0] = -1;
     add_reshape_to(operation, input, output, dims, output->rank);
 }
 
