@@ -57,7 +57,9 @@ static void stop_daemon(void)
 static char *find_daemon(void)
 {
     AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
-    const char *here = self ? dirname(self) : BINDIR;
+    if (!self)
+        return format_text("armcld");
+    const char *here = dirname(self);
     const char *way = "";
     if (ends_with(here, "/client/.libs"))
         way = "../../daemon/";
@@ -67,7 +69,7 @@ static char *find_daemon(void)
     if (access(beside, X_OK) == 0)
         return beside;
     free(beside);
-    return format_text("%s", access(BINDIR "/armcld", X_OK) == 0 ? BINDIR "/armcld" : "armcld");
+    return format_text("armcld");
 }
 
 static char *find_cache_folder(const struct options *options)
