@@ -4,9 +4,10 @@ import os
 import re
 import subprocess
 
-import harness
 import pytest
-from harness.settings import BUILD, ROOT, require
+
+import harness
+from harness import BUILD, ROOT, require
 
 MAN_PAGES = {"armcld": "armcld.8", "armclctl": "armclctl.1"}
 
