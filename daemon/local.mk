@@ -7,6 +7,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/base/status.c daemon/base/status.h \
 	daemon/base/util.h \
 	daemon/graph/decode.c daemon/graph/decode.h \
+	daemon/graph/fuse.c daemon/graph/fuse.h \
 	daemon/graph/graph.c daemon/graph/graph.h \
 	daemon/graph/implied.c daemon/graph/implied.h \
 	daemon/graph/lower.c \

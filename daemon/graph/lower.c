@@ -1,7 +1,7 @@
 // From a checked graph to a plan.
 #include <string.h>
 
-#include "daemon/graph/graph.h"
+#include "daemon/graph/fuse.h"
 #include "daemon/graph/memory.h"
 
 static bool check_preferred_variants(const struct plan *plan, struct status *status)
@@ -36,6 +36,8 @@ static void lower_node(const struct node *node, struct plan *plan)
             output->row_count = plan_scratch(plan, sizeof(uint32_t));
         has_work |= tensor_elements(output) || output->rows == output;
     }
+    if (node->sum)
+        node->sum->outputs[0]->buffer = node->outputs[0]->buffer;
     plan->node = node->name;
     if (has_work)
         node->op->lower(node, plan);
@@ -60,10 +62,12 @@ static bool lower_graph(struct graph *graph, struct plan *plan)
     for (size_t i = 0; i < graph->input_count; i++)
         graph->inputs[i]->buffer = plan_scratch(plan, tensor_bytes(graph->inputs[i]));
 
-    for (size_t i = 0; i < graph->node_count; i++) {
-        lower_node(&graph->nodes[i], plan);
+    const struct node *nodes = plan->options.fuse ? graph_fuse(graph, plan) : graph->nodes;
+    for (size_t i = 0; nodes && i < graph->node_count; i++) {
+        if (nodes[i].op)
+            lower_node(&nodes[i], plan);
         if (plan->status.code) {
-            status_prefix(&plan->status, "node '%s': ", graph->nodes[i].name);
+            status_prefix(&plan->status, "node '%s': ", nodes[i].name);
             return false;
         }
     }

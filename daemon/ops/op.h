@@ -22,6 +22,8 @@ struct node {
     size_t input_count;
     struct tensor *outputs[MAX_PORTS];
     const struct graph_limits *limits;
+    // Set by fusion: the add that this node applies to its result before it stores it.
+    const struct node *sum;
 };
 
 struct port {

@@ -42,7 +42,7 @@
     X(dequantize)
 // clang-format on
 
-#define DECLARE(name) extern const struct op op_##name __attribute__((weak));
+#define DECLARE(name) extern const struct op op_##name;
 OPERATORS(DECLARE)
 
 #define ADDRESS(name) &op_##name,
@@ -51,7 +51,7 @@ static const struct op *const operators[] = {OPERATORS(ADDRESS)};
 const struct op *op_find(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(operators); i++)
-        if (operators[i] && !strcmp(operators[i]->name, name))
+        if (!strcmp(operators[i]->name, name))
             return operators[i];
     return NULL;
 }
@@ -60,8 +60,8 @@ const struct variant *op_variant_at(size_t index)
 {
     // A variant that operators share is counted with the one that it names.
     for (size_t i = 0; i < COUNT_OF(operators); i++)
-        for (const struct variant *const *variant = operators[i] ? operators[i]->variants : NULL;
-             variant && *variant; variant++)
+        for (const struct variant *const *variant = operators[i]->variants; variant && *variant;
+             variant++)
             if (!strcmp((*variant)->op, operators[i]->name) && index-- == 0)
                 return *variant;
     return NULL;

@@ -63,7 +63,8 @@ typedef int_lanes values;
 typedef JOIN(char, LANES) packed_weights;
 #define FIRST_WEIGHT 0
 #define LOAD_CHANNELS(weights, table, channel, stage) load_channels(table, channel, stage)
-#define FINISH finish
+#define FINISH(output, index, valid, sum, channels, stage)                                         \
+    finish(output, 0, index, valid, sum, channels, stage)
 
 // Inputs are made unsigned and keep their zero point, whose share is in channels.start.
 INLINE values padding(struct depthwise d)

@@ -6,7 +6,8 @@
 #include "kernels/linear/requantize.h"
 
 __kernel void gemm_dot(__global uchar *output, const __global uchar *a, const __global uint4 *b,
-                       const __global int *table, struct product p, struct stage stage)
+                       const __global int *table, const __global uchar *residual, struct product p,
+                       struct stage stage)
 {
     int batch = get_global_id(2), quad = get_global_id(0) % 8;
     int panel = get_global_id(0) / 8 * QUADS, column = 32 * panel + 4 * quad;
@@ -61,7 +62,7 @@ __kernel void gemm_dot(__global uchar *output, const __global uchar *a, const __
     {
         struct channels channels = load_channels(table, batch * p.padded_columns + column, stage);
         UNROLL for (int r = 0; r < ROWS; r++) if (row + r < p.rows && column < p.columns)
-            finish(output, output_at(p, batch, row + r, column), p.columns - column,
+            finish(output, residual, output_at(p, batch, row + r, column), p.columns - column,
                    sums[r][q] + channels.start - row_sums[r] * p.b_zero_point, channels, stage);
     }
 }

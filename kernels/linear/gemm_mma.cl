@@ -6,8 +6,8 @@
 
 __kernel __attribute__((reqd_work_group_size(128, 1, 1))) void
 gemm_mma(__global uchar *restrict output, const __global uchar *restrict a,
-         const __global uchar *restrict b, const __global int *restrict table, struct product p,
-         struct stage stage)
+         const __global uchar *restrict b, const __global int *restrict table,
+         const __global uchar *restrict residual, struct product p, struct stage stage)
 {
     uint warp = (uint)get_global_id(0) / 32, lane = get_local_id(0) % 32;
     int batch = get_global_id(2), group = lane / 4, member = lane % 4;
@@ -51,5 +51,5 @@ gemm_mma(__global uchar *restrict output, const __global uchar *restrict a,
             tile_multiply(&tile, inputs, weights[w / 2]);
         }
     }
-    tile_finish(&tile, output, table, p, stage, batch, row + group, column + 8 * member);
+    tile_finish(&tile, output, table, residual, p, stage, batch, row + group, column + 8 * member);
 }

@@ -59,8 +59,8 @@ INLINE void widen_row(short *to, const __global char *a, const __global char *en
 }
 
 __kernel void gemm_x86(__global uchar *output, const __global char *a, const __global char16 *b,
-                       const __global int *table, struct product p, struct stage stage, int a_bytes,
-                       int block_columns)
+                       const __global int *table, const __global uchar *residual, struct product p,
+                       struct stage stage, int a_bytes, int block_columns)
 {
     int batch = get_global_id(2);
     int first_row = (uint)get_global_id(0) / p.column_tiles * BLOCK_ROWS;
@@ -110,8 +110,8 @@ __kernel void gemm_x86(__global uchar *output, const __global char *a, const __g
             for (int side = 0; side < 2 && column < p.columns; side++, column += 8) {
                 struct channels channels = load_channels(table, channel + 8 * side, stage);
                 for (int r = 0; r < rows; r++)
-                    finish(output, output_at(p, batch, first_row + r, column), p.columns - column,
-                           block[r][side] + channels.start, channels, stage);
+                    finish(output, residual, output_at(p, batch, first_row + r, column),
+                           p.columns - column, block[r][side] + channels.start, channels, stage);
             }
         }
     }

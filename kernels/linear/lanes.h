@@ -27,6 +27,8 @@ INLINE byte_lanes load_bytes(const __global uchar *from, int valid)
 {
 #if ALIGNED && LANES == 4
     return as_uchar4(*(const __global uint *)from);
+#elif ALIGNED
+    return as_uchar8(*(const __global uint2 *)from);
 #else
     if (valid >= LANES)
         return LOAD_LANES(__global, uchar, from);

@@ -45,7 +45,8 @@ INLINE void tile_multiply(struct tile *tile, uint4 a[TILES], uint2 b[PANELS][4])
 
 // `row` and `column` are the lane's first.
 INLINE void tile_finish(const struct tile *tile, __global uchar *output, const __global int *table,
-                        struct product p, struct stage stage, int batch, int row, int column)
+                        const __global uchar *residual, struct product p, struct stage stage,
+                        int batch, int row, int column)
 {
     UNROLL for (int n = 0; n < PANELS; n++, column += 32)
     {
@@ -57,8 +58,8 @@ INLINE void tile_finish(const struct tile *tile, __global uchar *output, const _
                              : (int8)(s[0].lo, s[1].lo, s[2].lo, s[3].lo);
             sum -= (r % 2 ? tile->row_sums[r / 2].z : tile->row_sums[r / 2].x) * p.b_zero_point;
             if (row + 8 * r < p.rows && column < p.columns)
-                finish(output, output_at(p, batch, row + 8 * r, column), p.columns - column, sum,
-                       channels, stage);
+                finish(output, residual, output_at(p, batch, row + 8 * r, column),
+                       p.columns - column, sum, channels, stage);
         }
     }
 }

@@ -11,6 +11,6 @@ __kernel void quantize_down(__global uchar *output, const __global int *input,
     int sums[LANES];
     UNROLL for (int i = 0; i < LANES; i++) sums[i] =
         input[row * columns + min(column + i, columns - 1)];
-    finish(output, row * columns + column, columns - column, LOAD_LANES(__private, int, sums),
+    finish(output, 0, row * columns + column, columns - column, LOAD_LANES(__private, int, sums),
            load_channels(table, column, stage), stage);
 }

@@ -12,12 +12,19 @@ enum {
     STAGE_SCALE_NEAREST,
     STAGE_SCALE_FLOOR
 };
+struct addend {
+    int zero_point, multiplier, shift;
+};
 struct stage {
     int kind;
     int element_bytes;
     int before, after; // added before and after scaling
     int low, high;
     int plane; // entries in each plane of the channel table
+    // With RESIDUAL, the rounded result goes on through a quantized add.
+    int residual_flip; // makes the other addend's bytes unsigned
+    struct addend own, residual, total;
+    int total_low, total_high;
 };
 
 // The table has four planes of int, each padded to whole vectors.
@@ -37,9 +44,6 @@ INLINE struct channels load_channels(const __global int *table, int channel, str
     channels.bias = *(const __global int_lanes *)(table + 3 * stage.plane + channel);
     return channels;
 }
-
-#if NARROW
-// The usual case: fixed point to 8 bits, where the host has proved that 32 bits hold every step.
 
 INLINE int4 multiply_high4(int4 a, int4 m)
 {
@@ -61,19 +65,27 @@ INLINE int_lanes multiply_high_lanes(int_lanes a, int_lanes m)
 #endif
 }
 
-INLINE void finish(__global uchar *output, int index, int valid, int_lanes sum,
-                   struct channels channels, struct stage stage)
+// scale_fixed_point where no step leaves 32 bits. Without `any_shift`, every shift is at least 1.
+INLINE int_lanes scale_lanes(int_lanes value, int_lanes multiplier, int_lanes shift, bool any_shift)
 {
-    int_lanes shift = channels.shift, negative = sum >> 31;
-#if LARGE_MULTIPLIERS
-    sum <<= -shift & (shift < 0);
-    negative &= shift > 0;
-    shift &= shift > 0;
-#endif
-    // Ties go away from zero. The sum's sign serves for the product's: they differ only at 0.
+    int_lanes negative = value >> 31;
+    if (any_shift) {
+        value <<= -shift & (shift < 0);
+        negative &= shift > 0;
+        shift &= shift > 0;
+    }
+    // Ties go away from zero. The value's sign serves for the product's: they differ only at 0.
     int_lanes tie = JOIN(as_int, LANES)((JOIN(uint, LANES))1 << JOIN(as_uint, LANES)(shift) >> 1);
-    int_lanes value = (multiply_high_lanes(sum, channels.multiplier) + tie + negative) >> shift;
-    store_bytes(clamp_lanes(value + stage.after, stage.low, stage.high), output + index, valid);
+    return (multiply_high_lanes(value, multiplier) + tie + negative) >> shift;
+}
+
+#if NARROW
+
+// The usual case: fixed point to 8 bits, where the host has proved that 32 bits hold every step.
+INLINE int_lanes requantize(int_lanes sum, struct channels channels, struct stage stage)
+{
+    int_lanes value = scale_lanes(sum, channels.multiplier, channels.shift, LARGE_MULTIPLIERS);
+    return clamp_lanes(value + stage.after, stage.low, stage.high);
 }
 
 #else
@@ -89,36 +101,61 @@ INLINE long scale_integer(long value, int multiplier, int shift, bool floored)
 }
 
 // Not inlined: a register tile would repeat it a hundred times.
-static __attribute__((noinline)) long scale_wide(long sum, int multiplier, int shift, int kind)
+static __attribute__((noinline)) int requantize_one(long sum, int multiplier, int shift, int kind,
+                                                    int after, int low, int high)
 {
     if (kind == STAGE_FIXED_POINT)
-        return scale_fixed_point((int)clamp(sum, (long)INT_MIN, (long)INT_MAX), multiplier, -shift);
-    if (kind == STAGE_FLOAT_HALF_EVEN)
-        return (int)rint(clamp((float)sum * as_float(multiplier), -0x1p30f, 0x1p30f));
-    return scale_integer(sum, multiplier, shift, kind == STAGE_SCALE_FLOOR);
+        sum = scale_fixed_point((int)clamp(sum, (long)INT_MIN, (long)INT_MAX), multiplier, -shift);
+    else if (kind == STAGE_FLOAT_HALF_EVEN)
+        sum = (int)rint(clamp((float)sum * as_float(multiplier), -0x1p30f, 0x1p30f));
+    else if (kind != STAGE_NONE)
+        sum = scale_integer(sum, multiplier, shift, kind == STAGE_SCALE_FLOOR);
+    return (int)clamp(sum + after, (long)low, (long)high);
 }
 
-INLINE void finish(__global uchar *output, int index, int valid, int_lanes sum,
-                   struct channels channels, struct stage stage)
+INLINE int_lanes requantize(int_lanes sum, struct channels c, struct stage stage)
 {
-    int sums[LANES], biases[LANES], multipliers[LANES], shifts[LANES];
-    STORE_LANES(__private, int, sum, sums);
-    STORE_LANES(__private, int, channels.bias, biases);
-    STORE_LANES(__private, int, channels.multiplier, multipliers);
-    STORE_LANES(__private, int, channels.shift, shifts);
-#pragma unroll 1
-    for (int i = 0; i < min(valid, LANES); i++) {
-        long value = (long)sums[i] + biases[i] + stage.before;
-        if (stage.kind != STAGE_NONE)
-            value = scale_wide(value, multipliers[i], shifts[i], stage.kind) + stage.after;
-        int stored = (int)clamp(value, (long)stage.low, (long)stage.high);
-        if (stage.element_bytes == 4)
-            ((__global int *)output)[index + i] = stored;
-        else if (stage.element_bytes == 2)
-            ((__global short *)output)[index + i] = (short)stored;
-        else
-            output[index + i] = (uchar)stored;
-    }
+#define LANE(i)                                                                                    \
+    requantize_one((long)sum.s##i + c.bias.s##i + stage.before, c.multiplier.s##i, c.shift.s##i,   \
+                   stage.kind, stage.after, stage.low, stage.high)
+#if LANES == 4
+    return (int4)(LANE(0), LANE(1), LANE(2), LANE(3));
+#else
+    return (int8)(LANE(0), LANE(1), LANE(2), LANE(3), LANE(4), LANE(5), LANE(6), LANE(7));
+#endif
 }
 
 #endif
+
+// Both addends are brought to one scale, with 20 bits to spare, as the operator `add` does.
+INLINE int_lanes widen_addend(int_lanes value, struct addend addend)
+{
+    return scale_lanes((value - addend.zero_point) * (1 << 20), (int_lanes)addend.multiplier,
+                       (int_lanes)addend.shift, true);
+}
+
+INLINE void finish(__global uchar *output, const __global uchar *residual, int index, int valid,
+                   int_lanes sum, struct channels channels, struct stage stage)
+{
+    int_lanes value = requantize(sum, channels, stage);
+#if RESIDUAL
+    int_lanes other = CONVERT_LANES(int, load_bytes(residual + index, valid)) ^ stage.residual_flip;
+    value = widen_addend(value, stage.own) + widen_addend(other, stage.residual);
+    value =
+        scale_lanes(value, (int_lanes)stage.total.multiplier, (int_lanes)stage.total.shift, true);
+    value = clamp_lanes(value + stage.total.zero_point, stage.total_low, stage.total_high);
+#endif
+    if (NARROW || stage.element_bytes == 1) {
+        store_bytes(value, output + index, valid);
+        return;
+    }
+    int each[LANES];
+    STORE_LANES(__private, int, value, each);
+    UNROLL for (int i = 0; i < LANES; i++)
+    {
+        if (i < valid && stage.element_bytes == 4)
+            ((__global int *)output)[index + i] = each[i];
+        else if (i < valid)
+            ((__global short *)output)[index + i] = (short)each[i];
+    }
+}

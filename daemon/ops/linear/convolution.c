@@ -7,7 +7,7 @@ bool convolution_read(struct convolution *convolution, const struct node *node,
     const struct tensor *input = node->inputs[0], *weights = node->inputs[1];
     *convolution = (struct convolution){
         .linear = {input, weights, node->inputs[2], node->outputs[0], stage_params_of(params),
-                   .is_convolution = true},
+                   .is_convolution = true, .sum = node->sum},
         .input = image_of(&input->shape, params->layout),
         .window = {.size = {weights->shape.dims[1], weights->shape.dims[2]},
                    .stride = {1, 1},

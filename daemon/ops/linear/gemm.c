@@ -98,10 +98,11 @@ static void launch(struct gemm *gemm, struct stage *stage, struct plan *plan,
     p->padded_depth = packed.padded_depth;
     p->b_zero_point = packed.zero_point;
     dispatch.global[2] = gemm->linear->batches;
-    dispatch.args = ARGS(WRITES(gemm->output), READS(gemm->input), READS(packed.weights),
-                         READS(packed.table), VALUE(*p), VALUE(stage->argument),
-                         block_columns ? INT(gemm->input_bytes) : (struct arg){.kind = ARG_END},
-                         INT(block_columns ? *block_columns : 0));
+    dispatch.args =
+        ARGS(WRITES(gemm->output), READS(gemm->input), READS(packed.weights), READS(packed.table),
+             READS(stage->residual), VALUE(*p), VALUE(stage->argument),
+             block_columns ? INT(gemm->input_bytes) : (struct arg){.kind = ARG_END},
+             INT(block_columns ? *block_columns : 0));
     plan_dispatch(plan, dispatch);
 }
 

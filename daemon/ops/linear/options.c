@@ -26,8 +26,8 @@ struct options lane_options(const struct device_info *device, const struct linea
     }
     // On x86 neither special case is worth a program of its own.
     snprintf(options.text, sizeof(options.text),
-             "-DLANES=%d%s -DNARROW=%d -DLARGE_MULTIPLIERS=%d -DALIGNED=%d", lanes, primitives,
-             stage->narrow, stage->narrow && (x86 || stage->large_multipliers),
-             stage->narrow && !x86 && row_length % lanes == 0);
+             "-DLANES=%d%s -DNARROW=%d -DLARGE_MULTIPLIERS=%d -DALIGNED=%d -DRESIDUAL=%d", lanes,
+             primitives, stage->narrow, stage->narrow && (x86 || stage->large_multipliers),
+             stage->narrow && !x86 && row_length % lanes == 0, linear->sum != NULL);
     return options;
 }

@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "daemon/ops/tensor/binary.h"
+
 enum { MAX_FIXED_POINT_SHIFT = 31, MAX_FIXED_POINT_OFFSET = 1 << 30, MAX_INTEGER_SHIFT = 62 };
 
 Armcld__V1__MatrixParams stage_params_of(const Armcld__V1__ConvolutionParams *params)
@@ -250,10 +252,6 @@ struct real_range stage_real_range(const struct linear *linear)
     return range;
 }
 
-struct scaling {
-    int32_t multiplier, shift;
-};
-
 static struct scaling scaling_of(const struct linear *linear, size_t channel)
 {
     const Armcld__V1__MatrixParams *params = &linear->params;
@@ -280,6 +278,35 @@ static bool fits_narrow(int64_t bound, struct scaling scaling, int64_t offset)
     return scaled + (INT64_C(1) << max64(scaling.shift - 1, 0)) + llabs(offset) <= INT32_MAX;
 }
 
+bool stage_can_add(const struct node *add)
+{
+    const struct tensor *a = add->inputs[0], *b = add->inputs[1];
+    return dtype_in(a->dtype, DTYPES_QASYMM8) && shape_equal(&a->shape, &b->shape) &&
+           binary_quantization_of(add).output_rescale.exponent <= 0;
+}
+
+static struct addend addend_of(int32_t zero_point, struct rescale rescale)
+{
+    return (struct addend){zero_point, {rescale.multiplier, -rescale.exponent}};
+}
+
+static void plan_sum(const struct linear *linear, struct stage *stage)
+{
+    const struct node *add = linear->sum;
+    const struct binary_quantization q = binary_quantization_of(add);
+    bool own_first = add->inputs[0] == linear->output;
+    struct stage_argument *argument = &stage->argument;
+    stage->residual = add->inputs[own_first]->buffer;
+
+    argument->residual_flip = q.a.flip;
+    argument->own = addend_of(linear->output->zero_point, own_first ? q.a_rescale : q.b_rescale);
+    argument->residual =
+        addend_of((own_first ? q.b : q.a).zero_point, own_first ? q.b_rescale : q.a_rescale);
+    argument->total = addend_of(add->outputs[0]->zero_point, q.output_rescale);
+    argument->total_low = q.low - q.output.flip;
+    argument->total_high = q.high - q.output.flip;
+}
+
 struct stage stage_plan(const struct linear *linear, struct plan *plan)
 {
     const Armcld__V1__MatrixParams *params = &linear->params;
@@ -302,6 +329,8 @@ struct stage stage_plan(const struct linear *linear, struct plan *plan)
         .narrow = kind == STAGE_FIXED_POINT && type->size == 1 && linear->weights &&
                   (!bias || bias->data),
     };
+    if (linear->sum)
+        plan_sum(linear, &stage);
     int64_t channels = linear_channels(linear);
     int64_t bound = stage.narrow ? accumulator_bound(linear, 1 << 29) : 0;
     struct scaling *table = plan_table(plan, channels * (int64_t)sizeof(*table), &stage.scaling);

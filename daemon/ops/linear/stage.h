@@ -12,6 +12,7 @@ struct linear {
     bool grouped;     // each batch has output channels of its own
     int channel_axis; // of the weights
     bool is_convolution;
+    const struct node *sum; // see struct node
 };
 
 static inline int64_t linear_channels(const struct linear *linear)
@@ -39,16 +40,30 @@ enum stage_kind {
     STAGE_SCALE_NEAREST,
     STAGE_SCALE_FLOOR
 };
+struct scaling {
+    int32_t multiplier, shift;
+};
+struct addend {
+    int32_t zero_point;
+    struct scaling scaling;
+};
 struct stage_argument {
     int32_t kind, element_bytes, before, after, low, high, plane;
+    int32_t residual_flip;
+    struct addend own, residual, total;
+    int32_t total_low, total_high;
 };
 
 struct stage {
     struct stage_argument argument;
+    buffer_id residual;     // the other addend of a fused add
     buffer_id scaling;      // a multiplier and a shift for each channel
     bool narrow;            // fixed point to 8 bits, with every step inside 32 bits
     bool large_multipliers; // some channel has no right shift
 };
+
+// Whether the stage can apply this add node to one of its operands.
+bool stage_can_add(const struct node *add);
 
 struct stage stage_plan(const struct linear *linear, struct plan *plan);
 struct real_range stage_real_range(const struct linear *linear);

@@ -1,0 +1,100 @@
+"""Fusion removes dispatches and changes no result."""
+
+import numpy as np
+import pytest
+
+import armcld
+import harness
+from harness.references import usable_variants
+
+VARIANTS = [name for name in usable_variants(harness.device_status()) if name.startswith("gemm.")]
+MIDDLE = {"QASYMM8": 120, "QASYMM8_SIGNED": -8}
+
+
+class Net:
+    def __init__(self, dtype="QASYMM8", channels=16, side=7):
+        self.rng, self.channels = np.random.default_rng(5), channels
+        self.input = armcld.Tensor(
+            dtype, (2, side, side, channels), scale=0.02, zero_point=MIDDLE[dtype]
+        )
+        self.graph, self.dtype = armcld.Graph([self.input], []), dtype
+
+    def node(self, op, inputs, scale=0.02, offset=0, **params):
+        output = armcld.Tensor(self.dtype, scale=scale, zero_point=MIDDLE[self.dtype] + offset)
+        self.graph.add(op, inputs, {"output": output}, **params)
+        return output
+
+    def convolve(self, x, size=1, op="conv2d", **params):
+        n, axis = self.channels, 0 if op == "conv2d" else 3
+        data = self.rng.integers(-127, 128, (n if axis == 0 else 1, size, size, n), np.int8)
+        scales = self.rng.uniform(0.001, 0.002, n).tolist()
+        weights = armcld.Tensor("QSYMM8_PER_CHANNEL", data=data, scale=scales, axis=axis)
+        return self.node(op, {"input": x, "weights": weights}, 0.017 * size, 5, **params)
+
+    def add(self, a, b, **params):
+        return self.node("add", {"a": a, "b": b}, 0.031, -7, **params)
+
+    def saved_dispatches(self, client, *outputs, variants=()):
+        self.graph.outputs += outputs
+        limits = np.iinfo(self.input.storage)
+        x = self.rng.integers(limits.min, limits.max + 1, self.input.shape, self.input.storage)
+        with (
+            client.prepare(self.graph, variants=variants) as fused,
+            client.prepare(self.graph, variants=variants, fuse=False) as apart,
+        ):
+            for got, expected in zip(fused.run(x), apart.run(x), strict=True):
+                assert len(np.unique(expected)) > 20
+                np.testing.assert_array_equal(got, expected)
+            return apart.info.dispatches - fused.info.dispatches
+
+
+@pytest.mark.parametrize("dtype", MIDDLE)
+def test_residual_adds_on_either_side(client, dtype):
+    net = Net(dtype)
+    first = net.add(net.input, net.convolve(net.input))
+    assert net.saved_dispatches(client, net.add(net.convolve(first), first, activation="relu")) == 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize(("channels", "stage"), [(16, "fixed_point"), (5, "float_half_even")])
+def test_residual_add_in_every_variant(client, variant, channels, stage):
+    net = Net(channels=channels)
+    total = net.add(net.convolve(net.input, output_stage=stage), net.input)
+    assert net.saved_dispatches(client, total, variants=[variant]) == 1
+
+
+def test_add_of_two_convolutions_takes_one(client):
+    net = Net()
+    total = net.add(net.convolve(net.input), net.convolve(net.input))
+    assert net.saved_dispatches(client, net.add(total, net.input)) == 1
+
+
+def test_a_tensor_that_others_need_is_kept(client):
+    net = Net()
+    exported, doubled = net.convolve(net.input), net.convolve(net.input)
+    totals = net.add(exported, net.input), net.add(doubled, doubled)
+    assert net.saved_dispatches(client, exported, *totals) == 0
+
+
+@pytest.mark.parametrize(
+    ("op", "batch_padding", "params", "saved"),
+    [
+        ("conv2d", 0, {"padding_mode": "valid"}, 1),
+        ("depthwise_conv2d", 0, {"padding": (1, 0, 2, 1)}, 1),
+        ("conv2d", 0, {"padding_mode": "same"}, 0),
+        ("conv2d", 1, {}, 0),
+    ],
+)
+def test_padding(client, op, batch_padding, params, saved):
+    net = Net()
+    padded = net.node("pad", {"input": net.input}, padding=(0, batch_padding, 0, 1, 2, 1, 0, 0))
+    assert net.saved_dispatches(client, net.convolve(padded, 3, op, **params)) == saved
+
+
+@pytest.mark.parametrize(("scale", "offset", "saved"), [(0.02, 0, 1), (0.02, 1, 0), (0.03, 0, 0)])
+def test_change_of_signedness(client, scale, offset, saved):
+    net = Net()
+    net.dtype = "QASYMM8_SIGNED"
+    signed = net.node("quantize", {"input": net.input}, scale, offset)
+    assert net.saved_dispatches(client, net.convolve(signed, 3, padding_mode="same")) == saved
