@@ -10,6 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 from serving import (
     assert_error,
@@ -32,6 +33,7 @@ from serving import (
 )
 
 import harness
+from harness import tflite_writer
 
 ARMCLD = harness.BUILD / "daemon/armcld"
 
@@ -239,8 +241,11 @@ def test_reloading_keeps_connections_and_survives_a_mistake(start_daemon, tmp_pa
 
 
 def test_preloaded_models_are_shared_and_follow_the_file(start_daemon, tmp_path):
+    model = tflite_writer.Model()
+    given, made = model.input((2, 3), np.float32), model.output((3, 2), np.float32)
+    model.operator("TRANSPOSE", [given, tflite_writer.ints([1, 0])], [made])
     path = tmp_path / "model.tflite"
-    path.write_bytes(tiny_model())
+    path.write_bytes(model.serialize())
     settings = f"preload = {tmp_path}/absent\npreload = {path}\npreload = {__file__}"
     daemon = start_daemon("--config", config_file(tmp_path, settings))
     wait_until(lambda: f"preloaded {path}" in daemon.log())
