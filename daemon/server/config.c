@@ -7,11 +7,13 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "daemon/base/util.h"
 #include "proto/limits.h"
 
+#define SYSTEM_CACHE "/var/cache/armcld"
 #define MIB (UINT64_C(1) << 20)
 #define GIB (UINT64_C(1) << 30)
 #define VAST (UINT64_C(1) << 50)
@@ -236,8 +238,10 @@ static const char *default_cache_dir(struct pool *pool)
     const char *caches = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
     if (service && *service)
         return service;
-    if (geteuid() == 0)
-        return "/var/cache/armcld";
+    // The cache holds code, so root must not use the one that belongs to the service's user.
+    struct stat folder;
+    if (geteuid() == 0 && (stat(SYSTEM_CACHE, &folder) != 0 || folder.st_uid == 0))
+        return SYSTEM_CACHE;
     if (caches && *caches == '/')
         return pool_printf(pool, "%s/armcld", caches);
     return home && *home == '/' ? pool_printf(pool, "%s/.cache/armcld", home) : NULL;

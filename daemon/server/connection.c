@@ -18,7 +18,7 @@
 
 enum {
     // Far below the quotas, so that a client that never reads leaves its user's others theirs.
-    PAUSE_AT_RUNS = 1024,
+    PAUSE_AT_WEIGHT = 1024,
     PAUSE_AT_BACKLOG_BYTES = 64 << 20,
     PAUSE_AT_UNSENT_BYTES = 8 << 20,
     // Room to decode a run with as many tensors as a graph can have in practice.
@@ -140,8 +140,11 @@ static bool begin(struct connection *connection, const Armcld__V1__Request *requ
                   struct status *status)
 {
     const uint64_t id = request->id;
+    // These two only give things back, so nothing refuses them.
     if (request->kind_case == ARMCLD__V1__REQUEST__KIND_CANCEL)
         return cancel(connection, id, request->cancel);
+    if (request->kind_case == ARMCLD__V1__REQUEST__KIND_RELEASE)
+        return handle_release(connection, id, request->release->handle, status);
     if (draining)
         return status_fail(status, STATUS_SHUTTING_DOWN, "the daemon is shutting down");
     if (!user_check(connection->user, LIMIT_UNREAD_BYTES, 1, status))
@@ -156,8 +159,6 @@ static bool begin(struct connection *connection, const Armcld__V1__Request *requ
         return source_begin(connection, id, request->prepare, true, status);
     case ARMCLD__V1__REQUEST__KIND_RUN:
         return run_begin(connection, id, request->run, status);
-    case ARMCLD__V1__REQUEST__KIND_RELEASE:
-        return handle_release(connection, id, request->release->handle, status);
     case ARMCLD__V1__REQUEST__KIND_REGISTER_REGION:
         return handle_register_region(connection, id, status);
     case ARMCLD__V1__REQUEST__KIND_STATUS:
@@ -208,8 +209,10 @@ static bool take_frame(struct connection *connection, const struct frame *frame,
 
 static bool is_paused(const struct connection *connection)
 {
-    return connection->backlog_runs >= PAUSE_AT_RUNS ||
-           connection->backlog_bytes >= PAUSE_AT_BACKLOG_BYTES ||
+    // One run, however large, leaves the way open for its cancel.
+    return connection->backlog_weight >= PAUSE_AT_WEIGHT ||
+           (connection->backlog_weight > 1 &&
+            connection->backlog_bytes >= PAUSE_AT_BACKLOG_BYTES) ||
            frame_unsent(&connection->channel.writer) >= PAUSE_AT_UNSENT_BYTES;
 }
 

@@ -29,7 +29,7 @@ struct connection {
     struct request_list streaming; // runs whose outputs go out as the socket drains
     LIST_HEAD(, staging) stagings;
     // What will drain without our reading more. While there is much of it, we do not read.
-    uint64_t backlog_runs, backlog_bytes;
+    uint64_t backlog_weight, backlog_bytes;
 
     uint64_t share_generation; // of the worker that keeps a share of device time for it
     Armcld__V1__Priority last_priority;

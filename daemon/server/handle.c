@@ -81,7 +81,7 @@ static void clear_nothing(struct request *request)
 bool handle_release(struct connection *connection, uint64_t id, uint64_t handle_id,
                     struct status *status)
 {
-    static const struct request_kind waiting_release = {.clear = clear_nothing};
+    static const struct request_kind waiting_release = {.is_exempt = true, .clear = clear_nothing};
     struct handle *handle = table_find(&connection->handles, handle_id);
     if (!handle || handle->release)
         return status_fail(status, STATUS_UNKNOWN_HANDLE,

@@ -1,8 +1,11 @@
 #include "daemon/server/loader.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <string.h>
 #include <unistd.h>
+
+enum { TRIM_ABOVE_BYTES = 256 << 10 };
 
 bool loader_reserve(struct loader *loader, uint64_t size, struct status *status)
 {
@@ -105,6 +108,11 @@ static void check(struct job *job)
         loader->status.code = STATUS_OK;
     free(loader->bytes);
     loader->bytes = NULL;
+#ifdef __GLIBC__
+    // Else this thread's heap keeps several copies' worth of the largest model for good.
+    if (loader->size > TRIM_ABOVE_BYTES)
+        malloc_trim(0);
+#endif
 }
 
 static void on_checked(struct job *job)

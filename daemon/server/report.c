@@ -9,6 +9,8 @@ enum {
     PATIENCE_MS = 1000,
     // Before the first worker is up there is nothing to tell.
     FIRST_PATIENCE_MS = 30000,
+    // Answering costs the loop far more than a run does, so a connection has few open.
+    QUERY_WEIGHT = 128,
     // So that the reply fits in a frame.
     MAX_LISTED_CLIENTS = 16384,
 };
@@ -165,10 +167,12 @@ void reports_follow_worker(void)
 
 bool report_begin(struct connection *connection, uint64_t id, bool self_test, struct status *status)
 {
-    static const struct request_kind kind = {.stop = query_stop, .clear = leave_queue};
+    static const struct request_kind kind = {
+        .is_exempt = true, .stop = query_stop, .clear = leave_queue};
     struct query *query = request_new(connection, id, &kind, sizeof(*query), status);
     if (!query)
         return false;
+    request_join_backlog(&query->request, QUERY_WEIGHT, 0);
     query->queue = self_test ? &self_tests : &statuses;
     TAILQ_INSERT_TAIL(query->queue, &query->request, queue_link);
     if (self_test) {

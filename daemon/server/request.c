@@ -5,7 +5,7 @@
 void *request_new(struct connection *connection, uint64_t id, const struct request_kind *kind,
                   size_t size, struct status *status)
 {
-    if (!user_check(connection->user, LIMIT_QUEUED_RUNS, 1, status))
+    if (!kind->is_exempt && !user_check(connection->user, LIMIT_QUEUED_RUNS, 1, status))
         return NULL;
     struct request *request = calloc(1, size);
     if (request)
@@ -15,10 +15,17 @@ void *request_new(struct connection *connection, uint64_t id, const struct reque
         status_set(status, STATUS_OUT_OF_MEMORY, "out of memory");
         return NULL;
     }
-    charge_set(&request->slot, connection->user, LIMIT_QUEUED_RUNS, 1);
+    charge_set(&request->slot, connection->user, LIMIT_QUEUED_RUNS, !kind->is_exempt);
     TAILQ_INSERT_TAIL(&connection->requests, request, link);
     connection->holds++;
     return request;
+}
+
+void request_join_backlog(struct request *request, uint64_t weight, uint64_t bytes)
+{
+    request->uploading = false;
+    request->connection->backlog_weight += request->weight = weight;
+    request->connection->backlog_bytes += request->backlog_bytes = bytes;
 }
 
 void request_free(struct request *request)
@@ -27,6 +34,8 @@ void request_free(struct request *request)
     table_remove(&connection->requests_by_id, request->id);
     TAILQ_REMOVE(&connection->requests, request, link);
     charge_return(&request->slot);
+    connection->backlog_weight -= request->weight;
+    connection->backlog_bytes -= request->backlog_bytes;
     request->kind->clear(request);
     free(request);
     connection_drop(connection);

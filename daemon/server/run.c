@@ -34,7 +34,7 @@ struct run {
     uint64_t staged_bytes, missing_bytes;
     struct charge unread;
     uint64_t arrival_ns;
-    bool in_backlog, streaming;
+    bool streaming;
     struct waiter waiter;
     uv_timer_t *expiry; // only while it waits for a new worker
     struct call call;
@@ -64,10 +64,6 @@ static void run_clear(struct request *request)
     stop_expiry(run);
     if (run->streaming)
         TAILQ_REMOVE(&connection->streaming, request, queue_link);
-    if (run->in_backlog) {
-        connection->backlog_runs--;
-        connection->backlog_bytes -= run->staged_bytes;
-    }
     if (run->staging)
         staging_return(connection, run->staging);
     if (run->profile)
@@ -239,12 +235,7 @@ static void on_expiry(uv_timer_t *timer)
 
 static void submit(struct run *run)
 {
-    struct connection *connection = run->request.connection;
-    run->request.uploading = false;
-    run->in_backlog = true;
-    connection->backlog_runs++;
-    connection->backlog_bytes += run->staged_bytes;
-
+    request_join_backlog(&run->request, 1, run->staged_bytes);
     if (run->command.deadline_ns && !model_is_ready(run->model))
         run->expiry = malloc(sizeof(*run->expiry));
     if (run->expiry) {
@@ -410,7 +401,8 @@ static bool check_counts(const Armcld__V1__GraphInfo *info, const Armcld__V1__Ru
 bool run_begin(struct connection *connection, uint64_t id, const Armcld__V1__Run *message,
                struct status *status)
 {
-    static const struct request_kind kind = {run_take_chunk, run_stop, run_clear};
+    static const struct request_kind kind = {
+        .take_chunk = run_take_chunk, .stop = run_stop, .clear = run_clear};
     const Armcld__V1__Priority priority =
         message->has_priority ? message->priority : connection->priority;
     if (!connection_check_priority(connection, priority, status))

@@ -73,6 +73,12 @@ static void on_loaded(struct loader *loader, const struct status *error)
         request_finish(&source->request, &REPLY(GRAPH, graph, &loader->graph->info));
 }
 
+static void start(struct source *source)
+{
+    request_join_backlog(&source->request, 1, 0);
+    loader_start(&source->loader);
+}
+
 static void append(struct source *source, const ProtobufCBinaryData *data)
 {
     if (data->len > 0)
@@ -80,7 +86,7 @@ static void append(struct source *source, const ProtobufCBinaryData *data)
     source->received += data->len;
     source->request.uploading = source->received < source->loader.size;
     if (!source->request.uploading)
-        loader_start(&source->loader);
+        start(source);
 }
 
 static void source_take_chunk(struct request *request, const Armcld__V1__Chunk *chunk)
@@ -147,7 +153,8 @@ static bool read_payload(struct source *source, const Armcld__V1__Payload *paylo
 bool source_begin(struct connection *connection, uint64_t id, const Armcld__V1__Source *message,
                   bool is_prepare, struct status *status)
 {
-    static const struct request_kind kind = {source_take_chunk, source_stop, source_clear};
+    static const struct request_kind kind = {
+        .take_chunk = source_take_chunk, .stop = source_stop, .clear = source_clear};
     struct source *source = request_new(connection, id, &kind, sizeof(*source), status);
     if (!source)
         return false;
@@ -164,7 +171,7 @@ bool source_begin(struct connection *connection, uint64_t id, const Armcld__V1__
         return false;
     }
     if (source->region)
-        loader_start(&source->loader);
+        start(source);
     else if (message->payload->kind_case == ARMCLD__V1__PAYLOAD__KIND_DATA)
         append(source, &message->payload->data);
     else
