@@ -138,9 +138,10 @@ bool constant_data(struct importer *importer, const struct model_tensor *tensor,
         return false;
     struct reader *reader = &importer->reader;
     size_t item_size = storages[tensor->type].size;
-    int64_t size = (int64_t)item_size;
+    int64_t count = 1;
     for (size_t i = 0; i < tensor->rank; i++)
-        size = size_multiply(size, tensor->dims[i]);
+        count = size_multiply(count, tensor->dims[i]);
+    int64_t size = size_multiply(count, (int64_t)item_size);
 
     *data = reader_range(reader, 0, 0, 0);
     uint32_t index = (uint32_t)table_int(tensor->table, TENSOR_BUFFER);
@@ -159,7 +160,7 @@ bool constant_data(struct importer *importer, const struct model_tensor *tensor,
                        "tensor '%s' needs %" PRId64 " bytes, but its buffer %" PRIu32 " holds %zu",
                        tensor->name, size, index, data->count);
     data->item_size = item_size;
-    data->count = (size_t)size / item_size;
+    data->count = (size_t)count;
     return true;
 }
 

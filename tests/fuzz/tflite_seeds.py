@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-sys.path[:0] = [str(Path(__file__).parents[1]), str(Path(__file__).parents[2] / "client/python")]
+sys.path.insert(0, str(Path(__file__).parents[2] / "client/python"))
+sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from harness.tflite_models import GENERATORS
 

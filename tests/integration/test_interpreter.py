@@ -64,7 +64,7 @@ def test_single_operator(client, interpret, op):
 
 
 def with_every_output(data):
-    """The same model, with each operator's outputs as the model's, in a vector at the file's end."""
+    """The same model, with a new list of outputs at the file's end: those of every operator."""
     from tensorflow.lite.python import schema_py_generated as schema
 
     subgraph = schema.Model.GetRootAs(data).Subgraphs(0)
