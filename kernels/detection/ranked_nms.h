@@ -20,17 +20,39 @@ struct nms {
     float threshold;
 };
 
+// 32 boxes, laid out for comparing four at a time.
+struct block {
+    union {
+        float each[32];
+        float4 fours[8];
+    } x1, y1, x2, y2, area;
+};
+
 struct batch {
-    float4 boxes[BATCH], rival_boxes[RIVALS];
-    float areas[BATCH], rival_areas[RIVALS];
+    struct block own[WORDS], rivals[RIVALS / 32];
     uint struck[WORDS];
 };
 
-// A box with no area meets nothing. Any positive stand-in keeps unions positive and its IoU 0.
-static float positive_area(float4 box, float one)
+// Stands in the unused places of a block.
+#define NO_BOX ((float4)(0, 0, -2, -2))
+
+static void put_box(local struct block *blocks, uint place, float4 box, struct nms job)
 {
-    float2 sides = box_sides(box, one);
-    return sides.x > 0 && sides.y > 0 ? sides.x * sides.y : 1;
+    local struct block *block = blocks + place / 32;
+    float2 sides = box_sides(box, one_of(job.nnapi));
+    block->x1.each[place % 32] = box.s0;
+    block->y1.each[place % 32] = box.s1;
+    block->x2.each[place % 32] = box.s2;
+    block->y2.each[place % 32] = box.s3;
+    // A box with no area meets nothing. Any positive stand-in keeps unions positive and its IoU 0.
+    block->area.each[place % 32] = sides.x > 0 && sides.y > 0 ? sides.x * sides.y : 1;
+}
+
+static float4 get_box(local const struct block *blocks, uint place)
+{
+    local const struct block *block = blocks + place / 32;
+    return (float4)(block->x1.each[place % 32], block->y1.each[place % 32],
+                    block->x2.each[place % 32], block->y2.each[place % 32]);
 }
 
 static uint lowest_bits(int count)
@@ -38,34 +60,37 @@ static uint lowest_bits(int count)
     return count >= 32 ? ~0U : count > 0 ? (1U << count) - 1 : 0;
 }
 
-// Bit i says whether `box` is too close to boxes[i], for those of the 32 that are `wanted`.
-// It divides only if some IoU is so near the threshold that rounding could decide.
-static uint conflicts(float4 box, float area, local const float4 *boxes, local const float *areas,
+// Bit i says whether the batch's box at `place` is too close to box i of `others`, if it is
+// `wanted`. It divides only where the IoU is so near the threshold that rounding could decide.
+static uint conflicts(local const struct batch *batch, uint place, local const struct block *others,
                       uint wanted, struct nms job)
 {
     float one = one_of(job.nnapi);
-    uint found = 0;
-    int unsure = 0;
-#if GROUP > 1
-#pragma unroll 8
-#endif
-    for (int i = 0; i < 32; i++) {
-        float shared = box_intersection(box, boxes[i], one);
-        float allowed = job.threshold * (area + areas[i] - shared);
-        float excess = shared - allowed;
-        found |= (uint)(excess > 0) << i;
-        unsure |= !(fabs(excess) > mad(fabs(allowed), 0x1p-20F, 0x1p-60F));
+    float4 box = get_box(batch->own, place);
+    float area = batch->own[place / 32].area.each[place % 32];
+    float high = job.threshold * (1 + 0x1p-20F) + 0x1p-40F;
+    float low = job.threshold * (1 - 0x1p-20F) - 0x1p-40F;
+    uint4 above = 0;
+    uint4 below = 0;
+#pragma unroll
+    for (int i = 0; i < 8; i++) {
+        float4 width = min(others->x2.fours[i], box.s2) - max(others->x1.fours[i], box.s0) + one;
+        float4 height = min(others->y2.fours[i], box.s3) - max(others->y1.fours[i], box.s1) + one;
+        float4 shared = max(width, 0.0F) * max(height, 0.0F);
+        float4 joint = area + others->area.fours[i] - shared;
+        uint4 bits = (uint4)(1, 2, 4, 8) << 4 * i;
+        above |= as_uint4(shared > mad(joint, high, 0x1p-60F)) & bits;
+        below |= as_uint4(shared < mad(joint, low, -0x1p-60F)) & bits;
     }
-    if (unsure) {
-        found = 0;
-        for (int i = 0; i < 32; i++)
-            found |= (uint)too_close(box_iou(box, boxes[i], one), job.threshold, job.nnapi) << i;
+    uint found = (above.x | above.y | above.z | above.w) & wanted;
+    uint unsure = ~(below.x | below.y | below.z | below.w | found) & wanted;
+    for (; unsure; unsure &= unsure - 1) {
+        uint bit = unsure & -unsure;
+        float iou = box_iou(box, get_box(others, 31 - clz(bit)), one);
+        found |= too_close(iou, job.threshold, job.nnapi) ? bit : 0;
     }
-    return found & wanted;
+    return found;
 }
-
-// Stands in the unused places of a batch or a tile.
-#define NO_BOX ((float4)(0, 0, -2, -2))
 
 static void put_candidate(local struct batch *batch, int place, float4 box, struct nms job)
 {
@@ -73,8 +98,7 @@ static void put_candidate(local struct batch *batch, int place, float4 box, stru
         SET_BITS(&batch->struck[place / 32], 1U << place % 32);
         box = NO_BOX;
     }
-    batch->boxes[place] = box;
-    batch->areas[place] = positive_area(box, one_of(job.nnapi));
+    put_box(batch->own, place, box, job);
 }
 
 // Strikes out the first `size` of the batch that are too close to one of `count` kept boxes.
@@ -88,19 +112,16 @@ static void strike(local struct batch *batch, int size, global const float4 *kep
         int rivals = min(count - first, RIVALS);
         if (first > 0)
             SYNC();
-        FOR_SHARED (i, (rivals + 31) / 32 * 32) {
-            float4 box = i < rivals ? kept[first + i] : NO_BOX;
-            batch->rival_boxes[i] = box;
-            batch->rival_areas[i] = positive_area(box, one_of(job.nnapi));
-        }
+        FOR_SHARED (i, (rivals + 31) / 32 * 32)
+            put_box(batch->rivals, i, i < rivals ? kept[first + i] : NO_BOX, job);
         SYNC();
         // The last items take the first rivals, since the first items have other work next.
         int item = GROUP - 1 - ITEM;
         for (int place = item % BATCH; place < size; place += GROUP) {
             uint *hit = &struck[place / GROUP];
             for (int i = item / BATCH * 32; i < rivals && !*hit; i += max(GROUP / BATCH, 1) * 32) {
-                *hit = conflicts(batch->boxes[place], batch->areas[place], batch->rival_boxes + i,
-                                 batch->rival_areas + i, lowest_bits(rivals - i), job);
+                *hit =
+                    conflicts(batch, place, batch->rivals + i / 32, lowest_bits(rivals - i), job);
                 if (*hit)
                     SET_BITS(&batch->struck[place / 32], 1U << place % 32);
             }
@@ -165,10 +186,7 @@ static void compare_batch(local const struct batch *batch, int size, local uint 
         int place = task % BATCH;
         int first = task / BATCH * 32;
         uint wanted = lowest_bits(size - first) & ~lowest_bits(place + 1 - first);
-        uint found = 0;
-        if (wanted)
-            found = conflicts(batch->boxes[place], batch->areas[place], batch->boxes + first,
-                              batch->areas + first, wanted, job);
+        uint found = wanted ? conflicts(batch, place, batch->own + first / 32, wanted, job) : 0;
         suppresses[place * WORDS + first / 32] = found;
         if (found)
             SET_BITS(&busy[place / 32], 1U << place % 32);
@@ -248,7 +266,7 @@ GROUP_KERNEL void nms_resolve(global const ulong *ranked, global const float4 *b
             for (int word = 0; word < WORDS; word++)
                 slot += popcount(survivors[word] & lowest_bits(place - 32 * word));
             if ((survivors[place / 32] >> place % 32 & 1) && slot < job.capacity) {
-                kept_boxes[slot] = batch.boxes[place];
+                kept_boxes[slot] = get_box(batch.own, place);
                 kept_candidates[slot] = candidates[place];
             }
         }

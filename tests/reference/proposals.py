@@ -241,6 +241,10 @@ def proposal_cases(rng):
         yield case
         yield proposal_case(rng, "QASYMM8", (2, 3, 3, 2), convention=convention, min_size=5000)
 
+    # Areas that overflow.
+    case = proposal_case(rng, "F32", (1, 4, 5, 3), convention="nnapi", stride=(1e19, 1e19))
+    case["inputs"]["anchors"]["data"] *= 1e18
+    yield case
     case = proposal_case(rng, "F32", (1, 4, 5, 3), pre_nms_top_n=25)
     bm.sprinkle(rng, case["inputs"]["scores"], [0.0, -0.0, -1e-41, 1e-41], 1)
     yield case

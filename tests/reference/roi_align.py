@@ -95,7 +95,8 @@ def cases(rng):
         # Many samples to a bin. Those outside the input are summed in another order.
         boxes = [[2, 3, 70, 60], [-300, -90, 200, 150], [-400, 5, -100, 30], [500, 9, 900, 300]]
         case = make_case(rng, "F32", (1, 18, 24, 2), boxes, convention=convention)
-        yield {**case, "tolerance": {"output": {"abs": 1e-6, "rel": 1e-4}}}
+        case["inputs"]["input"]["data"] += 4  # no cancellation, so a relative bound holds
+        yield {**case, "tolerance": {"output": {"rel": 1e-4}}}
 
     case = make_case(rng, "F32", (2, 5, 5, 3), bm.random_boxes(rng, [8], 10, 10))
     case["inputs"]["batch_index"]["data"][:4] = [-1, 2, 2**31 - 1, -(2**31)]
