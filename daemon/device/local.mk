@@ -1,0 +1,28 @@
+noinst_LTLIBRARIES += daemon/libdevice.la
+daemon_libdevice_la_CPPFLAGS = $(AM_CPPFLAGS) $(OPENCL_CFLAGS) $(XXHASH_CFLAGS)
+daemon_libdevice_la_LIBADD = $(OPENCL_LIBS) $(XXHASH_LIBS) -lm
+daemon_libdevice_la_LIBTOOLFLAGS = --tag=disable-shared
+daemon_libdevice_la_SOURCES = \
+	daemon/base/table.h \
+	daemon/device/background.c daemon/device/background.h \
+	daemon/device/board.c daemon/device/board.h \
+	daemon/device/cache.c daemon/device/cache.h \
+	daemon/device/compiler.c daemon/device/compiler.h \
+	daemon/device/device.c daemon/device/device.h \
+	daemon/device/driver_cache.c daemon/device/driver_cache.h \
+	daemon/device/events.c \
+	daemon/device/files.c daemon/device/files.h \
+	daemon/device/graphs.c \
+	daemon/device/instance.c \
+	daemon/device/opencl.c daemon/device/opencl.h \
+	daemon/device/prepare.c daemon/device/prepare.h \
+	daemon/device/prepared.c daemon/device/prepared.h \
+	daemon/device/programs.c daemon/device/programs.h \
+	daemon/device/regions.c \
+	daemon/device/run.c daemon/device/run.h \
+	daemon/device/runs.c \
+	daemon/device/scheduler.c daemon/device/scheduler.h \
+	daemon/device/shares.c daemon/device/shares.h \
+	daemon/device/state.h \
+	daemon/device/step.c daemon/device/step.h \
+	daemon/device/worker.c daemon/device/worker.h

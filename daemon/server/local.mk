@@ -46,3 +46,8 @@ tests_fuzz_request_SOURCES = tests/fuzz/request.c tests/fuzz/mutate.c tests/fuzz
 tests_fuzz_request_LDADD = daemon/libserver.la daemon/libtflite.la proto/libworker.la \
 	daemon/libcore.la
 tests_fuzz_request_LDFLAGS = -fsanitize=fuzzer
+bin_PROGRAMS += daemon/armcld
+daemon_armcld_SOURCES = daemon/main.c
+daemon_armcld_CPPFLAGS = $(daemon_libserver_la_CPPFLAGS)
+daemon_armcld_LDADD = daemon/libserver.la daemon/libdevice.la daemon/libtflite.la \
+	proto/libworker.la daemon/libcore.la

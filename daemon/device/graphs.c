@@ -1,0 +1,236 @@
+// The prepared graphs: their making, growing and freeing, all of it off the executor.
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "daemon/base/log.h"
+#include "daemon/base/util.h"
+#include "daemon/device/prepare.h"
+#include "daemon/device/state.h"
+
+// Instances beyond a graph's first are charged to no user, so together they get this part of the
+// device's memory at most.
+enum { SPARE_MEMORY_DIVISOR = 16, MAX_SPARE_BYTES = 1 << 30 };
+static const uint64_t TIDY_AFTER_NS = 2000000000;
+
+struct prepare_task {
+    struct task task;
+    uint64_t id;
+    int fd;
+    struct graph_limits limits;
+    struct pool pool;
+    struct preparation preparation;
+    struct board_slot *slot;
+    struct prepared *prepared;
+    struct status status;
+};
+
+struct graph_chore {
+    struct task task;
+    struct prepared *graph;
+    struct instance *instance;
+};
+
+static struct table graphs;
+static uint64_t spare_bytes;
+// Reports are sent from any thread.
+static _Atomic uint64_t device_bytes;
+static _Atomic uint32_t variant_uses[MAX_VARIANTS];
+
+struct prepared *graphs_find(uint64_t id)
+{
+    return table_find(&graphs, id);
+}
+
+uint64_t graphs_device_bytes(void)
+{
+    return device_bytes;
+}
+
+uint32_t graphs_using(size_t variant)
+{
+    return variant_uses[variant];
+}
+
+static void count_graph(const struct prepared *graph, int change)
+{
+    device_bytes += change * (graph->constant_bytes + graph->instances * graph->instance_bytes);
+    for (size_t i = 0; i < MAX_VARIANTS && op_variant_at(i); i++)
+        for (size_t used = 0; used < graph->variant_count; used++)
+            variant_uses[i] += graph->variants[used] == op_variant_at(i) ? change : 0;
+}
+
+static void report_progress(void *context, unsigned built, unsigned total)
+{
+    const struct prepare_task *task = context;
+    board_note(task->slot, task->preparation.id);
+    Armcld__V1__Progress progress = ARMCLD__V1__PROGRESS__INIT;
+    SET(progress, programs_built, built);
+    SET(progress, programs_total, total);
+    SEND_EVENT(task->id, PROGRESS, progress, &progress);
+}
+
+static struct graph *load_graph(struct prepare_task *task)
+{
+    struct stat about;
+    void *bytes = fstat(task->fd, &about) == 0
+                      ? mmap(NULL, about.st_size, PROT_READ, MAP_PRIVATE, task->fd, 0)
+                      : MAP_FAILED;
+    close(task->fd);
+    if (bytes == MAP_FAILED) {
+        status_set(&task->status, STATUS_OUT_OF_MEMORY, "the worker cannot map the graph: %m");
+        return NULL;
+    }
+    struct graph *graph = graph_load(bytes, about.st_size, &task->limits, &task->status);
+    munmap(bytes, about.st_size);
+    return graph;
+}
+
+static void prepare(struct task *base, unsigned thread)
+{
+    struct prepare_task *task = CONTAINER_OF(base, struct prepare_task, task);
+    struct preparation *preparation = &task->preparation;
+    uint64_t compiled = worker.programs.compiled;
+    task->slot = board_build_slot(thread);
+    board_note(task->slot, preparation->id);
+    preparation->bench.slot = board_thread_slot(thread);
+    if ((preparation->graph = load_graph(task)) &&
+        (preparation->bench.queue = device_new_queue(&worker.device, &task->status)) &&
+        prepare_plan(preparation, &task->status))
+        task->prepared = prepare_finish(preparation, &task->status);
+    preparation_free(preparation);
+    opencl_release_queue(preparation->bench.queue);
+    board_clear(task->slot);
+    if (worker.programs.compiled != compiled)
+        send_report(0);
+}
+
+static void send_prepared(uint64_t id, const struct prepared *graph)
+{
+    char *names[MAX_PLAN_VARIANTS];
+    for (size_t i = 0; i < graph->variant_count; i++)
+        names[i] = (char *)graph->variants[i]->name;
+    Armcld__Worker__Prepared prepared = ARMCLD__WORKER__PREPARED__INIT;
+    prepared.variants = names;
+    prepared.n_variants = graph->variant_count;
+    SET(prepared, programs, graph->program_count);
+    SET(prepared, dispatches, graph->dispatch_count);
+    SET(prepared, device_bytes, graph->constant_bytes + graph->instance_bytes);
+    SEND_EVENT(id, PREPARED, prepared, &prepared);
+}
+
+static void finish_preparing(struct task *base)
+{
+    struct prepare_task *task = CONTAINER_OF(base, struct prepare_task, task);
+    if (task->prepared) {
+        must_have(table_add(&graphs, task->prepared) ? task : NULL);
+        count_graph(task->prepared, 1);
+        send_prepared(task->id, task->prepared);
+    } else {
+        send_error(task->id, &task->status);
+    }
+    worker.tidy_at_ns = monotonic_ns() + TIDY_AFTER_NS;
+    pool_free(&task->pool);
+    free(task);
+}
+
+void graphs_prepare(uint64_t id, const Armcld__Worker__Prepare *command, int fd)
+{
+    struct prepare_task *task = must_have(calloc(1, sizeof(*task)));
+    const Armcld__V1__PrepareOptions *options = command->options;
+    const char **names = must_have(pool_alloc(&task->pool, options->n_variants, sizeof(*names)));
+    for (size_t i = 0; i < options->n_variants; i++)
+        names[i] = must_have(pool_printf(&task->pool, "%s", options->variants[i]));
+    task->task = (struct task){.work = prepare, .done = finish_preparing};
+    task->id = id;
+    task->fd = fd;
+    memcpy(&task->limits, command->limits.data, sizeof(task->limits));
+    task->preparation = (struct preparation){
+        .id = command->graph,
+        .programs = &worker.programs,
+        .options = {.preferred_variants = {names, options->n_variants},
+                    .fuse = options->fuse,
+                    .share_memory = options->share_memory},
+        .max_device_bytes = command->has_max_device_bytes ? command->max_device_bytes : UINT64_MAX,
+        .progress = {report_progress, task},
+    };
+    background_add(&worker.preparations, &task->task);
+}
+
+static void add_chore(struct prepared *graph, struct task task)
+{
+    struct graph_chore *chore = must_have(malloc(sizeof(*chore)));
+    *chore = (struct graph_chore){.task = task, .graph = graph};
+    background_add(&worker.chores, &chore->task);
+}
+
+static void free_graph(struct task *task, unsigned thread)
+{
+    (void)thread;
+    prepared_free(CONTAINER_OF(task, struct graph_chore, task)->graph, worker.chore_bench.queue);
+}
+
+static void free_chore(struct task *task)
+{
+    free(CONTAINER_OF(task, struct graph_chore, task));
+}
+
+static void discard(struct prepared *graph)
+{
+    count_graph(graph, -1);
+    spare_bytes -= (graph->instances - 1) * graph->instance_bytes;
+    add_chore(graph, (struct task){.work = free_graph, .done = free_chore});
+    worker.tidy_at_ns = monotonic_ns() + TIDY_AFTER_NS;
+}
+
+void graphs_remove(uint64_t id)
+{
+    struct prepared *graph = graphs_find(id);
+    if (!graph)
+        return;
+    table_remove(&graphs, id);
+    graph->removed = true;
+    if (!graph->growing)
+        discard(graph);
+}
+
+static void create_instance(struct task *task, unsigned thread)
+{
+    (void)thread;
+    struct graph_chore *chore = CONTAINER_OF(task, struct graph_chore, task);
+    struct status status;
+    chore->instance = instance_new(chore->graph, worker.chore_bench, &status);
+    if (!chore->instance)
+        log_debug("a graph's runs will not overlap further: %s", status.message);
+}
+
+static void adopt_instance(struct task *task)
+{
+    struct graph_chore *chore = CONTAINER_OF(task, struct graph_chore, task);
+    struct prepared *graph = chore->graph;
+    graph->growing = false;
+    if (chore->instance) {
+        chore->instance->next = graph->idle;
+        graph->idle = chore->instance;
+        graph->instances++;
+        device_bytes += graph->instance_bytes;
+    } else {
+        graph->cannot_grow = true;
+        spare_bytes -= graph->instance_bytes;
+    }
+    if (graph->removed)
+        discard(graph);
+    free(chore);
+}
+
+void graphs_add_instance(struct prepared *graph)
+{
+    uint64_t budget =
+        min64((int64_t)(worker.device.memory_bytes / SPARE_MEMORY_DIVISOR), MAX_SPARE_BYTES);
+    if (graph->growing || graph->cannot_grow || spare_bytes + graph->instance_bytes > budget)
+        return;
+    graph->growing = true;
+    spare_bytes += graph->instance_bytes;
+    add_chore(graph, (struct task){.work = create_instance, .done = adopt_instance});
+}

@@ -1,0 +1,92 @@
+#include "daemon/device/prepare.h"
+
+#include <inttypes.h>
+
+#include "daemon/base/util.h"
+
+static void drop_plan(struct preparation *preparation)
+{
+    for (size_t i = 0; preparation->built && i < preparation->plan->program_count; i++)
+        opencl_release_program(preparation->built[i]);
+    free(preparation->built);
+    plan_free(preparation->plan);
+    preparation->built = NULL;
+    preparation->plan = NULL;
+}
+
+static bool fits_in_memory(const struct preparation *preparation, struct status *status)
+{
+    uint64_t bytes = plan_device_bytes(preparation->plan);
+    uint64_t memory = preparation->programs->device->memory_bytes;
+    if (bytes > preparation->max_device_bytes)
+        return status_fail(status, STATUS_LIMIT,
+                           "the graph needs %" PRIu64 " bytes of device memory, and %" PRIu64
+                           " are left of the limit device_bytes_per_user",
+                           bytes, preparation->max_device_bytes);
+    if (bytes > memory)
+        return status_fail(status, STATUS_OUT_OF_MEMORY,
+                           "the graph needs %" PRIu64 " bytes, and the device has %" PRIu64, bytes,
+                           memory);
+    return true;
+}
+
+// The lowest limit among the kernels that cannot run their dispatch, or 0 if all can.
+static size_t exceeded_group_limit(const struct preparation *preparation)
+{
+    size_t lowest = 0;
+    for (size_t i = 0; i < preparation->plan->dispatch_count; i++) {
+        const struct dispatch *dispatch = &preparation->plan->dispatches[i];
+        size_t size = dispatch->local[0] * dispatch->local[1] * dispatch->local[2], limit = 0;
+        if (size == 1)
+            continue;
+        cl_kernel kernel = opencl_track(
+            clCreateKernel(preparation->built[dispatch->program], dispatch->kernel, NULL));
+        if (kernel)
+            clGetKernelWorkGroupInfo(kernel, preparation->programs->device->id,
+                                     CL_KERNEL_WORK_GROUP_SIZE, sizeof(limit), &limit, NULL);
+        opencl_release_kernel(kernel);
+        if (limit && limit < size && (!lowest || limit < lowest))
+            lowest = limit;
+    }
+    return lowest;
+}
+
+bool prepare_plan(struct preparation *preparation, struct status *status)
+{
+    struct device_info device = preparation->programs->device->info;
+    for (;;) {
+        drop_plan(preparation);
+        preparation->plan = graph_plan(preparation->graph, &device, &preparation->options, status);
+        if (!preparation->plan || !fits_in_memory(preparation, status))
+            return false;
+        preparation->built = calloc(preparation->plan->program_count + 1, sizeof(cl_program));
+        if (!preparation->built)
+            return status_fail(status, STATUS_OUT_OF_MEMORY, "out of memory");
+        if (!programs_get(preparation->programs, preparation->plan, preparation->built,
+                          preparation->progress, status))
+            return false;
+        size_t limit = exceeded_group_limit(preparation);
+        if (!limit)
+            return true;
+        if (limit >= device.max_group_size)
+            return status_fail(status, STATUS_UNSUPPORTED,
+                               "a kernel needs larger work-groups than the device's %zu items",
+                               limit);
+        for (device.max_group_size = 1; 2 * device.max_group_size <= limit;)
+            device.max_group_size *= 2;
+    }
+}
+
+struct prepared *prepare_finish(const struct preparation *preparation, struct status *status)
+{
+    return prepared_new(preparation->id, preparation->programs->device, preparation->graph,
+                        preparation->plan, preparation->built, preparation->bench, status);
+}
+
+void preparation_free(struct preparation *preparation)
+{
+    drop_plan(preparation);
+    if (preparation->graph)
+        graph_free(preparation->graph);
+    preparation->graph = NULL;
+}

@@ -1,0 +1,40 @@
+// A run is a list of steps: uploads, dispatches, downloads. A step is made of units, work-groups or
+// blocks of bytes, so that the scheduler can give the device as small a piece of it as it likes.
+#pragma once
+
+#include "daemon/device/device.h"
+#include "daemon/plan/plan.h"
+
+enum { TRANSFER_UNIT_BYTES = 256 << 10 };
+
+enum step_kind { STEP_UPLOAD, STEP_DISPATCH, STEP_DOWNLOAD, STEP_DOWNLOAD_STAGED };
+
+struct step {
+    enum step_kind kind;
+    uint64_t units;
+    uint64_t min_units; // a smaller piece would leave the device half idle
+    double unit_ns;     // what a unit is expected to take; 0 until it has been measured
+    union {
+        struct dispatch dispatch;
+        struct {
+            buffer_id buffer; // 0 is the arena
+            size_t size;
+            size_t place; // the run's port, or the offset in the staging memory
+        } transfer;
+    };
+};
+
+struct step step_for_dispatch(const struct dispatch *dispatch, const struct device_info *device);
+struct step step_for_transfer(enum step_kind kind, buffer_id buffer, size_t size, size_t place);
+
+// How many units, from `first` on, make the next piece. It is at least 1, even with no budget.
+uint64_t step_piece(const struct step *step, uint64_t first, double budget_ns);
+
+// For a piece from step_piece. `event` may be NULL.
+cl_int step_enqueue_kernel(const struct step *step, uint64_t first, uint64_t units,
+                           cl_command_queue queue, cl_kernel kernel, cl_event *event);
+cl_int step_enqueue_transfer(const struct step *step, uint64_t first, uint64_t units,
+                             cl_command_queue queue, cl_mem buffer, void *host, cl_event *event);
+
+// From the start of one completed command to the end of another. At least 1.
+uint64_t elapsed_ns(cl_event first, cl_event last);

@@ -1,0 +1,210 @@
+// The worker's start, its loop and its end.
+#include "daemon/device/worker.h"
+
+#include <fcntl.h>
+#include <malloc.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdalign.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "daemon/base/log.h"
+#include "daemon/base/util.h"
+#include "daemon/device/compiler.h"
+#include "daemon/device/state.h"
+#include "proto/frame.h"
+
+enum { CHORE_THREAD = 0, MAX_PREPARING_THREADS = 15, TIMER_SLACK_NS = 5000 };
+
+struct worker worker;
+static struct frame_reader reader;
+static int wake_fd;
+
+// Commands are decoded into this, so that a run allocates nothing.
+static struct {
+    alignas(max_align_t) char bytes[16 << 10];
+    size_t used;
+    struct pool overflow;
+} command_memory;
+
+static void *command_alloc(void *context, size_t size)
+{
+    (void)context;
+    if (size > sizeof(command_memory.bytes) - command_memory.used)
+        return pool_alloc(&command_memory.overflow, size, 1);
+    void *memory = command_memory.bytes + command_memory.used;
+    command_memory.used += round_up((int64_t)size, alignof(max_align_t));
+    return memory;
+}
+
+static void command_free(void *context, void *memory)
+{
+    (void)context, (void)memory;
+}
+
+// Valid until the next call. NULL if more must be received.
+static const Armcld__Worker__Command *next_command(void)
+{
+    struct frame frame;
+    if (frame_next(&reader, UINT32_MAX, &frame) != 1)
+        return NULL;
+    command_memory.used = 0;
+    pool_free(&command_memory.overflow);
+    ProtobufCAllocator allocator = {command_alloc, command_free, NULL};
+    return must_have(armcld__worker__command__unpack(&allocator, frame.size, frame.bytes));
+}
+
+static void wake(void)
+{
+    eventfd_write(wake_fd, 1);
+}
+
+static bool start(const Armcld__Worker__Start *command, struct status *status)
+{
+    log_set_level(command->log_level);
+    send_logs_to_server();
+    if (command->cache_directory)
+        worker.cache_directory = must_have(strdup(command->cache_directory));
+    cache_open(&worker.cache, worker.cache_directory, command->max_cache_bytes);
+    driver_cache_open(&worker.driver_cache, &worker.cache);
+    wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (wake_fd < 0 || !board_open(WORKER_BOARD_FD) ||
+        !background_init(&worker.chores, CHORE_THREAD, 1, wake) ||
+        !background_init(&worker.preparations, CHORE_THREAD + 1, MAX_PREPARING_THREADS, wake))
+        return status_fail(status, STATUS_NO_DEVICE, "the worker cannot start: %m");
+    if (!device_open(&worker.device, command->device ? command->device : "", status))
+        return false;
+    programs_init(&worker.programs, &worker.device, &worker.cache);
+    worker.chore_bench = (struct workbench){device_new_queue(&worker.device, status),
+                                            board_thread_slot(CHORE_THREAD)};
+    struct scheduler_hooks hooks = {runs_ended, graphs_add_instance, wake};
+    return worker.chore_bench.queue &&
+           scheduler_init(&worker.scheduler, &worker.device, hooks, status);
+}
+
+static void obey(const Armcld__Worker__Command *command)
+{
+    switch (command->kind_case) {
+    case ARMCLD__WORKER__COMMAND__KIND_RUN:
+        runs_start(command->id, command->run);
+        break;
+    case ARMCLD__WORKER__COMMAND__KIND_CANCEL:
+        scheduler_cancel(&worker.scheduler, command->cancel);
+        break;
+    case ARMCLD__WORKER__COMMAND__KIND_PREPARE:
+        graphs_prepare(command->id, command->prepare, frame_take_fd(&reader));
+        break;
+    case ARMCLD__WORKER__COMMAND__KIND_REMOVE_GRAPH:
+        graphs_remove(command->remove_graph);
+        break;
+    case ARMCLD__WORKER__COMMAND__KIND_ADD_REGION:
+        regions_add(command->add_region, frame_take_fd(&reader));
+        break;
+    case ARMCLD__WORKER__COMMAND__KIND_REMOVE_REGION:
+        regions_remove(command->remove_region);
+        break;
+    case ARMCLD__WORKER__COMMAND__KIND_REMOVE_CONNECTION:
+        shares_remove_connection(&worker.scheduler.shares, command->remove_connection);
+        break;
+    case ARMCLD__WORKER__COMMAND__KIND_REPORT:
+        send_report(0);
+        break;
+    case ARMCLD__WORKER__COMMAND__KIND_SELF_TEST:
+        send_report(command->id);
+        break;
+    default:
+        log_error("the worker got a command of unknown kind %d", command->kind_case);
+    }
+}
+
+static void tidy(struct task *task, unsigned thread)
+{
+    (void)task, (void)thread;
+    compiler_retire_helpers();
+    driver_cache_save(&worker.driver_cache);
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
+}
+
+// Once preparing has paused, gives back what it needed. It takes a preparing thread, and the cache
+// write is one that the worker's end waits for.
+static int64_t tidy_when_due(int64_t sleep_ns)
+{
+    static struct task task = {.work = tidy};
+    if (!worker.tidy_at_ns || worker.preparations.open)
+        return sleep_ns;
+    int64_t left_ns = (int64_t)(worker.tidy_at_ns - monotonic_ns());
+    if (left_ns > 0)
+        return sleep_ns < 0 ? left_ns : min64(sleep_ns, left_ns);
+    worker.tidy_at_ns = 0;
+    background_add(&worker.preparations, &task);
+    return sleep_ns;
+}
+
+static void collect_tasks(void)
+{
+    eventfd_t count;
+    eventfd_read(wake_fd, &count);
+    background_collect(&worker.preparations);
+    background_collect(&worker.chores);
+}
+
+static void serve(void)
+{
+    // The default slack of 50 µs would be added to each poll of an event.
+    prctl(PR_SET_TIMERSLACK, TIMER_SLACK_NS);
+    struct pollfd watched[] = {{WORKER_SOCKET_FD, POLLIN, 0}, {wake_fd, POLLIN, 0}};
+    for (;;) {
+        for (const Armcld__Worker__Command *command; (command = next_command());)
+            obey(command);
+        int64_t ns = tidy_when_due(scheduler_work(&worker.scheduler));
+        struct timespec timeout = {(time_t)(ns / 1000000000), (long)(ns % 1000000000)};
+        if (ppoll(watched, COUNT_OF(watched), ns < 0 ? NULL : &timeout, NULL) <= 0)
+            continue;
+        if (watched[1].revents)
+            collect_tasks();
+        if (watched[0].revents && frame_receive(&reader, WORKER_SOCKET_FD) <= 0)
+            return;
+    }
+}
+
+static void finish_cache_writes(void)
+{
+    while (worker.preparations.open) {
+        poll(&(struct pollfd){wake_fd, POLLIN, 0}, 1, -1);
+        collect_tasks();
+    }
+    compiler_retire_helpers();
+    driver_cache_save(&worker.driver_cache);
+}
+
+int worker_main(int argc, char **argv)
+{
+    static const int ignored[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGXFSZ};
+    for (size_t i = 0; i < COUNT_OF(ignored); i++)
+        signal(ignored[i], SIG_IGN);
+    fcntl(WORKER_SOCKET_FD, F_SETFD, FD_CLOEXEC);
+    if (argc == 4 && !strcmp(argv[2], COMPILER_ARGUMENT))
+        return compiler_main(argv[3]);
+
+    const Armcld__Worker__Command *command;
+    while (!(command = next_command()))
+        if (frame_receive(&reader, WORKER_SOCKET_FD) <= 0)
+            return EXIT_FAILURE;
+    struct status status;
+    bool started = start(command->start, &status);
+    if (started) {
+        send_report(command->id);
+        serve();
+        finish_cache_writes();
+    }
+    driver_cache_close(&worker.driver_cache);
+    if (!started)
+        send_error(command->id, &status);
+    // Drivers' exit handlers are slow, and unsafe while commands are in flight.
+    _exit(started ? EXIT_SUCCESS : EXIT_FAILURE);
+}
