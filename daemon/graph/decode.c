@@ -60,8 +60,8 @@ bool message_is_known(const ProtobufCMessage *message, struct status *status)
             "field %u of %s is unknown to this daemon, and ignoring it could change the result",
             message->unknown_fields[0].tag, type->short_name);
 
-    for (const ProtobufCFieldDescriptor *field = type->fields;
-         field < type->fields + type->n_fields; field++) {
+    for (unsigned index = 0; index < type->n_fields; index++) {
+        const ProtobufCFieldDescriptor *field = &type->fields[index];
         const void *member = (const char *)message + field->offset;
         const void *quantifier = (const char *)message + field->quantifier_offset;
         if ((field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF) &&
