@@ -119,4 +119,4 @@ struct tfl_context {
 struct tfl_delegate *tflite_plugin_create_delegate(const char *const *keys,
                                                    const char *const *values, size_t count,
                                                    void (*report_error)(const char *message));
-void tflite_plugin_destroy_delegate(struct tfl_delegate *delegate);
+void tflite_plugin_destroy_delegate(struct tfl_delegate *base);

@@ -1,7 +1,8 @@
 """Tiny graphs and models with known answers, for tests that are not about operators."""
 
-import armcld
 import numpy as np
+
+import armcld
 
 from .tflite_writer import Model
 

@@ -26,26 +26,10 @@ def test_case(client, case):
     harness.assert_outputs(prepared, got, context="(shared memory)")
 
 
-def with_outputs(case):
-    """Gives a case that lists no outputs the ones that its operator writes."""
-    if case["outputs"]:
-        return case
-    like = {
-        role: {key: value for key, value in spec.items() if key != "shape"}
-        for role, spec in case["inputs"].items()
-    }
-    if case["op"] == "generate_proposals":
-        index = {"dtype": "S32"}
-        outputs = {"scores": like["scores"], "boxes": like["image_info"], "batch_index": index}
-    else:
-        outputs = {"output": like["input"]}
-    return {**case, "outputs": outputs}
-
-
 @parametrize([case for case in CASES if "valid" in case])
 def test_validate(client, case):
     def validate():
-        return client.validate(harness.case_graph(with_outputs(case), claim_shapes=True)[0])
+        return client.validate(harness.case_graph(case, claim_shapes=True)[0])
 
     if case["valid"]:
         for spec, tensor in zip(case["outputs"].values(), validate().outputs, strict=False):

@@ -180,6 +180,7 @@ class Client:
         session = self._session
         give_up = None if timeout is None else time.monotonic() + timeout
         session.flush()
+        session.handle_replies()
         while not ready():
             left = None if give_up is None else max(give_up - time.monotonic(), 0)
             if self._reading and not session.has_output:

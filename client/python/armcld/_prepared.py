@@ -4,6 +4,7 @@ import math
 import os
 import weakref
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -111,8 +112,9 @@ class Prepared:
             return self._free_stages.pop()
         if self._has_run and self._stages_asked < _MAX_STAGES:
             self._stages_asked += 1
-            region, call = register_region(self.session, self._stage_bytes)
-            call.on_reply.append(lambda _: self._add_stage(region))
+            with suppress(OSError):
+                region, call = register_region(self.session, self._stage_bytes)
+                call.on_reply.append(lambda _: self._add_stage(region))
         self._has_run = True
         return None
 
@@ -214,7 +216,7 @@ class Run:
 
     def _collect(self, call: Call) -> None:
         result = call.reply
-        if result is not None:
+        if result is not None and not call.abandoned:
             outputs = self._outputs
             outputs.extend(self._array(*entry) for entry in enumerate(result.outputs))
             outputs.queue_ns, outputs.device_ns = result.queue_ns, result.device_ns

@@ -35,11 +35,12 @@ def connect_error(path: str, error: OSError) -> ConnectError:
 class Call:
     """An open request. `on_reply` runs when it ends, well or not."""
 
-    __slots__ = ("chunks", "done", "error", "id", "on_progress", "on_reply", "reply")
+    __slots__ = ("abandoned", "chunks", "done", "error", "id", "on_progress", "on_reply", "reply")
 
     def __init__(self, request_id: int) -> None:
         self.id = request_id
         self.done = False
+        self.abandoned = False
         self.reply: Any = None
         self.error: Error | None = None
         self.chunks: dict[int, bytearray] = {}
@@ -136,7 +137,7 @@ class Session:
 
     def abandon(self, call: Call) -> None:
         """Nobody will take this call's reply, so stop its work and free what it creates."""
-        call.on_progress = None
+        call.abandoned = True
         if call.done:
             self._discard(call)
         else:
@@ -189,8 +190,13 @@ class Session:
         if not count:
             self.fail(ConnectError("connection", "armcld closed the connection"))
             return False
+        self._incoming += self._scratch[:count]
+        self.handle_replies()
+        return True
+
+    def handle_replies(self) -> None:
+        """Some are left over only if an exception, such as a callback's, interrupted a read."""
         incoming = self._incoming
-        incoming += self._scratch[:count]
         while len(incoming) >= 4 and not self.failure:
             end = 4 + int.from_bytes(incoming[:4], "little")
             if end > _LARGEST_REPLY:
@@ -200,7 +206,6 @@ class Session:
             body = bytes(incoming[4:end])
             del incoming[:end]
             self._handle(body)
-        return True
 
     def _handle(self, body: bytes) -> None:
         try:
@@ -221,7 +226,7 @@ class Session:
         elif kind == "chunk":
             call.chunks.setdefault(reply.chunk.index, bytearray()).extend(reply.chunk.data)
         elif kind == "progress":
-            if call.on_progress:
+            if call.on_progress and not call.abandoned:
                 call.on_progress(reply.progress.programs_built, reply.progress.programs_total)
         else:
             self._finish(call, getattr(reply, kind), None)
