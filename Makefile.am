@@ -32,6 +32,7 @@ include client/lib/local.mk
 include client/cli/local.mk
 include client/delegate/local.mk
 include tests/local.mk
+include tests/bench/peers.mk
 include packaging/local.mk
 
 .PHONY: fuzzers
