@@ -1,5 +1,4 @@
-// The structs that the host hands to the tensor kernels. Both sides include this file, so it is
-// valid C and valid OpenCL C, and every member is four bytes wide.
+// What the host hands to the tensor kernels by value. Every member is four bytes wide.
 #pragma once
 
 #define MAX_AXES 6

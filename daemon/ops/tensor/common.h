@@ -4,7 +4,17 @@
 #include <inttypes.h>
 
 #include "daemon/ops/rules.h"
-#include "kernels/tensor/arguments.h"
+
+// As in kernels/tensor/arguments.h.
+enum { CHUNK = 8, MAX_LANES = 128 };
+
+struct byte_encoding {
+    int32_t flip, zero_point;
+};
+
+struct rescale {
+    int32_t multiplier, exponent;
+};
 
 #define DTYPES_BYTES (DTYPES_QASYMM8 | DTYPE_SET(U8) | DTYPE_SET(S8))
 #define DTYPES_REAL (DTYPES_QASYMM8 | DTYPE_SET(F32))

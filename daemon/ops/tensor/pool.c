@@ -3,6 +3,18 @@
 
 #include "daemon/ops/tensor/gather.h"
 
+// As in kernels/tensor/arguments.h.
+enum pool_function { POOL_MAX, POOL_AVERAGE, POOL_MEAN };
+
+struct pool_args {
+    int32_t function;
+    int32_t input[2], output[2], size[2], stride[2], before[2];
+    int32_t channels, input_count, items;
+    struct byte_encoding input_encoding, output_encoding;
+    struct rescale rescale;
+    float low, high;
+};
+
 // This many bytes can be summed in 32 bits.
 enum { MAX_SUMMED = 1 << 23 };
 

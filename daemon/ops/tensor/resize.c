@@ -1,6 +1,17 @@
 // resize_bilinear and resize_nearest_neighbor.
 #include "daemon/ops/tensor/common.h"
 
+// As in kernels/tensor/arguments.h.
+struct resize_args {
+    int32_t input[2], output[2];
+    float scale[2];
+    int32_t scale_q10[2];
+    int32_t half_pixel_centers, align_corners;
+    int32_t channels;
+    int32_t unit;
+    int32_t input_count, items, run, runs_per_pixel;
+};
+
 // Keeps a scale with 10 fraction bits within 32 bits.
 enum { MAX_SIDE = 1 << 20 };
 
