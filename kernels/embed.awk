@@ -1,5 +1,6 @@
 # Writes the C table of embedded.h for the .cl files among its arguments, which lie under `root`.
 # Drivers get one self-contained text, so each #include "kernels/..." is expanded here, once.
+# That ignores #if, so a header that two branches need is included before both.
 function expand(path,    file, line, parts, status) {
     if (path in seen)
         return

@@ -1,6 +1,8 @@
 // What the depthwise kernels share: their geometry, and one vocabulary for integers and floats.
 #pragma once
 
+#include "kernels/linear/lanes.h"
+
 // As in daemon/ops/linear/depthwise_conv2d.c. The image is NHWC.
 struct depthwise {
     int height, width, channels, output_height, output_width, output_channels;
