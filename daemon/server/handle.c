@@ -145,6 +145,6 @@ void handle_unuse(struct handle *handle)
 
 void handles_free(struct connection *connection)
 {
-    for (struct handle *handle; (handle = table_any(&connection->handles));)
+    for (struct handle *handle; (handle = table_take_any(&connection->handles));)
         handle_free(handle);
 }

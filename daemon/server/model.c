@@ -256,12 +256,12 @@ static void advance(struct model *model)
     struct holding *holding = LIST_FIRST(&model->holdings);
     holding->holds++;
     struct status status;
-    if (!quarantine_check(model->graph->hash, &status) || !supervisor_check(&status))
+    const bool must_ask = supervisor_generation() && !model_is_ready(model) && !model->call.id;
+    if (!quarantine_check(model->graph->hash, &status) || !supervisor_check(&status) ||
+        (must_ask && !ask_worker(model, holding, &status)))
         wake_waiters(model, &status);
     else if (model_is_ready(model))
         wake_waiters(model, NULL);
-    else if (supervisor_generation() && !model->call.id && !ask_worker(model, holding, &status))
-        wake_waiters(model, &status);
     holding_drop(holding);
 }
 

@@ -10,4 +10,4 @@ struct server_options {
 };
 
 // `config` has been loaded. Returns the exit code.
-int server_run(const struct server_options *options);
+int server_run(const struct server_options *given);

@@ -261,8 +261,8 @@ static void bury(void)
 
     struct status lost;
     status_set(&lost, STATUS_DEVICE_LOST, "the device was lost: %s", fault.message);
-    for (struct call *call; (call = table_any(&calls));) {
-        call_close(call);
+    for (struct call *call; (call = table_take_any(&calls));) {
+        call->id = 0;
         call->answer(call, NULL, &lost);
     }
     if (hopeless && !stopping)
@@ -426,7 +426,7 @@ bool supervisor_has_stopped(void)
 
 bool supervisor_has_calls(void)
 {
-    return table_any(&calls) != NULL;
+    return calls.root != NULL;
 }
 
 uint64_t supervisor_generation(void)

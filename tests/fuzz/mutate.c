@@ -17,7 +17,7 @@ struct choice {
 
 static unsigned below(struct choice *choice, size_t bound)
 {
-    return (unsigned)rand_r(&choice->seed) % bound;
+    return (unsigned)((uint64_t)rand_r(&choice->seed) * bound / (RAND_MAX + UINT64_C(1)));
 }
 
 static size_t scalar_size(ProtobufCType type)

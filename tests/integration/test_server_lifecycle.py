@@ -230,7 +230,9 @@ def test_reloading_keeps_connections_and_survives_a_mistake(start_daemon, tmp_pa
     daemon = start_daemon("--config", path)
     with daemon.connect() as client, daemon.raw() as raw:
         model = client.prepare(transposer())
-        untidy = f"\ufeff[Limits]\r\n#{'-' * 500}\r\n\r\nGraph_Nodes=7\r\n  model_bytes = 3 mib ; so"
+        untidy = (
+            f"\ufeff[Limits]\r\n#{'-' * 500}\r\n\r\nGraph_Nodes=7\r\n  model_bytes = 3 mib ; so"
+        )
         path.write_bytes(untidy.encode())
         reload(daemon)
         path.write_text("[limits]\ngraph_nodes = 9\nmodel_bytes = many\n")

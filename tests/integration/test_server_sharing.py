@@ -47,8 +47,13 @@ def configurable(tmp_path_factory):
 
 @pytest.mark.parametrize(
     ("limit", "value"),
-    [("tensor_bytes", 63), ("graph_bytes", 10), ("source_bytes_per_user", 10)]
-    + [("graphs_per_user", 0), ("device_bytes_per_user", 1)],
+    [
+        ("tensor_bytes", 63),
+        ("graph_bytes", 10),
+        ("source_bytes_per_user", 10),
+        ("graphs_per_user", 0),
+        ("device_bytes_per_user", 1),
+    ],
 )
 def test_a_prepare_past_a_limit_names_it(configurable, limit, value):
     with configurable(**{limit: value}).raw() as raw:
@@ -150,7 +155,7 @@ def test_clients_that_stall_hold_up_nobody_and_leave_nothing(configurable):
         uploading.send(prepare={"payload": {"chunked_size": 100 << 20}})
         run = inline_run(prepare(deaf, 1000, 1000), matrix(1000, 1000))
         deaf.socket.settimeout(0.3)
-        with pytest.raises(socket.timeout):  # noqa: PT012
+        with pytest.raises(socket.timeout):
             for _ in range(200):
                 deaf.send(run=run)
         assert_serves(daemon)
