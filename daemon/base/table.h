@@ -32,12 +32,16 @@ static inline void *table_find(const struct table *table, uint64_t key)
     return node ? *node : NULL;
 }
 
-static inline void *table_any(const struct table *table)
-{
-    return table->root ? *(void **)table->root : NULL;
-}
-
 static inline void table_remove(struct table *table, uint64_t key)
 {
     tdelete(&key, &table->root, table_compare);
+}
+
+// Removes and returns one of the objects, or NULL.
+static inline void *table_take_any(struct table *table)
+{
+    void *object = table->root ? *(void **)table->root : NULL;
+    if (object)
+        tdelete(object, &table->root, table_compare);
+    return object;
 }

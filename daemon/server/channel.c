@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "daemon/server/table.h"
+#include "daemon/base/table.h"
 
 static TAILQ_HEAD(, channel) due_channels = TAILQ_HEAD_INITIALIZER(due_channels);
 static uv_prepare_t before_sleep;

@@ -2,9 +2,9 @@
 // request has ended.
 #pragma once
 
+#include "daemon/base/table.h"
 #include "daemon/server/channel.h"
 #include "daemon/server/latency.h"
-#include "daemon/server/table.h"
 #include "daemon/server/user.h"
 #include "proto/armcld.pb-c.h"
 

@@ -6,8 +6,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "daemon/base/table.h"
 #include "daemon/base/util.h"
-#include "daemon/server/table.h"
 
 static void close_fd(const int *fd)
 {

@@ -4,11 +4,11 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "daemon/base/table.h"
 #include "daemon/base/util.h"
 #include "daemon/server/config.h"
 #include "daemon/server/journal.h"
 #include "daemon/server/process.h"
-#include "daemon/server/table.h"
 
 enum {
     TICK_MS = 50,

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "daemon/server/table.h"
+#include "daemon/base/table.h"
 
 enum { LOADING_THREADS = 4, CLOSING_THREADS = 2 };
 

@@ -136,6 +136,7 @@ def test_handles_and_regions_outlive_the_worker(start_daemon):
         compiled = status_of(daemon)["programs_compiled"]
         # More often in a row than would quarantine a graph that was to blame.
         for _ in range(4):
+            assert raw.call(run=copy_out).HasField("result")
             with frozen_worker(daemon) as worker:
                 raw.send(run=copy_out)
                 settle(raw)
