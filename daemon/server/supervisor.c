@@ -205,24 +205,27 @@ static void restart_later(void)
         uv_timer_start(&restarter, on_restart, (uint64_t)delay, 0);
 }
 
-// Returns whether the evidence points at the driver's cache.
-static bool blame_busy_graphs(const struct worker_board *board)
+// Returns the most faults in a row among the graphs in busy slots.
+static unsigned blame_busy_graphs(const struct board_slot *slots)
 {
-    uint64_t blamed[2 * BOARD_SLOTS];
-    size_t count = 0;
-    bool repeated_or_building = false;
-    for (size_t i = 0; i < COUNT_OF(blamed); i++) {
-        const bool building = i >= BOARD_SLOTS;
-        const struct board_slot *slot = &(building ? board->build : board->device)[i % BOARD_SLOTS];
-        size_t seen = 0;
-        while (seen < count && blamed[seen] != slot->graph)
-            seen++;
-        if (!slot->since_ns || seen < count)
-            continue;
-        blamed[count++] = slot->graph;
-        repeated_or_building |= hooks->blame(slot->graph) > 1 || building;
+    unsigned most = 0;
+    for (size_t i = 0; i < BOARD_SLOTS; i++) {
+        size_t first = 0;
+        while (first < i && !(slots[first].since_ns && slots[first].graph == slots[i].graph))
+            first++;
+        if (slots[i].since_ns && first == i)
+            most = (unsigned)max64(most, hooks->blame(slots[i].graph));
     }
-    return repeated_or_building;
+    return most;
+}
+
+// Returns whether the evidence also points at the driver's cache.
+static bool blame_for_crash(const struct worker_board *board)
+{
+    // A graph that is being built cannot clear itself by running, so it is spared if a running one
+    // has done this before.
+    return blame_busy_graphs(board->device) > 1 || blame_busy_graphs(board->build) > 0 ||
+           !life.finished_a_run;
 }
 
 static void describe_end(const struct process *process)
@@ -249,8 +252,7 @@ static void bury(void)
     const bool crashed = !innocent && !life.hung && !life.refused;
     if (life.hung)
         hooks->blame(life.hung_graph);
-    driver_cache_is_suspect =
-        crashed && (blame_busy_graphs(process->board) || !life.finished_a_run);
+    driver_cache_is_suspect = crashed && blame_for_crash(process->board);
     fruitless_lives = life.finished_a_run ? 0 : fruitless_lives + !innocent;
     failed_starts += !life.was_up && !innocent;
     const bool hopeless = life.refused || !process->exited || failed_starts >= QUICK_RESTARTS;
