@@ -159,7 +159,7 @@ def test_a_graph_of_two_nodes(client):
     graph = armcld.Graph([x], [y, middle])
     graph.add("relu", {"input": middle}, {"output": y}, name="second")
     tail = np.float32([[-1, 9]])
-    graph.add("concatenation", {"input": [x, tail]}, {"output": middle}, name="first", axis=0)
+    graph.add("concatenation", {"inputs": [x, tail]}, {"output": middle}, name="first", axis=0)
     assert [tensor.shape for tensor in client.validate(graph).outputs] == [(3, 2), (3, 2)]
     outputs = client.prepare(graph).run(np.float32([[1, -2], [3, 4]]), profile=True)
     assert_array_equal(outputs, [[[1, 0], [3, 4], [0, 9]], [[1, -2], [3, 4], [-1, 9]]])
