@@ -190,6 +190,7 @@ static void describe(struct device *device)
     device->compiler_stalls_runs = is_pocl(device);
     device->slow_callbacks = nvidia;
     device->pins_host_memory = nvidia;
+    device->fits_required_groups = nvidia;
 }
 
 static void explain_no_match(struct pool *pool, const struct device *found, size_t count,

@@ -21,6 +21,7 @@ struct device {
     bool compiler_stalls_runs; // so programs are built in another process
     bool slow_callbacks;       // so events are polled
     bool pins_host_memory;     // and then transfers it faster, without blocking
+    bool fits_required_groups; // whatever limit it then reports for the kernel
 };
 
 // An empty selector takes the first GPU, else an accelerator, else a CPU.

@@ -26,3 +26,10 @@ daemon_libdevice_la_SOURCES = \
 	daemon/device/state.h \
 	daemon/device/step.c daemon/device/step.h \
 	daemon/device/worker.c daemon/device/worker.h
+
+# The tests' OpenCL layer. -rpath makes libtool link a shared object that is not installed.
+noinst_LTLIBRARIES += tests/layer/layer.la
+tests_layer_layer_la_CPPFLAGS = $(AM_CPPFLAGS) $(OPENCL_CFLAGS)
+tests_layer_layer_la_LDFLAGS = -module -avoid-version -shared -rpath /nowhere
+tests_layer_layer_la_SOURCES = tests/layer/counting.c tests/layer/disguises.c \
+	tests/layer/faults.c tests/layer/guards.c tests/layer/layer.c tests/layer/layer.h

@@ -30,21 +30,33 @@ static bool fits_in_memory(const struct preparation *preparation, struct status 
     return true;
 }
 
+// 0 if it is not known.
+static size_t group_limit(const struct device *device, cl_program program, const char *name)
+{
+    size_t limit = 0, required[3] = {0};
+    cl_kernel kernel = opencl_track(clCreateKernel(program, name, NULL));
+    if (!kernel)
+        return 0;
+    clGetKernelWorkGroupInfo(kernel, device->id, CL_KERNEL_WORK_GROUP_SIZE, sizeof(limit), &limit,
+                             NULL);
+    if (device->fits_required_groups)
+        clGetKernelWorkGroupInfo(kernel, device->id, CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
+                                 sizeof(required), required, NULL);
+    opencl_release_kernel(kernel);
+    return required[0] ? required[0] * required[1] * required[2] : limit;
+}
+
 // The lowest limit among the kernels that cannot run their dispatch, or 0 if all can.
 static size_t exceeded_group_limit(const struct preparation *preparation)
 {
     size_t lowest = 0;
     for (size_t i = 0; i < preparation->plan->dispatch_count; i++) {
         const struct dispatch *dispatch = &preparation->plan->dispatches[i];
-        size_t size = dispatch->local[0] * dispatch->local[1] * dispatch->local[2], limit = 0;
+        size_t size = dispatch->local[0] * dispatch->local[1] * dispatch->local[2];
         if (size == 1)
             continue;
-        cl_kernel kernel = opencl_track(
-            clCreateKernel(preparation->built[dispatch->program], dispatch->kernel, NULL));
-        if (kernel)
-            clGetKernelWorkGroupInfo(kernel, preparation->programs->device->id,
-                                     CL_KERNEL_WORK_GROUP_SIZE, sizeof(limit), &limit, NULL);
-        opencl_release_kernel(kernel);
+        size_t limit = group_limit(preparation->programs->device,
+                                   preparation->built[dispatch->program], dispatch->kernel);
         if (limit && limit < size && (!lowest || limit < lowest))
             lowest = limit;
     }

@@ -1,0 +1,34 @@
+"""The OpenCL layer in tests/layer: Daemon(env=layer(guards=1)).
+
+guards              bytes after each buffer, checked after each slice, and poison that is never
+                    cleared; prepare with share_memory=False so that each tensor has its own
+poison              new buffers hold 0xCD
+extensions          to advertise; the dot products' built-ins are emulated
+wrong_dot           the emulation is wrong for -128
+driver              the version to report; set it with wrong_dot, to keep the cache clean
+gpu, compute_units  what the device claims to be
+device_group_limit  the largest work-group, as the device and each kernel report and enforce
+kernel_group_limit  the same, though the device claims more
+refuse_source       programs whose source holds this text do not build
+skip_kernel         kernels whose name holds this text do nothing
+abort_kernel        such kernels abort the process
+folder              where the layer keeps "objects", an int64, and looks for these files:
+    abort, fail, hang   the next launch does so, and removes the file
+    hold                launches wait for as long as it is there
+    no_memory           so long, no buffer can be made
+    trace               each launch adds a line: the kernel, its queue, and 1 if it has an offset
+"""
+
+from .settings import BUILD
+
+DOT_EXTENSIONS = (
+    "cl_khr_integer_dot_product cl_arm_integer_dot_product_int8"
+    " cl_arm_integer_dot_product_accumulate_int8"
+)
+
+
+def layer(**settings):
+    library = BUILD / "tests/layer/.libs/layer.so"
+    assert library.exists(), f"{library} is not built"
+    variables = {f"ARMCLD_LAYER_{name.upper()}": str(value) for name, value in settings.items()}
+    return {"OPENCL_LAYERS": str(library), **variables}

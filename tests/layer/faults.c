@@ -1,0 +1,79 @@
+// Launches that abort, hang, wait, fail or do nothing, and a trace of them.
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "tests/layer/layer.h"
+
+static cl_icd_dispatch next;
+
+// Nothing later in the queue starts until the returned event is set.
+static cl_event block(cl_command_queue queue)
+{
+    cl_context context;
+    next.clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &context, NULL);
+    cl_event gate = next.clCreateUserEvent(context, NULL);
+    next.clEnqueueBarrierWithWaitList(queue, 1, &gate, NULL);
+    return gate;
+}
+
+static void *open_when_let_go(void *gate)
+{
+    while (has_signal("hold"))
+        usleep(1000);
+    next.clSetUserEventStatus(gate, CL_COMPLETE);
+    next.clReleaseEvent(gate);
+    return NULL;
+}
+
+static void trace(cl_command_queue queue, const char *name, const size_t *offset)
+{
+    int fd = open_in_folder("trace", O_WRONLY | O_APPEND);
+    if (fd < 0)
+        return;
+    dprintf(fd, "%s %p %d\n", name, (void *)queue, offset && (offset[0] || offset[1] || offset[2]));
+    close(fd);
+}
+
+static cl_int enqueue_kernel(cl_command_queue queue, cl_kernel kernel, cl_uint rank,
+                             const size_t *offset, const size_t *global, const size_t *local,
+                             cl_uint wait_count, const cl_event *waits, cl_event *event)
+{
+    char name[128] = "";
+    next.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof(name), name, NULL);
+    const char *fatal = setting("ABORT_KERNEL"), *skipped = setting("SKIP_KERNEL");
+    if (take_signal("abort") || (fatal && strstr(name, fatal)))
+        abort();
+    if (take_signal("fail"))
+        return CL_OUT_OF_RESOURCES;
+    if (take_signal("hang"))
+        block(queue);
+    pthread_t thread;
+    if (has_signal("hold") && pthread_create(&thread, NULL, open_when_let_go, block(queue)) == 0)
+        pthread_detach(thread);
+    trace(queue, name, offset);
+    if (skipped && strstr(name, skipped))
+        return next.clEnqueueMarkerWithWaitList(queue, wait_count, waits, event);
+    return next.clEnqueueNDRangeKernel(queue, kernel, rank, offset, global, local, wait_count,
+                                       waits, event);
+}
+
+static cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t size, void *host,
+                            cl_int *error)
+{
+    if (!has_signal("no_memory"))
+        return next.clCreateBuffer(context, flags, size, host, error);
+    if (error)
+        *error = CL_MEM_OBJECT_ALLOCATION_FAILURE;
+    return NULL;
+}
+
+void add_faults(cl_icd_dispatch *table)
+{
+    next = *table;
+    table->clEnqueueNDRangeKernel = enqueue_kernel;
+    table->clCreateBuffer = create_buffer;
+}
