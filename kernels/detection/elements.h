@@ -38,6 +38,8 @@ static float load_real(global const void *data, int index, struct encoding encod
 
 static float4 load_real4(global const void *data, int index, int stride, struct encoding encoding)
 {
+    if (encoding.storage == STORAGE_F32 && stride == 1)
+        return vload4(0, (global const float *)data + index);
     return (float4)(load_real(data, index, encoding), load_real(data, index + stride, encoding),
                     load_real(data, index + 2 * stride, encoding),
                     load_real(data, index + 3 * stride, encoding));

@@ -73,6 +73,16 @@ struct wide_float {
     int power;
 };
 
+static long high_product(long a, long b)
+{
+#if defined(__x86_64__) || defined(__aarch64__)
+    return (long)((__int128)a * b >>
+                  64); // one instruction, where PoCL's mul_hi takes four products
+#else
+    return mul_hi(a, b);
+#endif
+}
+
 // exp(high + low), in 64-bit fixed point. The argument is held within +-127.
 static struct wide_float wide_exp(float high, float low)
 {
@@ -86,18 +96,18 @@ static struct wide_float wide_exp(float high, float low)
     long rest_q64 = ((long)(high * 0x1p56F) + (long)(low * 0x1p56F) - power * ln2_q56) * 256;
 
     long sum = one / 479001600;
-    sum = one / 39916800 + mul_hi(sum, rest_q64);
-    sum = one / 3628800 + mul_hi(sum, rest_q64);
-    sum = one / 362880 + mul_hi(sum, rest_q64);
-    sum = one / 40320 + mul_hi(sum, rest_q64);
-    sum = one / 5040 + mul_hi(sum, rest_q64);
-    sum = one / 720 + mul_hi(sum, rest_q64);
-    sum = one / 120 + mul_hi(sum, rest_q64);
-    sum = one / 24 + mul_hi(sum, rest_q64);
-    sum = one / 6 + mul_hi(sum, rest_q64);
-    sum = one / 2 + mul_hi(sum, rest_q64);
-    sum = one + mul_hi(sum, rest_q64);
-    sum = one + mul_hi(sum, rest_q64);
+    sum = one / 39916800 + high_product(sum, rest_q64);
+    sum = one / 3628800 + high_product(sum, rest_q64);
+    sum = one / 362880 + high_product(sum, rest_q64);
+    sum = one / 40320 + high_product(sum, rest_q64);
+    sum = one / 5040 + high_product(sum, rest_q64);
+    sum = one / 720 + high_product(sum, rest_q64);
+    sum = one / 120 + high_product(sum, rest_q64);
+    sum = one / 24 + high_product(sum, rest_q64);
+    sum = one / 6 + high_product(sum, rest_q64);
+    sum = one / 2 + high_product(sum, rest_q64);
+    sum = one + high_product(sum, rest_q64);
+    sum = one + high_product(sum, rest_q64);
 
     // The lowest bit stands for all that was cut off, so that the conversion rounds only once.
     float rounded = (float)((int)(sum >> 32) | ((uint)sum != 0));

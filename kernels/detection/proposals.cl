@@ -121,7 +121,7 @@ kernel void merge_runs(global const ulong *input, global ulong *output, struct r
                 int probe = (base + way) * from.length + reach - 1;
                 bool inside = (reach <= from.length) & (probe < remaining);
                 bool outranks = input[inside ? probe : 0] > entry;
-                larger[way] = inside && outranks ? reach : larger[way];
+                larger[way] += (step & -(int)(inside & outranks));
             }
         }
 #pragma unroll
