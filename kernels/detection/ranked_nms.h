@@ -156,26 +156,32 @@ GROUP_KERNEL void nms_sieve(global const ulong *ranked, global const float4 *box
         running[(image * MAX_WINDOW + first) / 32 + word] = ~batch.struck[word];
 }
 
-// Lists the places of the set bits, and returns how many there are. `starts` has words + 1 entries.
-static int list_bits(global const uint *bits, int words, local uint *copy, local ushort *starts,
-                     local ushort *list)
+struct listing {
+    uint words[MAX_WINDOW / 32];
+    ushort starts[MAX_WINDOW / 32 + 1];
+    ushort places[MAX_WINDOW];
+};
+
+// Lists the places of the set bits, and returns how many there are.
+static int list_bits(global const uint *bits, int words, local struct listing *list)
 {
     FOR_SHARED (word, words)
-        copy[word] = bits[word];
+        list->words[word] = bits[word];
     SYNC();
     FOR_SHARED (word, words + 1) {
         int start = 0;
         for (int earlier = 0; earlier < word; earlier++)
-            start += popcount(copy[earlier]);
-        starts[word] = start;
+            start += popcount(list->words[earlier]);
+        list->starts[word] = start;
     }
     SYNC();
     FOR_SHARED (place, 32 * words) {
-        uint word = copy[place / 32];
+        uint word = list->words[place / 32];
         if (word >> place % 32 & 1)
-            list[starts[place / 32] + popcount(word & lowest_bits(place % 32))] = place;
+            list->places[list->starts[place / 32] + popcount(word & lowest_bits(place % 32))] =
+                place;
     }
-    return starts[words];
+    return list->starts[words];
 }
 
 // Fills in which later candidates of the batch each would suppress, and marks those with any.
@@ -224,7 +230,7 @@ GROUP_KERNEL void nms_resolve(global const ulong *ranked, global const float4 *b
     local struct batch batch;
     local uint suppresses[BATCH * WORDS], busy[WORDS], survivors[WORDS];
     local int candidates[BATCH];
-    local ushort list[MAX_WINDOW], starts[MAX_WINDOW / 32 + 1];
+    local struct listing list;
     int image = get_global_id(1);
     int earlier = job.start ? kept_counts[image] : 0;
     if (earlier == job.capacity)
@@ -236,8 +242,7 @@ GROUP_KERNEL void nms_resolve(global const ulong *ranked, global const float4 *b
 
     int listed = job.size;
     if (job.start)
-        listed = list_bits(running + image * (MAX_WINDOW / 32), (job.size + 31) / 32, suppresses,
-                           starts, list);
+        listed = list_bits(running + image * (MAX_WINDOW / 32), (job.size + 31) / 32, &list);
     int count = earlier;
     for (int first = 0; first < listed && count < job.capacity; first += BATCH) {
         int size = min(listed - first, BATCH);
@@ -249,7 +254,7 @@ GROUP_KERNEL void nms_resolve(global const ulong *ranked, global const float4 *b
         FOR_SHARED (place, BATCH) {
             float4 box = NO_BOX;
             if (place < size) {
-                int rank = job.start ? list[first + place] : first + place;
+                int rank = job.start ? list.places[first + place] : first + place;
                 candidates[place] = entry_index(ranked[rank]);
                 box = boxes[candidates[place]];
             }
