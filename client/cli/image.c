@@ -4,11 +4,10 @@
 #include <math.h>
 #include <stb/stb_easy_font.h>
 #include <stb/stb_image.h>
-#include <stb/stb_image_resize.h>
 #include <stb/stb_image_write.h>
 #include <string.h>
 
-enum { MAX_PIXELS = 1 << 28 };
+enum { MAX_PIXELS = 1 << 28, MAX_SIDE = 65535 };
 
 struct image image_new(int width, int height)
 {
@@ -52,9 +51,9 @@ bool image_decode(const struct file *file, struct image *image)
     if (!image_has_magic(file))
         return fail(ARMCLD_ERROR_FILE, "it is not a JPEG or a PNG");
     if (stbi_info_from_memory(bytes, (int)file->size, &width, &height, &channels) &&
-        (int64_t)width * height > MAX_PIXELS)
-        return fail(ARMCLD_ERROR_LIMIT, "it is %dx%d; the limit is %d pixels", width, height,
-                    MAX_PIXELS);
+        ((int64_t)width * height > MAX_PIXELS || width > MAX_SIDE || height > MAX_SIDE))
+        return fail(ARMCLD_ERROR_LIMIT, "it is %dx%d; the limits are %d pixels, and %d a side",
+                    width, height, MAX_PIXELS, MAX_SIDE);
     uint8_t *rgba = stbi_load_from_memory(bytes, (int)file->size, &width, &height, &channels, 4);
     if (!rgba)
         return fail(ARMCLD_ERROR_FILE, "the image cannot be decoded (%s)", stbi_failure_reason());
@@ -80,14 +79,34 @@ bool image_decode(const struct file *file, struct image *image)
     return true;
 }
 
+// Resizes each row to `length` pixels and writes it as a column, so that two passes do both axes.
+// The filter is Pillow's, with which most models were trained; stb's aborts at some ratios.
+static struct image resize_and_transpose(const struct image *image, int length)
+{
+    struct image result = image_new(image->height, length);
+    const double step = (double)image->width / length, radius = fmax(step, 1);
+    for (int y = 0; y < image->height; y++) {
+        for (int i = 0; i < length; i++) {
+            const double centre = (i + 0.5) * step - 0.5;
+            const int last = (int)fmin(floor(centre + radius), image->width - 1);
+            double sums[IMAGE_CHANNELS] = {0}, total = 0;
+            for (int x = (int)fmax(ceil(centre - radius), 0); x <= last; x++) {
+                const double weight = radius - fabs(x - centre);
+                total += weight;
+                for (int c = 0; c < IMAGE_CHANNELS; c++)
+                    sums[c] += weight * image_pixel(image, x, y)[c];
+            }
+            for (int c = 0; c < IMAGE_CHANNELS; c++)
+                image_pixel(&result, y, i)[c] = (uint8_t)lround(sums[c] / total);
+        }
+    }
+    return result;
+}
+
 struct image image_resize(const struct image *image, int width, int height)
 {
-    struct image resized = image_new(width, height);
-    stbir_resize_uint8_generic(image->pixels, image->width, image->height, 0, resized.pixels, width,
-                               height, 0, IMAGE_CHANNELS, STBIR_ALPHA_CHANNEL_NONE, 0,
-                               STBIR_EDGE_CLAMP, STBIR_FILTER_TRIANGLE, STBIR_COLORSPACE_LINEAR,
-                               NULL);
-    return resized;
+    CLEANUP(image_free) struct image half_done = resize_and_transpose(image, width);
+    return resize_and_transpose(&half_done, height);
 }
 
 static void write_to_stream(void *stream, void *bytes, int size)

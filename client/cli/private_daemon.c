@@ -130,7 +130,6 @@ static bool spawn_daemon(const struct options *options)
                           program, strerror(error));
 }
 
-// Ready means that the device is up, or known to be down.
 static bool wait_until_ready(void)
 {
     CLEANUP(client_close) armcld_client *client = NULL;
@@ -140,8 +139,10 @@ static bool wait_until_ready(void)
         CLEANUP(status_close) armcld_status *status = NULL;
         if ((!client && armcld_connect(socket_path, &client)) || armcld_status_get(client, &status))
             continue;
-        if (armcld_status_number(status, "device.up") || *status_text(status, "device.fault"))
+        if (armcld_status_number(status, "device.up"))
             return true;
+        if (*status_text(status, "device.fault"))
+            return fail(ARMCLD_ERROR_NO_DEVICE, "the private daemon has no working device");
     }
     return fail(ARMCLD_ERROR_TIMEOUT, "the private daemon has not started within %d s",
                 START_SECONDS);

@@ -58,13 +58,11 @@ def test_mistakes_exit_with_2(armclctl, line, words):
 
 def test_bench_a_request_without_data(armclctl, client):
     status = client.status()
-    for variant in (v["name"] for v in status["variants"] if v["name"].startswith("gemm")):
-        options = "--runs", 5, "--json", "--variant", variant
-        report = json.loads(armclctl("bench", "-", *options, input=json.dumps(GEMM)).stdout)
-        assert (report["runs"], report["failed_runs"]) == (5, 0)
-        assert 0 < report["device_us"] < report["p50_us"] <= report["p99_us"]
-        assert report["device"] == status["device"]["name"]
-        break
+    done = armclctl("bench", "-", "--runs", 5, "--json", input=json.dumps(GEMM), check=True)
+    report = json.loads(done.stdout)
+    assert (report["runs"], report["failed_runs"]) == (5, 0)
+    assert 0 < report["device_us"] < report["p50_us"] <= report["p99_us"]
+    assert report["device"] == status["device"]["name"]
     assert armclctl("bench", "-", "--variant", "nil", input=json.dumps(GEMM)).returncode == 1
 
 
@@ -134,7 +132,7 @@ def test_doctor_says_how_to_mend(armclctl, tmp_path):
     assert "systemctl start" in done.stdout
     assert "pocl-opencl-icd" in done.stdout
     done = armclctl("doctor", "--private", "--cache-dir", tmp_path, env=env)
-    assert re.search("FAIL +device", done.stdout)
+    assert re.search("FAIL +socket +the private daemon", done.stdout)
 
 
 @pytest.mark.slow
