@@ -119,8 +119,8 @@ def fancy_slices(rng):
             for part in index
         ]
         if offset:
-            index = [slice(1, 3)] * data.ndim
-            entries = [(1, 2, 1)] * data.ndim
+            index = [slice(1, 2)] * data.ndim
+            entries = [(1, 1, 1)] * data.ndim
         masks = {
             name: sum(1 << place for place, part in enumerate(index) if part is wanted)
             for name, wanted in (
