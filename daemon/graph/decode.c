@@ -36,13 +36,14 @@ Armcld__V1__Graph *graph_decode(struct pool *pool, const void *bytes, size_t siz
 
     if (decoder.exhausted)
         status_set(status, STATUS_LIMIT,
-                   "the graph has more parts than the limit of %" PRId64 " nodes allows",
+                   "the graph has more parts than the limit graph_nodes allows, %" PRId64,
                    limits->nodes);
     else if (!graph)
         status_set(status, STATUS_PROTOCOL, "the %zu bytes are not a serialized Graph", size);
     else if ((int64_t)graph->n_nodes > limits->nodes)
-        status_set(status, STATUS_LIMIT, "the graph has %zu nodes; the limit is %" PRId64,
-                   graph->n_nodes, limits->nodes);
+        status_set(status, STATUS_LIMIT,
+                   "the graph has %zu nodes; the limit graph_nodes is %" PRId64, graph->n_nodes,
+                   limits->nodes);
     else if (graph->base.n_unknown_fields)
         message_is_known(&graph->base, status);
     else

@@ -9,7 +9,8 @@ struct use {
     bool placed;
     // Times: 0 is before the first dispatch, and dispatch i is at i + 1.
     size_t first, last;
-    struct use *above; // the next placed buffer by offset
+    struct use *next_tenant; // of the same owner
+    struct use *next_owner;
 };
 
 // One that touches nothing of a run's can be done once. Returns whether it found more that cannot.
@@ -83,33 +84,55 @@ static enum buffer_kind kind_of(const struct use *use)
     return use->in_run ? BUFFER_CONSTANT : BUFFER_SETUP;
 }
 
-// Takes the lowest gap between the placed buffers that are alive at the same time.
-static void place(struct plan *plan, struct use **lowest, struct use *use)
+static bool needs_place(const struct use *use)
 {
-    if (use->placed || use->buffer->kind != BUFFER_SCRATCH)
-        return;
-    int64_t offset = 0, size = (int64_t)use->buffer->size;
-    for (const struct use *other = *lowest; other; other = other->above) {
-        if (other->last < use->first || use->last < other->first)
-            continue;
-        if (offset + size <= (int64_t)other->buffer->offset)
-            break;
-        offset = max64(offset, round_up((int64_t)(other->buffer->offset + other->buffer->size),
-                                        (int64_t)plan->device.buffer_alignment));
-    }
-    if (offset + size > PTRDIFF_MAX) {
-        status_set(&plan->status, STATUS_OUT_OF_MEMORY,
-                   "the graph's live tensors do not fit in the address space");
-        return;
-    }
-    use->buffer->offset = (size_t)offset;
-    use->placed = true;
-    plan->arena_bytes = (size_t)max64((int64_t)plan->arena_bytes, offset + size);
+    return use->buffer->kind == BUFFER_SCRATCH && !use->placed;
+}
 
-    while (*lowest && (*lowest)->buffer->offset < use->buffer->offset)
-        lowest = &(*lowest)->above;
-    use->above = *lowest;
-    *lowest = use;
+static void place_output(struct plan *plan, struct use *use)
+{
+    if (!needs_place(use))
+        return;
+    int64_t offset = round_up((int64_t)plan->output_bytes, (int64_t)plan->device.buffer_alignment);
+    if (offset + (int64_t)use->buffer->size > PTRDIFF_MAX) {
+        status_set(&plan->status, STATUS_OUT_OF_MEMORY,
+                   "the outputs do not fit in the address space");
+        return;
+    }
+    use->placed = true;
+    use->buffer->offset = (size_t)offset;
+    plan->output_bytes = use->buffer->offset + use->buffer->size;
+}
+
+static bool has_room(const struct use *owner, const struct use *use)
+{
+    for (const struct use *tenant = owner; tenant; tenant = tenant->next_tenant)
+        if (tenant->first <= use->last && use->first <= tenant->last)
+            return false;
+    return true;
+}
+
+// Buffers come largest first and owners are listed smallest first, so the first fit is the best.
+static void place(struct plan *plan, struct use **owners, struct use *use)
+{
+    if (!needs_place(use))
+        return;
+    struct use *owner = plan->options.share_memory ? *owners : NULL;
+    while (owner && !has_room(owner, use))
+        owner = owner->next_owner;
+    if (owner) {
+        use->next_tenant = owner->next_tenant;
+        owner->next_tenant = use;
+    } else {
+        use->next_owner = *owners;
+        owner = *owners = use;
+        if (plan->options.share_memory) { // TRANSITION
+            use->buffer->offset = round_up(plan->arena_bytes, plan->device.buffer_alignment);
+            plan->arena_bytes = use->buffer->offset + use->buffer->size;
+        }
+    }
+    use->buffer->offset = owner->buffer->offset; // TRANSITION
+    use->buffer->owner = (buffer_id)(owner->buffer - plan->buffers);
 }
 
 static int larger_first(const void *left, const void *right)
@@ -132,16 +155,13 @@ void plan_lay_out(struct plan *plan)
         plan->buffers[i].kind = kind_of(&uses[i]);
         by_size[i] = &uses[i];
     }
-    if (!plan->options.share_memory)
-        return;
-
-    struct use *lowest = NULL;
-    for (size_t i = 0; i < plan->output_count; i++) {
-        place(plan, &lowest, &uses[plan->outputs[i].row_count]);
-        place(plan, &lowest, &uses[plan->outputs[i].buffer]);
+    for (size_t i = 0; plan->options.share_memory && i < plan->output_count; i++) {
+        place_output(plan, &uses[plan->outputs[i].row_count]);
+        place_output(plan, &uses[plan->outputs[i].buffer]);
     }
-    plan->output_bytes = plan->arena_bytes;
+    plan->arena_bytes = plan->output_bytes; // TRANSITION
     qsort(by_size, plan->buffer_count, sizeof(struct use *), larger_first);
+    struct use *owners = NULL;
     for (size_t i = 0; i < plan->buffer_count; i++)
-        place(plan, &lowest, by_size[i]);
+        place(plan, &owners, by_size[i]);
 }

@@ -3,5 +3,5 @@
 
 #include "daemon/plan/plan.h"
 
-// Marks the setup dispatches, settles the buffers' kinds, and lays out the arena.
+// Marks the setup dispatches, settles the buffers' kinds, and shares memory by lifetime.
 void plan_lay_out(struct plan *plan);

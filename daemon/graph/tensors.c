@@ -91,8 +91,8 @@ bool tensor_check_size(const struct tensor *tensor, const struct graph_limits *l
         bytes = size_multiply(bytes, max64(shape->dims[axis], 1));
     if (bytes > limits->tensor_bytes)
         return status_fail(status, STATUS_LIMIT,
-                           "tensor '%s' is %s %s; the limit for a tensor is %" PRId64 " bytes",
-                           tensor->name, dtype_info(tensor->dtype)->name, shape_text(shape).text,
+                           "tensor '%s' is %s %s; the limit tensor_bytes is %" PRId64, tensor->name,
+                           dtype_info(tensor->dtype)->name, shape_text(shape).text,
                            limits->tensor_bytes);
 
     if (tensor->dtype != DTYPE_QSYMM8_PER_CHANNEL || tensor->scale_count <= 1)

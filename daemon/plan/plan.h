@@ -9,7 +9,7 @@
 
 enum buffer_kind {
     BUFFER_UNUSED,   // needs no memory; a kernel gets NULL
-    BUFFER_SCRATCH,  // lives during a run, at `offset` in the run's arena
+    BUFFER_SCRATCH,  // lives during a run
     BUFFER_CONSTANT, // lives as long as the plan: `data`, or what setup dispatches write
     BUFFER_SETUP,    // like a constant, but freed once the setup dispatches have run
 };
@@ -18,6 +18,10 @@ struct buffer {
     enum buffer_kind kind;
     size_t size; // exact: kernels may not touch a byte beyond
     const void *data;
+    // Scratch buffers with one owner take turns in the allocation of that one, the largest. They
+    // are not parts of one arena because a sub-buffer doubles the cost of a launch on NVIDIA.
+    // Those without an owner are outputs, at `offset` in the output block.
+    buffer_id owner;
     size_t offset;
 };
 
@@ -77,7 +81,7 @@ struct plan_options {
     struct name_list preferred_variants;
     struct name_list disabled_variants;
     bool fuse;
-    bool share_memory; // if false there is no arena: each scratch buffer is allocated apart
+    bool share_memory; // if false, every scratch buffer is its own owner
 };
 
 enum { MAX_PLAN_VARIANTS = 32 };
@@ -101,7 +105,7 @@ struct plan {
     struct plan_port *inputs, *outputs; // as many as the graph has
     size_t input_count, output_count;
     size_t arena_bytes;
-    // The outputs and row counts fill the start of the arena, so one transfer can fetch them all.
+    // Of the block that holds the outputs and row counts, so that one transfer can fetch them all.
     size_t output_bytes;
 };
 
