@@ -1,0 +1,58 @@
+"""Graphs that take the driver down, with the faults injected by the test layer."""
+
+import pytest
+from serving import assert_runs, config_file, matrix, reload, transposer
+
+import armcld
+from harness.layer import layer
+
+
+def code_of(action, *args):
+    with pytest.raises(armcld.Error) as caught:
+        action(*args)
+    return caught.value.code
+
+
+@pytest.fixture
+def faulty(start_daemon, tmp_path):
+    settings = config_file(tmp_path, quarantine_faults=2)
+    return start_daemon("--config", settings, env=layer(folder=tmp_path))
+
+
+def test_a_graph_that_keeps_crashing_is_quarantined_alone(faulty, tmp_path):
+    with faulty.connect() as client:
+        guilty, innocent = client.prepare(transposer(5, 7)), client.prepare(transposer())
+        for _ in range(2):
+            # By the end of this, the new worker has both graphs.
+            client.prepare(transposer(5, 7)).close()
+            assert_runs(innocent)
+            (tmp_path / "abort").touch()
+            assert code_of(guilty.run, matrix(5, 7)) == "device_lost"
+        assert code_of(guilty.run, matrix(5, 7)) == "quarantined"
+        assert_runs(innocent)
+        guilty.close()
+        assert code_of(client.prepare, transposer(5, 7)) == "quarantined"
+        assert "is quarantined" in faulty.log()
+        reload(faulty)
+        assert_runs(client.prepare(transposer(5, 7)))
+
+
+def test_a_finished_run_clears_the_record(faulty, tmp_path):
+    with faulty.connect() as client:
+        model = client.prepare(transposer())
+        for _ in range(2):
+            (tmp_path / "abort").touch()
+            assert code_of(model.run, matrix()) == "device_lost"
+            assert_runs(model)
+
+
+def test_a_hang_counts_as_a_fault(faulty, tmp_path):
+    with faulty.connect() as client:
+        model = client.prepare(transposer())
+        assert_runs(model)
+        config_file(tmp_path, quarantine_faults=1, watchdog_ms=500)
+        reload(faulty)
+        (tmp_path / "hang").touch()
+        with pytest.raises(armcld.DeviceLostError, match="a dispatch outlasted.*watchdog_ms"):
+            model.run(matrix())
+        assert code_of(model.run, matrix()) == "quarantined"
