@@ -14,7 +14,8 @@ void *import_alloc(struct importer *importer, size_t count, size_t size)
     void *memory = pool_alloc(&importer->pool, count, size);
     if (!memory)
         reader_fail(&importer->reader, STATUS_LIMIT,
-                    "in %s: describing the model takes more than the limit of %zu bytes",
+                    "in %s: the model has too many parts; the limit for reading it is %zu bytes of "
+                    "memory, its size and 32 MiB",
                     importer->reader.place, importer->pool.cap);
     return memory;
 }

@@ -247,8 +247,9 @@ static bool serialize(const Armcld__V1__Graph *message, size_t limit, uint8_t **
     uint64_t needed = constants > limit ? constants : armcld__v1__graph__get_packed_size(message);
     if (needed > limit)
         return status_fail(status, STATUS_LIMIT,
-                           "the model makes a graph of %" PRIu64 " bytes; the limit is %zu", needed,
-                           limit);
+                           "the model makes a graph of %" PRIu64
+                           " bytes; the limit graph_bytes is %zu",
+                           needed, limit);
     *bytes = malloc(needed + 1);
     if (!*bytes)
         return status_fail(status, STATUS_OUT_OF_MEMORY,
