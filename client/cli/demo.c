@@ -59,6 +59,13 @@ static int picture_side(int side, const struct image *photo)
     return (int)fmax(round(cells), 4) * DEMO_CELL + DEMO_MARGIN;
 }
 
+// Beyond the border all counts as background, so a small patch there scores too well.
+static bool is_scrap_of_border(struct box box)
+{
+    const double gap = fmin(fmin(box.left, box.top), 1 - fmax(box.right, box.bottom));
+    return gap < 0.03 && fmin(box.right - box.left, box.bottom - box.top) < 0.42;
+}
+
 static void draw_proposals(const armcld_run *run, const struct image *picture, struct image *photo)
 {
     const struct array scores = array_of_tensor(armcld_run_output(run, 0));
@@ -66,20 +73,22 @@ static void draw_proposals(const armcld_run *run, const struct image *picture, s
     const double score_scale = armcld_tensor_scales(armcld_run_output(run, 0))[0];
     const double box_scale = armcld_tensor_scales(armcld_run_output(run, 1))[0];
     size_t count = 0;
-    for (; count < array_elements(&scores); count++) {
-        const double score = array_get(&scores, count) * score_scale;
-        if (score < 0.1 || score < 0.55 * array_get(&scores, 0) * score_scale)
-            break;
+    double least_score = 0.1;
+    for (size_t row = 0; row < array_elements(&scores); row++) {
+        const double score = array_get(&scores, row) * score_scale;
         double corners[4];
         for (size_t i = 0; i < 4; i++)
-            corners[i] = array_get(&boxes, 4 * count + i) * box_scale /
+            corners[i] = array_get(&boxes, 4 * row + i) * box_scale /
                          (i % 2 ? picture->height : picture->width);
+        const struct box box = {corners[0], corners[1], corners[2], corners[3]};
+        if (score < least_score || is_scrap_of_border(box))
+            continue;
+        least_score = fmax(least_score, 0.6 * score);
         printf("%-10sscore %.2f at [%.0f, %.0f, %.0f, %.0f]\n", count ? "" : "boxes", score,
                corners[0] * photo->width, corners[1] * photo->height, corners[2] * photo->width,
                corners[3] * photo->height);
         AUTO_FREE char *caption = format_text("%.2f", score);
-        image_draw_box(photo, (struct box){corners[0], corners[1], corners[2], corners[3]}, count,
-                       caption);
+        image_draw_box(photo, box, count++, caption);
     }
     if (!count)
         puts("boxes     none: nothing stands out from the background");
@@ -111,7 +120,7 @@ bool command_demo(const struct options *options)
         (options->output_dir && !make_folder(options->output_dir)) ||
         !session_connect(options, &client))
         return false;
-    puts("Quantized depthwise filters, a GEMM and region proposals, as one graph. The weights are\n"
+    puts("Quantized depthwise filters, a GEMM, a convolution and proposals. The weights are\n"
          "constructed, not trained: they find patches whose colour differs from the background.\n");
     fputs("input     ", stdout);
     text_print(stdout, options->argument_count ? options->arguments[0] : "a generated scene", 0);

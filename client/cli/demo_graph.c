@@ -119,16 +119,16 @@ static armcld_tensor *add_scores(armcld_graph *graph, armcld_tensor *salience,
             const int beyond_x = abs(tap % WINDOW - CENTRE) - anchors[a].reach_x;
             const int beyond = beyond_y > beyond_x ? beyond_y : beyond_x;
             if (beyond <= RING)
-                values[tap * count + a] =
+                values[a * WINDOW * WINDOW + tap] =
                     (int8_t)lround((beyond > 0 ? -1 / ring : 1 / inside) / unit);
         }
     }
     armcld_tensor *weights =
         armcld_graph_constant(graph, "centre and ring", ARMCLD_QSYMM8_PER_CHANNEL,
-                              ARMCLD_SHAPE(1, WINDOW, WINDOW, count), values, size);
-    armcld_tensor_set_channel_scales(weights, 3, (size_t)count, scales);
+                              ARMCLD_SHAPE(count, WINDOW, WINDOW, 1), values, size);
+    armcld_tensor_set_channel_scales(weights, 0, (size_t)count, scales);
     armcld_tensor *scores = add_activations(graph, "anchor scores", 1.0F / 255);
-    armcld_node_set_padding_mode(armcld_op_depthwise_conv2d(graph, salience, weights, NULL, scores),
+    armcld_node_set_padding_mode(armcld_op_conv2d(graph, salience, weights, NULL, scores),
                                  ARMCLD_PADDING_SAME);
     return scores;
 }
@@ -168,7 +168,7 @@ static void add_proposals(armcld_graph *graph, armcld_tensor *scores, const stru
         armcld_op_generate_proposals(graph, scores, deltas, first, info, kept, boxes,
                                      armcld_graph_tensor(graph, "images", ARMCLD_S32));
     armcld_node_set_stride(node, DEMO_CELL, DEMO_CELL);
-    armcld_node_set_int(node, "post_nms_top_n", 12);
+    armcld_node_set_int(node, "post_nms_top_n", 16);
     armcld_node_set_float(node, "iou_threshold", 0.01);
     armcld_graph_mark_output(graph, kept);
     armcld_graph_mark_output(graph, boxes);

@@ -1,6 +1,7 @@
 """libarmcld, through the scenarios of c_api.c and the examples."""
 
 import json
+import os
 import socket
 import subprocess
 import threading
@@ -13,9 +14,9 @@ import harness
 HEAD = harness.ROOT / "client/examples/detector_head.json"
 
 
-def run_program(name, socket_path, *args):
+def run_program(name, socket_path, *args, wrapper=()):
     done = subprocess.run(
-        [harness.BUILD / name, *map(str, args)],
+        [*wrapper, harness.BUILD / name, *map(str, args)],
         env=harness.environment({"ARMCLD_SOCKET": socket_path}),
         capture_output=True,
         text=True,
@@ -47,6 +48,16 @@ def test_a_missing_daemon_is_explained(tmp_path):
     done = run_program("client/examples/gemm", tmp_path / "none")
     assert done.returncode == 1
     assert f"no daemon listens on {tmp_path}/none" in done.stderr
+
+
+def test_someone_outside_the_group_is_told_to_join_it(tmp_path):
+    # Root passes every permission check unless it gives that power up.
+    wrapper = ("setpriv", "--bounding-set=-dac_override") if os.geteuid() == 0 else ()
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(str(tmp_path / "s"))
+        (tmp_path / "s").chmod(0)
+        done = run_program("client/examples/gemm", tmp_path / "s", wrapper=wrapper)
+    assert "usermod -aG armcld" in done.stderr
 
 
 def test_another_program_on_the_socket_is_noticed(tmp_path):
