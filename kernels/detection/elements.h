@@ -13,36 +13,40 @@ struct encoding {
     float scale;
 };
 
-static float load_real(global const void *data, int index, struct encoding encoding)
-{
-    int stored;
-    switch (encoding.storage) {
-    case STORAGE_F32:
-        return ((global const float *)data)[index];
-    case STORAGE_F16:
-        return vload_half(index, (global const half *)data);
-    case STORAGE_U8:
-        stored = ((global const uchar *)data)[index];
-        break;
-    case STORAGE_S8:
-        stored = ((global const char *)data)[index];
-        break;
-    case STORAGE_U16:
-        stored = ((global const ushort *)data)[index];
-        break;
-    default:
-        stored = ((global const short *)data)[index];
-    }
-    return (float)(stored - encoding.zero_point) * encoding.scale;
-}
+#define GATHER(type, array, at)                                                                    \
+    ((type)((array)[(at).x], (array)[(at).y], (array)[(at).z], (array)[(at).w]))
 
+// The four loads are in one branch, so that their waits overlap.
 static float4 load_real4(global const void *data, int index, int stride, struct encoding encoding)
 {
-    if (encoding.storage == STORAGE_F32 && stride == 1)
-        return vload4(0, (global const float *)data + index);
-    return (float4)(load_real(data, index, encoding), load_real(data, index + stride, encoding),
-                    load_real(data, index + 2 * stride, encoding),
-                    load_real(data, index + 3 * stride, encoding));
+    int4 at = index + stride * (int4)(0, 1, 2, 3);
+    int4 stored;
+    switch (encoding.storage) {
+    case STORAGE_F32:
+        return GATHER(float4, (global const float *)data, at);
+    case STORAGE_F16: {
+        global const half *halves = (global const half *)data;
+        return (float4)(vload_half(at.x, halves), vload_half(at.y, halves),
+                        vload_half(at.z, halves), vload_half(at.w, halves));
+    }
+    case STORAGE_U8:
+        stored = GATHER(int4, (global const uchar *)data, at);
+        break;
+    case STORAGE_S8:
+        stored = GATHER(int4, (global const char *)data, at);
+        break;
+    case STORAGE_U16:
+        stored = GATHER(int4, (global const ushort *)data, at);
+        break;
+    default:
+        stored = GATHER(int4, (global const short *)data, at);
+    }
+    return convert_float4(stored - encoding.zero_point) * encoding.scale;
+}
+
+static float load_real(global const void *data, int index, struct encoding encoding)
+{
+    return load_real4(data, index, 0, encoding).x;
 }
 
 static int storage_size(int storage)

@@ -94,42 +94,49 @@ GROUP_KERNEL void decode_and_sort(global const void *scores, global const void *
         sorted[image * runs.total + GROUP_INDEX * runs.length + i] = tile[i];
 }
 
-// Merges each MERGE_WAYS runs into one, cut to `to.length`. An entry's place is the number of
-// larger ones in all those runs. The binary searches advance together, to overlap their waits for
-// memory.
-kernel void merge_runs(global const ulong *input, global ulong *output, struct runs from,
-                       struct runs to)
+static int count_larger(global const ulong *run, int length, ulong entry)
 {
-    int position = get_global_id(0);
-    int image = get_global_id(1);
-    if (position >= from.total)
-        return;
-    input += image * from.total;
-    ulong entry = input[position];
-    int merged = position / from.length / MERGE_WAYS;
-    int first = merged * MERGE_WAYS * from.length;
-    int remaining = from.total - first;
-    input += first;
+    int first = 0;
+    for (; length > 1; length -= length / 2)
+        first += run[first + length / 2] > entry ? length / 2 : 0;
+    return first + (run[first] > entry);
+}
 
-    int place = 0;
-    for (int base = 0; base < MERGE_WAYS && base * from.length < remaining; base += SEARCHES) {
-        int larger[SEARCHES] = {0};
-        for (int step = 1 << (31 - clz(from.length)); step > 0; step /= 2) {
-#pragma unroll
-            for (int way = 0; way < SEARCHES; way++) {
-                int reach = larger[way] + step;
-                int probe = (base + way) * from.length + reach - 1;
-                bool inside = (reach <= from.length) & (probe < remaining);
-                bool outranks = input[inside ? probe : 0] > entry;
-                larger[way] += (step & -(int)(inside & outranks));
-            }
+// Merges each `ways` runs into one, cut to `to.length`. An entry's place is the number of larger
+// ones in all those runs. A group places MERGE_ENTRIES, and its items share the searches for each.
+GROUP_KERNEL void merge_runs(global const ulong *input, global ulong *output, struct runs from,
+                             struct runs to, int ways)
+{
+    local int places[MERGE_ENTRIES];
+    int image = get_global_id(1);
+    int first = GROUP_INDEX * MERGE_ENTRIES;
+    int count = min(from.total - first, MERGE_ENTRIES);
+    int runs = (from.total - 1) / from.length + 1;
+    input += image * from.total;
+
+    FOR_SHARED (i, count)
+        places[i] = 0;
+    SYNC();
+    for (int i = ITEM % MERGE_ENTRIES; i < count; i += GROUP) {
+        ulong entry = input[first + i];
+        int own_run = (first + i) / from.length;
+        int first_run = own_run / ways * ways;
+        int larger = 0;
+        for (int run = first_run + ITEM / MERGE_ENTRIES; run < min(first_run + ways, runs);
+             run += max(GROUP / MERGE_ENTRIES, 1)) {
+            int start = run * from.length;
+            int length = min(from.length, from.total - start);
+            larger +=
+                run == own_run ? first + i - start : count_larger(input + start, length, entry);
         }
-#pragma unroll
-        for (int way = 0; way < SEARCHES; way++)
-            place += larger[way];
+        ADD_TO(&places[i], larger);
     }
-    if (place < to.length)
-        output[image * to.total + merged * to.length + place] = entry;
+    SYNC();
+    FOR_SHARED (i, count) {
+        int merged = (first + i) / from.length / ways;
+        if (places[i] < to.length)
+            output[image * to.total + merged * to.length + places[i]] = input[first + i];
+    }
 }
 
 // One item for each place in an image's list. Unused places become the zero rows at the end.

@@ -18,6 +18,9 @@ struct nms {
     int start, size;                  // the window
     int nnapi;
     float threshold;
+    // Shares of the sum of two areas. An intersection above the first is surely too close, and one
+    // below the second is surely not.
+    float close_share, far_share;
 };
 
 // 32 boxes, laid out for comparing four at a time.
@@ -36,23 +39,34 @@ struct batch {
 // Stands in the unused places of a block.
 #define NO_BOX ((float4)(0, 0, -2, -2))
 
+// Each of the four lanes holds eight consecutive boxes.
+static uint cell_of(uint place)
+{
+    return place % 8 * 4 + place / 8 % 4;
+}
+
+static uint join_lanes(uint4 bits)
+{
+    return bits.x | bits.y << 8 | bits.z << 16 | bits.w << 24;
+}
+
 static void put_box(local struct block *blocks, uint place, float4 box, struct nms job)
 {
     local struct block *block = blocks + place / 32;
     float2 sides = box_sides(box, one_of(job.nnapi));
-    block->x1.each[place % 32] = box.s0;
-    block->y1.each[place % 32] = box.s1;
-    block->x2.each[place % 32] = box.s2;
-    block->y2.each[place % 32] = box.s3;
-    // A box with no area meets nothing. Any positive stand-in keeps unions positive and its IoU 0.
-    block->area.each[place % 32] = sides.x > 0 && sides.y > 0 ? sides.x * sides.y : 1;
+    block->x1.each[cell_of(place)] = box.s0;
+    block->y1.each[cell_of(place)] = box.s1;
+    block->x2.each[cell_of(place)] = box.s2;
+    block->y2.each[cell_of(place)] = box.s3;
+    // A box with no area meets nothing. Any positive stand-in keeps its IoU 0.
+    block->area.each[cell_of(place)] = sides.x > 0 && sides.y > 0 ? sides.x * sides.y : 1;
 }
 
 static float4 get_box(local const struct block *blocks, uint place)
 {
     local const struct block *block = blocks + place / 32;
-    return (float4)(block->x1.each[place % 32], block->y1.each[place % 32],
-                    block->x2.each[place % 32], block->y2.each[place % 32]);
+    return (float4)(block->x1.each[cell_of(place)], block->y1.each[cell_of(place)],
+                    block->x2.each[cell_of(place)], block->y2.each[cell_of(place)]);
 }
 
 static uint lowest_bits(int count)
@@ -67,23 +81,22 @@ static uint conflicts(local const struct batch *batch, uint place, local const s
 {
     float one = one_of(job.nnapi);
     float4 box = get_box(batch->own, place);
-    float area = batch->own[place / 32].area.each[place % 32];
-    float high = job.threshold * (1 + 0x1p-20F) + 0x1p-40F;
-    float low = job.threshold * (1 - 0x1p-20F) - 0x1p-40F;
+    float area = batch->own[place / 32].area.each[cell_of(place)];
     uint4 above = 0;
     uint4 below = 0;
-#pragma unroll
-    for (int i = 0; i < 8; i++) {
+#pragma unroll UNROLL
+    for (int i = 7; i >= 0; i--) {
         float4 width = min(others->x2.fours[i], box.s2) - max(others->x1.fours[i], box.s0) + one;
         float4 height = min(others->y2.fours[i], box.s3) - max(others->y1.fours[i], box.s1) + one;
         float4 shared = max(width, 0.0F) * max(height, 0.0F);
-        float4 joint = area + others->area.fours[i] - shared;
-        uint4 bits = (uint4)(1, 2, 4, 8) << 4 * i;
-        above |= as_uint4(shared > mad(joint, high, 0x1p-60F)) & bits;
-        below |= as_uint4(shared < mad(joint, low, -0x1p-60F)) & bits;
+        float4 areas = area + others->area.fours[i];
+        above = above << 1 | as_uint4(mad(areas, job.close_share, -shared)) >> 31;
+        below = below << 1 | as_uint4(mad(areas, -job.far_share, shared)) >> 31;
     }
-    uint found = (above.x | above.y | above.z | above.w) & wanted;
-    uint unsure = ~(below.x | below.y | below.z | below.w | found) & wanted;
+    // With such a box nothing above underflows or is NaN.
+    bool ordinary = area > 0x1p-40F && box.s0 + box.s1 + box.s2 + box.s3 < 0x1p50F;
+    uint found = ordinary ? join_lanes(above) & wanted : 0;
+    uint unsure = ordinary ? ~(join_lanes(below) | found) & wanted : wanted;
     for (; unsure; unsure &= unsure - 1) {
         uint bit = unsure & -unsure;
         float iou = box_iou(box, get_box(others, 31 - clz(bit)), one);

@@ -91,11 +91,11 @@ def sides(boxes, one):
 
 
 def iou(box, others, one):
-    meet = np.concatenate(
-        [np.maximum(box[:2], others[:, :2]), np.minimum(box[2:], others[:, 2:])], 1
-    )
-    shared = np.maximum(sides(meet, one), 0).prod(-1)
-    joint = sides(box, one).prod() + sides(others, one).prod(-1) - shared
+    x1, y1, x2, y2 = others.T
+    width = np.maximum(np.minimum(x2, box[2]) - np.maximum(x1, box[0]) + one, 0)
+    height = np.maximum(np.minimum(y2, box[3]) - np.maximum(y1, box[1]) + one, 0)
+    shared = width * height
+    joint = sides(box, one).prod() + (x2 - x1 + one) * (y2 - y1 + one) - shared
     return np.where(joint > 0, shared / joint, F(0))
 
 
@@ -112,9 +112,14 @@ def cut(items, limit):
 
 
 def hard_nms(order, boxes, threshold, limit, convention, one):
-    kept = []
-    while len(order) and len(kept) != limit:
-        kept.append(order[0])
-        order = order[1:]
-        order = order[~too_close(iou(boxes[kept[-1]], boxes[order], one), threshold, convention)]
-    return np.array(kept, np.intp)
+    """Keeps each box in turn, unless it is too close to one that was kept before."""
+    kept = np.empty(len(order), np.intp)
+    kept_boxes = np.empty((len(order), 4), F, order="F")
+    count = 0
+    for index in order:
+        if count == limit:
+            break
+        if not too_close(iou(boxes[index], kept_boxes[:count], one), threshold, convention).any():
+            kept[count], kept_boxes[count] = index, boxes[index]
+            count += 1
+    return kept[:count]

@@ -7,7 +7,8 @@ enum { SCORES, DELTAS, ANCHORS, IMAGE_INFO };
 enum { OUT_SCORES, OUT_BOXES, OUT_BATCH_INDEX };
 
 enum {
-    SORT_TILE = 1024,
+    SORT_TILE = 512,
+    MERGE_ENTRIES = 64,
     // NMS often ends early in the ranking, so its windows start small and grow.
     FIRST_WINDOW = 512,
     WINDOW_GROWTH = 4,
@@ -32,13 +33,13 @@ struct nms {
     int32_t candidates, ranked, capacity;
     int32_t start, size;
     int32_t nnapi;
-    float threshold;
+    float threshold, close_share, far_share;
 };
 
 // What the program is compiled for.
 struct tuning {
     size_t group;
-    int merge_ways, searches;
+    int merge_ways;
     int batch, max_window;
 };
 
@@ -108,13 +109,11 @@ static struct tuning tune(struct plan *plan)
     // Groups above 256 items use 24 KB of local memory, the others 12.
     size_t group = nms_group_size(plan, plan->device.local_memory_bytes >= 32768 ? 1024 : 256);
     if (group == 1)
-        return (struct tuning){group, .merge_ways = 2, .searches = 2, .batch = 32,
-                               .max_window = 2048};
+        return (struct tuning){group, .merge_ways = 2, .batch = 32, .max_window = 2048};
     // On a large GPU a launch costs more than a merge's extra searches.
     if (group > 256)
-        return (struct tuning){group, .merge_ways = 32, .searches = 16, .batch = 128,
-                               .max_window = 4096};
-    return (struct tuning){group, .merge_ways = 8, .searches = 4, .batch = 128, .max_window = 2048};
+        return (struct tuning){group, .merge_ways = 64, .batch = 128, .max_window = 4096};
+    return (struct tuning){group, .merge_ways = 8, .batch = 128, .max_window = 2048};
 }
 
 static struct candidates describe_candidates(const struct node *node)
@@ -190,8 +189,9 @@ static buffer_id rank_candidates(const struct lowering *job)
         struct runs merged =
             cut_runs(runs.total, (int64_t)runs.length * job->tuning.merge_ways, job->nms.ranked);
         buffer_id output = scratch_per_image(job, merged.total, sizeof(uint64_t));
-        dispatch_per_image(job, "merge_runs", runs.total, false,
-                           ARGS(READS(sorted), WRITES(output), VALUE(runs), VALUE(merged)));
+        dispatch_per_image(job, "merge_runs", divide_up(runs.total, MERGE_ENTRIES), true,
+                           ARGS(READS(sorted), WRITES(output), VALUE(runs), VALUE(merged),
+                                INT(job->tuning.merge_ways)));
         runs = merged;
         sorted = output;
     }
@@ -231,15 +231,19 @@ static void lower(const struct node *node, struct plan *plan)
     };
     job.program = plan_program(
         plan, "detection/proposals.cl",
-        "-DGROUP=%zu -DSORT_TILE=%d -DMERGE_WAYS=%d -DSEARCHES=%d -DBATCH=%d -DMAX_WINDOW=%d %s",
-        job.tuning.group, SORT_TILE, job.tuning.merge_ways, job.tuning.searches, job.tuning.batch,
-        job.tuning.max_window, exact_math_options(plan));
+        "-DGROUP=%zu -DSORT_TILE=%d -DMERGE_ENTRIES=%d -DUNROLL=%d -DBATCH=%d -DMAX_WINDOW=%d %s",
+        job.tuning.group, SORT_TILE, MERGE_ENTRIES, 2, job.tuning.batch, job.tuning.max_window,
+        exact_math_options(plan));
+    // IoU > t where intersection > areas * t / (1 + t). The margins cover the rounding of both.
+    float share = params->iou_threshold / (1 + params->iou_threshold);
     job.nms = (struct nms){
         .candidates = job.candidates.count,
         .ranked = (int32_t)apply_limit(job.candidates.count, params->pre_nms_top_n),
         .capacity = (int32_t)(outputs[OUT_SCORES]->shape.dims[0] / job.images),
         .nnapi = job.candidates.nnapi,
         .threshold = params->iou_threshold,
+        .close_share = share * (1 + 0x1p-19F) + 0x1p-40F,
+        .far_share = share > 0x1p-40F ? share * (1 - 0x1p-19F) : -1,
     };
     job.boxes = scratch_per_image(&job, job.candidates.count, 4 * sizeof(float));
     job.kept_boxes = scratch_per_image(&job, job.nms.capacity, 4 * sizeof(float));
