@@ -7,6 +7,8 @@ import pytest
 
 import armcld
 import harness
+from harness.daemon import wait_for_device
+from harness.layer import layer
 from harness.references import OPERATORS, cases_of, check_cases, serves, usable_variants
 
 VARIANTS = usable_variants(harness.device_status())
@@ -39,4 +41,21 @@ def test_operator(client, op):
 @pytest.mark.parametrize(("op", "variant"), PAIRS)
 def test_variant(client, op, variant):
     if not check_cases(client, cases_of(op), variant):
+        pytest.skip(f"{variant} fits no case of {op}")
+
+
+@pytest.fixture(scope="module")
+def guarded_client(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("layer")
+    with harness.Daemon(env=layer(guards=1, folder=folder)) as daemon, daemon.connect() as client:
+        wait_for_device(client)
+        harness.require((folder / "objects").exists(), "an OpenCL loader that takes layers")
+        yield client
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("op", "variant"), [*((op, None) for op in OPERATORS), *PAIRS])
+def test_guard_bytes_on_the_device(guarded_client, op, variant):
+    """The layer poisons new buffers, and ends the worker if a kernel writes past one."""
+    if not check_cases(guarded_client, cases_of(op), variant, shared=False, share_memory=False):
         pytest.skip(f"{variant} fits no case of {op}")
