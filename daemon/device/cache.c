@@ -161,6 +161,15 @@ void *cache_load(struct cache *cache, struct cache_key key, size_t *size)
     return NULL;
 }
 
+void cache_remove(struct cache *cache, struct cache_key key)
+{
+    if (!cache->folder)
+        return;
+    char path[PATH_MAX];
+    entry_path(cache, key, path);
+    unlink(path);
+}
+
 static bool write_entry(const struct cache *cache, struct cache_key key, const void *data,
                         size_t size)
 {

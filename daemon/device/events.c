@@ -78,7 +78,7 @@ void send_report(uint64_t id)
         variants[i] = (Armcld__V1__VariantStatus)ARMCLD__V1__VARIANT_STATUS__INIT;
         variants[i].name = (char *)variant->name;
         SET(variants[i], graphs, graphs_using(i));
-        SET(variants[i], disabled, false);
+        SET(variants[i], disabled, self_test_disabled(i));
         listed[report.n_variants++] = &variants[i];
     }
     report.variants = listed;

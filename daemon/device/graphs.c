@@ -17,6 +17,7 @@ static const uint64_t TIDY_AFTER_NS = 2000000000;
 struct prepare_task {
     struct task task;
     uint64_t id;
+    bool self_test; // of every variant, in place of a graph
     int fd;
     struct graph_limits limits;
     struct pool pool;
@@ -61,10 +62,15 @@ static void count_graph(const struct prepared *graph, int change)
             variant_uses[i] += graph->variants[used] == op_variant_at(i) ? change : 0;
 }
 
-static void report_progress(void *context, unsigned built, unsigned total)
+static void note_alive(void *context)
 {
     const struct prepare_task *task = context;
     board_note(task->slot, task->preparation.id);
+}
+
+static void report_progress(void *context, unsigned built, unsigned total)
+{
+    const struct prepare_task *task = context;
     Armcld__V1__Progress progress = ARMCLD__V1__PROGRESS__INIT;
     SET(progress, programs_built, built);
     SET(progress, programs_total, total);
@@ -77,7 +83,6 @@ static struct graph *load_graph(struct prepare_task *task)
     void *bytes = fstat(task->fd, &about) == 0
                       ? mmap(NULL, about.st_size, PROT_READ, MAP_PRIVATE, task->fd, 0)
                       : MAP_FAILED;
-    close(task->fd);
     if (bytes == MAP_FAILED) {
         status_set(&task->status, STATUS_OUT_OF_MEMORY, "the worker cannot map the graph: %m");
         return NULL;
@@ -91,17 +96,22 @@ static void prepare(struct task *base, unsigned thread)
 {
     struct prepare_task *task = CONTAINER_OF(base, struct prepare_task, task);
     struct preparation *preparation = &task->preparation;
-    uint64_t compiled = worker.programs.compiled;
+    uint64_t start_ns = monotonic_ns(), compiled = worker.programs.compiled;
     task->slot = board_build_slot(thread);
-    board_note(task->slot, preparation->id);
-    preparation->bench.slot = board_thread_slot(thread);
-    if ((preparation->graph = load_graph(task)) &&
-        (preparation->bench.queue = device_new_queue(&worker.device, &task->status)) &&
-        prepare_plan(preparation, &task->status))
+    note_alive(task);
+    preparation->bench = (struct workbench){device_new_queue(&worker.device, &task->status),
+                                            board_thread_slot(thread)};
+    if (preparation->bench.queue && task->self_test)
+        self_test_all(preparation, &task->status);
+    else if (preparation->bench.queue && (preparation->graph = load_graph(task)) &&
+             self_test_plan(preparation, &task->status))
         task->prepared = prepare_finish(preparation, &task->status);
+    if (task->fd >= 0)
+        close(task->fd);
     preparation_free(preparation);
     opencl_release_queue(preparation->bench.queue);
     board_clear(task->slot);
+    log_debug("a preparation took %.1f ms", (double)(monotonic_ns() - start_ns) / 1e6);
     if (worker.programs.compiled != compiled)
         send_report(0);
 }
@@ -127,34 +137,52 @@ static void finish_preparing(struct task *base)
         must_have(table_add(&graphs, task->prepared) ? task : NULL);
         count_graph(task->prepared, 1);
         send_prepared(task->id, task->prepared);
-    } else {
+    } else if (task->status.code) {
         send_error(task->id, &task->status);
+    } else {
+        send_report(task->id);
     }
     worker.tidy_at_ns = monotonic_ns() + TIDY_AFTER_NS;
     pool_free(&task->pool);
     free(task);
 }
 
+static struct prepare_task *task_new(uint64_t id, int fd)
+{
+    struct prepare_task *task = must_have(malloc(sizeof(*task)));
+    *task = (struct prepare_task){
+        .task = {.work = prepare, .done = finish_preparing},
+        .id = id,
+        .fd = fd,
+        .preparation = {.programs = &worker.programs,
+                        .progress = {note_alive, report_progress, task}},
+    };
+    return task;
+}
+
 void graphs_prepare(uint64_t id, const Armcld__Worker__Prepare *command, int fd)
 {
-    struct prepare_task *task = must_have(calloc(1, sizeof(*task)));
+    struct prepare_task *task = task_new(id, fd);
     const Armcld__V1__PrepareOptions *options = command->options;
     const char **names = must_have(pool_alloc(&task->pool, options->n_variants, sizeof(*names)));
     for (size_t i = 0; i < options->n_variants; i++)
         names[i] = must_have(pool_printf(&task->pool, "%s", options->variants[i]));
-    task->task = (struct task){.work = prepare, .done = finish_preparing};
-    task->id = id;
-    task->fd = fd;
     memcpy(&task->limits, command->limits.data, sizeof(task->limits));
-    task->preparation = (struct preparation){
-        .id = command->graph,
-        .programs = &worker.programs,
-        .options = {.preferred_variants = {names, options->n_variants},
-                    .fuse = options->fuse,
-                    .share_memory = options->share_memory},
-        .max_device_bytes = command->has_max_device_bytes ? command->max_device_bytes : UINT64_MAX,
-        .progress = {report_progress, task},
+    task->preparation.id = command->graph;
+    task->preparation.options = (struct plan_options){
+        .preferred_variants = {names, options->n_variants},
+        .fuse = options->fuse,
+        .share_memory = options->share_memory,
     };
+    task->preparation.max_device_bytes =
+        command->has_max_device_bytes ? command->max_device_bytes : UINT64_MAX;
+    background_add(&worker.preparations, &task->task);
+}
+
+void graphs_self_test(uint64_t id)
+{
+    struct prepare_task *task = task_new(id, -1);
+    task->self_test = true;
     background_add(&worker.preparations, &task->task);
 }
 

@@ -60,28 +60,28 @@ cl_kernel kernel_new(const struct prepared *prepared, const struct instance *ins
     return NULL;
 }
 
-static cl_mem sub_buffer_new(cl_mem arena, const struct buffer *buffer, struct status *status)
+static cl_mem sub_buffer_new(cl_mem block, const struct buffer *buffer, struct status *status)
 {
     cl_int error;
     cl_buffer_region range = {buffer->offset, buffer->size};
     cl_mem part = opencl_track(
-        clCreateSubBuffer(arena, CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, &range, &error));
+        clCreateSubBuffer(block, CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, &range, &error));
     return opencl_check(error, "create a sub-buffer", status) ? part : NULL;
 }
 
 static bool create_scratch(struct instance *instance, const struct prepared *prepared,
                            struct workbench bench, struct status *status)
 {
-    if (prepared->arena_bytes &&
-        !(instance->arena = buffer_new(prepared, prepared->arena_bytes, NULL, bench, status)))
+    if (prepared->output_bytes && !(instance->buffers[OUTPUT_BLOCK] = buffer_new(
+                                        prepared, prepared->output_bytes, NULL, bench, status)))
         return false;
-    for (size_t id = 0; id < prepared->buffer_count; id++) {
+    for (buffer_id id = 0; id < prepared->buffer_count; id++) {
         const struct buffer *buffer = &prepared->buffers[id];
-        if (buffer->kind != BUFFER_SCRATCH)
+        if (buffer->kind != BUFFER_SCRATCH || holder_of(buffer, id) != id)
             continue;
-        instance->buffers[id] = instance->arena
-                                    ? sub_buffer_new(instance->arena, buffer, status)
-                                    : buffer_new(prepared, buffer->size, NULL, bench, status);
+        instance->buffers[id] =
+            buffer->owner ? buffer_new(prepared, buffer->size, NULL, bench, status)
+                          : sub_buffer_new(instance->buffers[OUTPUT_BLOCK], buffer, status);
         if (!instance->buffers[id])
             return false;
     }
@@ -151,9 +151,8 @@ void instance_free(struct instance *instance, const struct prepared *prepared,
     clFinish(queue);
     for (size_t i = 0; i < prepared->step_count; i++)
         opencl_release_kernel(instance->kernels[i]);
-    for (size_t id = 0; id < prepared->buffer_count; id++)
+    for (size_t id = prepared->buffer_count; id-- > 0;)
         opencl_release_buffer(instance->buffers[id]);
-    opencl_release_buffer(instance->arena);
     opencl_release_buffer(instance->pinned);
     free(instance);
 }

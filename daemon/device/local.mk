@@ -14,6 +14,7 @@ daemon_libdevice_la_SOURCES = \
 	daemon/device/files.c daemon/device/files.h \
 	daemon/device/graphs.c \
 	daemon/device/instance.c \
+	daemon/device/known_answers.c daemon/device/known_answers.h \
 	daemon/device/opencl.c daemon/device/opencl.h \
 	daemon/device/prepare.c daemon/device/prepare.h \
 	daemon/device/prepared.c daemon/device/prepared.h \
@@ -22,6 +23,7 @@ daemon_libdevice_la_SOURCES = \
 	daemon/device/run.c daemon/device/run.h \
 	daemon/device/runs.c \
 	daemon/device/scheduler.c daemon/device/scheduler.h \
+	daemon/device/self_test.c daemon/device/self_test.h \
 	daemon/device/shares.c daemon/device/shares.h \
 	daemon/device/state.h \
 	daemon/device/step.c daemon/device/step.h \

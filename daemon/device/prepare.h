@@ -5,11 +5,14 @@
 #include "daemon/device/prepared.h"
 #include "daemon/device/programs.h"
 
+enum { MAX_VARIANTS = 64 }; // in the registry
+
 struct preparation {
     uint64_t id;
     struct programs *programs;
     struct graph *graph;
     struct plan_options options;
+    const char *disabled[MAX_VARIANTS]; // room for the names in `options`
     uint64_t max_device_bytes;
     struct progress progress;
     struct workbench bench;

@@ -12,11 +12,11 @@ static const double SETUP_PIECE_NS = 1e6;
 
 static uint64_t bytes_of_kind(const struct plan *plan, enum buffer_kind kind)
 {
-    if (kind == BUFFER_SCRATCH && plan->options.share_memory)
-        return plan->arena_bytes;
-    uint64_t bytes = 0;
+    uint64_t bytes = kind == BUFFER_SCRATCH ? plan->output_bytes : 0;
     for (size_t id = 0; id < plan->buffer_count; id++)
-        bytes += plan->buffers[id].kind == kind ? plan->buffers[id].size : 0;
+        if (plan->buffers[id].kind == kind &&
+            (kind != BUFFER_SCRATCH || plan->buffers[id].owner == id))
+            bytes += plan->buffers[id].size;
     return bytes;
 }
 
@@ -65,11 +65,11 @@ static size_t used_size(const struct plan *plan, buffer_id id)
 }
 
 // Where a buffer's bytes will be in the staging memory, which starts with the first `fetched` bytes
-// of the arena.
+// of the output block.
 static size_t stage(struct prepared *prepared, buffer_id id, size_t size, size_t fetched)
 {
     const struct buffer *buffer = &prepared->buffers[id];
-    if (buffer->kind == BUFFER_SCRATCH && buffer->offset + size <= fetched)
+    if (buffer->kind == BUFFER_SCRATCH && !buffer->owner && buffer->offset + size <= fetched)
         return buffer->offset;
     size_t offset = prepared->staging_bytes;
     add_transfer(prepared, STEP_DOWNLOAD_STAGED, id, size, offset);
@@ -81,7 +81,7 @@ static void add_downloads(struct prepared *prepared, const struct graph *graph,
                           const struct plan *plan)
 {
     size_t fetched = plan->output_bytes <= SMALL_OUTPUT_BYTES ? plan->output_bytes : 0;
-    add_transfer(prepared, STEP_DOWNLOAD_STAGED, 0, fetched, 0);
+    add_transfer(prepared, STEP_DOWNLOAD_STAGED, OUTPUT_BLOCK, fetched, 0);
     prepared->staging_bytes = fetched;
     for (size_t i = 0; i < plan->output_count; i++) {
         const struct plan_port *port = &plan->outputs[i];
@@ -117,7 +117,7 @@ static bool copy_plan(struct prepared *prepared, const struct graph *graph, cons
     prepared->buffer_count = plan->buffer_count;
     for (size_t id = 0; id < plan->buffer_count; id++)
         prepared->buffers[id].data = NULL;
-    prepared->arena_bytes = plan->arena_bytes;
+    prepared->output_bytes = plan->output_bytes;
     prepared->input_count = plan->input_count;
     prepared->output_count = plan->output_count;
     prepared->variant_count = plan->variant_count;

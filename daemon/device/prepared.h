@@ -9,10 +9,9 @@
 // What one run at a time needs for itself. Its kernels' arguments are already set.
 struct instance {
     struct instance *next; // among the idle ones
-    cl_mem arena;
-    cl_mem *buffers;    // by buffer_id, the scratch ones only
-    cl_kernel *kernels; // by step
-    cl_mem pinned;      // behind `staging`, where the driver gains by it
+    cl_mem *buffers;       // by buffer_id, for the scratch buffers that hold themselves
+    cl_kernel *kernels;    // by step
+    cl_mem pinned;         // behind `staging`, where the driver gains by it
     char *staging;
 };
 
@@ -33,7 +32,7 @@ struct prepared {
     struct buffer *buffers; // without their data
     cl_mem *constants;      // by buffer_id
     size_t buffer_count;
-    size_t arena_bytes; // 0 if each scratch buffer stands alone
+    size_t output_bytes;
     size_t staging_bytes;
     struct step *steps;
     size_t step_count, dispatch_count;
@@ -79,8 +78,19 @@ cl_mem buffer_new(const struct prepared *prepared, size_t size, const void *data
 cl_kernel kernel_new(const struct prepared *prepared, const struct instance *instance,
                      const struct dispatch *dispatch, struct status *status);
 
+// The scratch buffer whose OpenCL object this one uses.
+static inline buffer_id holder_of(const struct buffer *buffer, buffer_id id)
+{
+    if (buffer->owner)
+        return buffer->owner;
+    return buffer->offset ? id : OUTPUT_BLOCK;
+}
+
+// `instance` may be NULL for a constant.
 static inline cl_mem bound_buffer(const struct prepared *prepared, const struct instance *instance,
                                   buffer_id id)
 {
-    return instance && instance->buffers[id] ? instance->buffers[id] : prepared->constants[id];
+    const struct buffer *buffer = &prepared->buffers[id];
+    return instance && buffer->kind == BUFFER_SCRATCH ? instance->buffers[holder_of(buffer, id)]
+                                                      : prepared->constants[id];
 }

@@ -152,8 +152,10 @@ static cl_program compile(struct programs *programs, struct cache_key key,
 static void report(struct batch *batch, unsigned newly_done)
 {
     pthread_mutex_lock(&batch->lock);
-    batch->progress.report(batch->progress.context, batch->done + newly_done,
-                           (unsigned)batch->plan->program_count);
+    batch->progress.alive(batch->progress.context);
+    if (batch->progress.report)
+        batch->progress.report(batch->progress.context, batch->done + newly_done,
+                               (unsigned)batch->plan->program_count);
     pthread_mutex_unlock(&batch->lock);
 }
 

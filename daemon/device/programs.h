@@ -18,7 +18,8 @@ struct programs {
 
 // Called, by one thread at a time, before and after each build from source.
 struct progress {
-    void (*report)(void *context, unsigned built, unsigned total);
+    void (*alive)(void *context);
+    void (*report)(void *context, unsigned built, unsigned total); // may be NULL
     void *context;
 };
 

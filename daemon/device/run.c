@@ -45,9 +45,9 @@ static cl_int enqueue_piece(const struct run *run, struct piece *piece, cl_comma
     buffer_id id = step->transfer.buffer;
     void *host = step->kind == STEP_DOWNLOAD_STAGED ? instance->staging + step->transfer.place
                                                     : run->ports[step->transfer.place];
-    return step_enqueue_transfer(step, piece->first, piece->units, queue,
-                                 id ? bound_buffer(run->graph, instance, id) : instance->arena,
-                                 host, event);
+    return step_enqueue_transfer(
+        step, piece->first, piece->units, queue,
+        id ? bound_buffer(run->graph, instance, id) : instance->buffers[OUTPUT_BLOCK], host, event);
 }
 
 static bool is_kernel(const struct slice *slice, size_t index)
@@ -113,21 +113,24 @@ double slice_finish(struct slice *slice)
     return (double)ns + slice->transfer_ns;
 }
 
+size_t run_output_bytes(const struct run *run, size_t output)
+{
+    const struct output_route *route = &run->graph->outputs[output];
+    return route->max_rows ? route->size / route->max_rows * run->rows[output] : route->size;
+}
+
 void run_deliver(struct run *run)
 {
     const struct prepared *graph = run->graph;
+    const char *staging = run->instance->staging;
     for (size_t i = 0; i < graph->output_count; i++) {
         const struct output_route *route = &graph->outputs[i];
-        size_t size = route->size;
-        run->rows[i] = 0;
-        if (route->variable_rows && route->max_rows) {
-            uint32_t rows;
-            memcpy(&rows, run->instance->staging + route->row_count_offset, sizeof(rows));
-            run->rows[i] = min64(rows, (int64_t)route->max_rows);
-            size = size / route->max_rows * run->rows[i];
-        }
+        uint32_t rows = 0;
+        if (route->variable_rows)
+            memcpy(&rows, staging + route->row_count_offset, sizeof(rows));
+        run->rows[i] = min64(rows, (int64_t)route->max_rows);
+        size_t size = run_output_bytes(run, i);
         if (route->staged && size)
-            memcpy(run->ports[graph->input_count + i],
-                   run->instance->staging + route->staging_offset, size);
+            memcpy(run->ports[graph->input_count + i], staging + route->staging_offset, size);
     }
 }

@@ -61,3 +61,4 @@ double slice_finish(struct slice *slice);
 
 // For a completed run: copies the staged outputs' valid rows to their ports.
 void run_deliver(struct run *run);
+size_t run_output_bytes(const struct run *run, size_t output);

@@ -8,9 +8,8 @@
 #include "daemon/device/driver_cache.h"
 #include "daemon/device/programs.h"
 #include "daemon/device/scheduler.h"
+#include "daemon/device/self_test.h"
 #include "proto/worker.pb-c.h"
-
-enum { MAX_VARIANTS = 64 };
 
 struct worker {
     const char *cache_directory;
@@ -42,6 +41,7 @@ void send_logs_to_server(void);
 
 // graphs.c. A descriptor becomes the callee's.
 void graphs_prepare(uint64_t id, const Armcld__Worker__Prepare *prepare, int fd);
+void graphs_self_test(uint64_t id);
 void graphs_remove(uint64_t id);
 struct prepared *graphs_find(uint64_t id);
 void graphs_add_instance(struct prepared *graph);

@@ -7,6 +7,9 @@
 
 enum { TRANSFER_UNIT_BYTES = 256 << 10 };
 
+// The output block takes the one number that no buffer of a plan has.
+enum { OUTPUT_BLOCK = 0 };
+
 enum step_kind { STEP_UPLOAD, STEP_DISPATCH, STEP_DOWNLOAD, STEP_DOWNLOAD_STAGED };
 
 struct step {
@@ -17,7 +20,7 @@ struct step {
     union {
         struct dispatch dispatch;
         struct {
-            buffer_id buffer; // 0 is the arena
+            buffer_id buffer; // or OUTPUT_BLOCK
             size_t size;
             size_t place; // the run's port, or the offset in the staging memory
         } transfer;

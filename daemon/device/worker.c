@@ -113,7 +113,7 @@ static void obey(const Armcld__Worker__Command *command)
         send_report(0);
         break;
     case ARMCLD__WORKER__COMMAND__KIND_SELF_TEST:
-        send_report(command->id);
+        graphs_self_test(command->id);
         break;
     default:
         log_error("the worker got a command of unknown kind %d", command->kind_case);

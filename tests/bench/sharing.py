@@ -1,0 +1,151 @@
+"""Measures what clients gain and lose by sharing one daemon.
+
+python3 tests/bench/sharing.py [--device SELECTOR] [--seconds S] [priority] [slicing] [eight]
+"""
+
+import argparse
+import contextlib
+import json
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+sys.path[:0] = [str(ROOT / "client/python"), str(ROOT / "tests")]
+
+import harness
+import harness.samples
+from harness.processes import daemon_pids, proportional_bytes
+from harness.settings import BUILD, SHARED
+
+MOBILENET = SHARED / "models/mobilenet_v2_1.0_224_uint8/model.tflite"
+DEEPLAB = SHARED / "models/deeplabv3_mnv2_0.5_513_uint8/model.tflite"
+# Longer than the daemon takes to free what preparing needed.
+SETTLE_S = 2.5
+
+
+def bench_command(daemon, model, *flags):
+    command = [BUILD / "client/armclctl", "bench", "--socket", daemon.socket, "--json", model]
+    return [*command, *map(str, flags)]
+
+
+@contextlib.contextmanager
+def saturating(daemons, model, *flags):
+    """One client process for each entry of `daemons`, running without a pause."""
+    commands = [bench_command(daemon, model, "--runs", 10**6, *flags) for daemon in daemons]
+    processes = [subprocess.Popen(command) for command in commands]
+    try:
+        for daemon, process in zip(daemons, processes, strict=True):
+            with daemon.connect() as client:
+                while runs_of(client.status(), [process]) < 3:
+                    assert process.poll() is None, "a client failed"
+                    time.sleep(0.05)
+        yield processes
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def runs_of(status, processes):
+    pids = {process.pid for process in processes}
+    return sum(client["runs"] for client in status["clients"] if client["pid"] in pids)
+
+
+def priority(start, seconds):
+    daemon = start()
+    flags = ("--priority", "high", "--rate", 30, "--runs", round(30 * seconds))
+    camera = bench_command(daemon, MOBILENET, *flags)
+    with daemon.connect() as client, client.load_model(MOBILENET), client.load_model(DEEPLAB):
+        alone = json.loads(subprocess.check_output(camera))
+        with saturating([daemon] * 3, DEEPLAB, "--priority", "low") as others:
+            before = runs_of(client.status(), others)
+            beside = json.loads(subprocess.check_output(camera))
+            served = runs_of(client.status(), others) - before
+    for key in ("p50_us", "p99_us"):
+        yield (
+            f"MobileNetV2, high, 30 Hz: {key} beside 3 low DeepLab / alone",
+            beside[key],
+            alone[key],
+        )
+    yield "  DeepLab runs a second meanwhile", served / seconds, None
+
+
+def slicing(start, seconds):
+    def measure(before_each):
+        samples, end = [], time.monotonic() + seconds / 2
+        while len(samples) < 8 or time.monotonic() < end:
+            before_each()
+            begun = time.perf_counter()
+            device_ns = model.run(image, out=outputs, priority="low").device_ns
+            samples.append(((time.perf_counter() - begun) * 1e6, device_ns / 1e3))
+        return map(statistics.median, zip(*samples[3:], strict=True))
+
+    with start().connect() as client:
+        model, tiny = client.load_model(DEEPLAB), client.prepare(harness.samples.mirror_graph([1]))
+        image, *outputs = (
+            client.shared_array(port.shape, port.storage)
+            for port in (*model.inputs, *model.outputs)
+        )
+        alone_us, busy_us = measure(lambda: None)
+        yielding_us, _ = measure(lambda: tiny.run(harness.samples.ramp([1]), priority="high"))
+    yield "DeepLab alone: us from client to client / inside its slices", alone_us, busy_us
+    yield "DeepLab: us in the short slices that yield to high / alone", yielding_us, alone_us
+
+
+def eight(start, seconds):
+    def measure(daemons):
+        with saturating(daemons, MOBILENET) as processes, contextlib.ExitStack() as stack:
+            clients = [stack.enter_context(daemon.connect()) for daemon in set(daemons)]
+            time.sleep(SETTLE_S)
+            begun, before = time.monotonic(), sum(client.status()["runs"] for client in clients)
+            time.sleep(seconds / 2)
+            statuses = [client.status() for client in clients]
+            rate = (sum(status["runs"] for status in statuses) - before) / (
+                time.monotonic() - begun
+            )
+            pids = [process.pid for process in processes]
+            pids += [pid for status in statuses for pid in daemon_pids(status)]
+            memory = sum(map(proportional_bytes, pids))
+            # A CPU device's buffers are part of the worker's memory already.
+            devices = [status["device"] for status in statuses]
+            memory += sum(device["used_bytes"] for device in devices if device["type"] != "cpu")
+        for daemon in set(daemons):
+            daemon.stop()
+        return memory / 2**20, rate
+
+    shared, private = measure([start()] * 8), measure([start() for _ in range(8)])
+    yield "8 MobileNetV2 clients: MiB with one daemon / with one each", shared[0], private[0]
+    yield (
+        "8 MobileNetV2 clients: runs a second with one daemon / with one each",
+        shared[1],
+        private[1],
+    )
+
+
+PARTS = {part.__name__: part for part in (priority, slicing, eight)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+    parser.add_argument("--device", default=harness.settings.DEVICE, help="as for armcld")
+    parser.add_argument("--seconds", type=float, default=20, help="of each measurement")
+    options = parser.parse_args()
+    with harness.Daemon(device=options.device) as daemon, daemon.connect() as client:
+        print(harness.daemon.wait_for_device(client)["device"]["name"])
+    for name in options.parts or PARTS:
+        with contextlib.ExitStack() as stack:
+
+            def start(stack=stack):
+                return stack.enter_context(harness.Daemon(device=options.device))
+
+            for label, value, base in PARTS[name](start, options.seconds):
+                compared = f"{base:11.1f}{value / base:7.2f}" if base else ""
+                print(f"{label:70}{value:11.1f}{compared}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
