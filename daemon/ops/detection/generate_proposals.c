@@ -170,6 +170,18 @@ static struct runs cut_runs(int64_t total, int64_t length, int64_t most)
                          (int32_t)(total / length * cut + min64(total % length, cut))};
 }
 
+// The fewest runs to merge at once that need no more passes than `most` would.
+static int merge_ways(struct runs runs, int most)
+{
+    double count = (double)divide_up(runs.total, runs.length);
+    int passes = 1, ways = 2;
+    while (pow(most, passes) < count)
+        passes++;
+    while (pow(ways, passes) < count)
+        ways++;
+    return ways;
+}
+
 static buffer_id rank_candidates(const struct lowering *job)
 {
     struct tensor *const *inputs = job->node->inputs;
@@ -186,12 +198,12 @@ static buffer_id rank_candidates(const struct lowering *job)
                             INT(tile_size)));
 
     while (runs.total > runs.length) {
-        struct runs merged =
-            cut_runs(runs.total, (int64_t)runs.length * job->tuning.merge_ways, job->nms.ranked);
+        int ways = merge_ways(runs, job->tuning.merge_ways);
+        struct runs merged = cut_runs(runs.total, (int64_t)runs.length * ways, job->nms.ranked);
         buffer_id output = scratch_per_image(job, merged.total, sizeof(uint64_t));
-        dispatch_per_image(job, "merge_runs", divide_up(runs.total, MERGE_ENTRIES), true,
-                           ARGS(READS(sorted), WRITES(output), VALUE(runs), VALUE(merged),
-                                INT(job->tuning.merge_ways)));
+        dispatch_per_image(
+            job, "merge_runs", divide_up(runs.total, MERGE_ENTRIES), true,
+            ARGS(READS(sorted), WRITES(output), VALUE(runs), VALUE(merged), INT(ways)));
         runs = merged;
         sorted = output;
     }
