@@ -3,7 +3,7 @@
 
 struct detector {
     struct encoding box_encodings, scores, anchors;
-    int anchor_count, encoding_size;
+    int images, anchor_count, encoding_size;
     int columns, classes; // the classes are the last columns of the scores
     int regular;
     int lists, capacity; // that NMS keeps for each image
@@ -85,7 +85,7 @@ kernel void decode_anchors(global const void *box_encodings, global const void *
 {
     int anchor = get_global_id(0);
     int image = get_global_id(1);
-    if (anchor >= job.anchor_count)
+    if (anchor >= job.anchor_count || image >= job.images)
         return;
     int row = image * job.anchor_count + anchor;
     float score = best_score(scores, first_score(job, image, anchor), job);
@@ -174,7 +174,7 @@ kernel void write_fast(global const void *scores, global const float4 *boxes,
 {
     int place = get_global_id(0);
     int image = get_global_id(1);
-    if (place >= job.max_detections)
+    if (place >= job.max_detections || image >= job.images)
         return;
     kept += image * job.capacity;
     struct detections out = {out_boxes, out_classes, out_scores};
@@ -207,6 +207,8 @@ kernel void write_regular(global const float4 *boxes, global const ulong *kept,
 {
     int item = get_global_id(0);
     int image = get_global_id(1);
+    if (image >= job.images)
+        return;
     int slots = job.max_detections * job.classes_per_detection;
     kept += image * job.lists * job.capacity;
     struct detections out = {out_boxes, out_classes, out_scores};

@@ -149,7 +149,7 @@ kernel void gather_proposals(global const void *scores, global const float4 *kep
 {
     int place = get_global_id(0);
     int image = get_global_id(1);
-    if (place >= capacity)
+    if (place >= capacity || image >= images)
         return;
     int before = 0;
     for (int earlier = 0; earlier < image; earlier++)

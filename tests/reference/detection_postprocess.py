@@ -131,7 +131,8 @@ def cases(rng):
         bm.sprinkle(rng, case["inputs"]["box_encodings"], [*bm.NON_FINITE, 900, -900])
         yield case
         yield make_case(rng, "F32", 1, 9, 2, score_threshold=2, **mode)
-        yield make_case(rng, "F32", 1, 2, 2, **mode)
+        # So little work that one work-group covers several images, and more than there are.
+        yield make_case(rng, "F32", 3, 2, 2, max_detections=2, **mode)
         yield make_case(rng, "F32", 2, 0, 2, **mode)
         ssd = make_case(
             rng, "QASYMM8", 1, 1917, 90, 256, use_regular_nms=regular, max_detections=20

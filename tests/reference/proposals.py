@@ -249,7 +249,7 @@ def proposal_cases(rng):
     bm.sprinkle(rng, case["inputs"]["scores"], [0.0, -0.0, -1e-41, 1e-41], 1)
     yield case
     # An image with nothing, between two that have something.
-    case = proposal_case(rng, "F32", (3, 3, 3, 2), convention="acl")
+    case = proposal_case(rng, "F32", (3, 3, 3, 2), convention="acl", post_nms_top_n=4)
     case["inputs"]["scores"]["data"][1] = np.nan
     yield {**case, "constant": ["anchors", "image_info"]}
     yield {**proposal_case(rng, "F32", (1, 1, 1, 1), min_size=0), "constant": list(case["inputs"])}

@@ -10,7 +10,7 @@ enum { OUT_BOXES, OUT_CLASSES, OUT_SCORES, OUT_COUNT };
 // As in kernels/detection/postprocess.cl.
 struct detector {
     struct encoding box_encodings, scores, anchors;
-    int32_t anchor_count, encoding_size;
+    int32_t images, anchor_count, encoding_size;
     int32_t columns, classes;
     int32_t regular;
     int32_t lists, capacity;
@@ -88,6 +88,7 @@ static struct detector describe(const struct node *node)
         .box_encodings = encoding_of(node->inputs[BOX_ENCODINGS]),
         .scores = encoding_of(node->inputs[SCORES]),
         .anchors = encoding_of(node->inputs[ANCHORS]),
+        .images = (int32_t)dims[0],
         .anchor_count = (int32_t)dims[1],
         .encoding_size = (int32_t)dims[2],
         .columns = (int32_t)node->inputs[SCORES]->shape.dims[2],
