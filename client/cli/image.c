@@ -80,7 +80,7 @@ bool image_decode(const struct file *file, struct image *image)
 }
 
 // Resizes each row to `length` pixels and writes it as a column, so that two passes do both axes.
-// The filter is Pillow's, with which most models were trained; stb's aborts at some ratios.
+// The filter is Pillow's bilinear one. That of stb_image_resize aborts at some ratios.
 static struct image resize_and_transpose(const struct image *image, int length)
 {
     struct image result = image_new(image->height, length);
