@@ -63,6 +63,18 @@ INLINE uint4 transpose_bytes(uint4 m)
                    pick_bytes(high01, high23, 0x5410), pick_bytes(high01, high23, 0x7632));
 }
 
+// (a * b + c) >> 31, which must fit in 32 bits.
+INLINE int multiply_add_high(int a, int b, long c)
+{
+#if PTX
+    // Left to itself, the compiler multiplies all 64 bits.
+    __asm__("mad.wide.s32 %0, %1, %2, %0;" : "+l"(c) : "r"(a), "r"(b));
+    return (int)(c >> 31);
+#else
+    return (int)(((long)a * b + c) >> 31);
+#endif
+}
+
 INLINE uint low_bytes(int4 v)
 {
     return pick_bytes(pick_bytes(v.x, v.y, 0x40), pick_bytes(v.z, v.w, 0x40), 0x5410);

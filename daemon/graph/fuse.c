@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "daemon/ops/linear/conv_depthwise.h"
 #include "daemon/ops/linear/stage.h"
 
 extern const struct op op_add, op_conv2d, op_depthwise_conv2d, op_pad, op_quantize;
@@ -107,6 +108,17 @@ static void absorb_into_add(struct fuser *fuser, struct node *add, const struct 
     }
 }
 
+static void absorb_convolution(struct fuser *fuser, struct node *depthwise)
+{
+    struct node *convolution = sole_producer(fuser, depthwise->inputs[0], &op_conv2d);
+    if (!convolution || convolution->sum || !is_nhwc(convolution) || !is_nhwc(depthwise) ||
+        !conv_depthwise_fits(convolution, depthwise, fuser->plan))
+        return;
+    depthwise->op = &op_conv_depthwise;
+    depthwise->source = convolution;
+    convolution->op = NULL;
+}
+
 const struct node *graph_fuse(const struct graph *graph, struct plan *plan)
 {
     struct fuser fuser = {graph, plan, plan_alloc(plan, graph->tensor_count, sizeof(struct link))};
@@ -126,6 +138,8 @@ const struct node *graph_fuse(const struct graph *graph, struct plan *plan)
         if (nodes[i].op == &op_conv2d || nodes[i].op == &op_depthwise_conv2d) {
             absorb_pad(&fuser, &nodes[i]);
             absorb_quantize(&fuser, &nodes[i]);
+            if (nodes[i].op == &op_depthwise_conv2d)
+                absorb_convolution(&fuser, &nodes[i]);
         } else if (nodes[i].op == &op_add) {
             absorb_into_add(&fuser, &nodes[i], &graph->nodes[i]);
         }

@@ -161,6 +161,17 @@ static bool listed(struct name_list list, const char *name)
     return false;
 }
 
+static bool usable(const struct plan *plan, const struct variant *variant)
+{
+    return variant_runs_on(variant, &plan->device) &&
+           !listed(plan->options.disabled_variants, variant->name);
+}
+
+bool plan_may_choose(const struct plan *plan, const struct variant *variant)
+{
+    return usable(plan, variant) && !plan->options.preferred_variants.count;
+}
+
 static void note_variant(struct plan *plan, const struct variant *variant)
 {
     for (size_t i = 0; i < plan->variant_count; i++)
@@ -178,8 +189,7 @@ const struct variant *plan_variant(struct plan *plan, const struct variant *cons
         if (!ranked[i])
             continue;
         last = ranked[i];
-        if (!variant_runs_on(last, &plan->device) ||
-            listed(plan->options.disabled_variants, last->name))
+        if (!usable(plan, last))
             continue;
         if (listed(plan->options.preferred_variants, last->name)) {
             best = last;

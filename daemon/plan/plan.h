@@ -131,6 +131,9 @@ program_id plan_program(struct plan *plan, const char *source, const char *optio
 // Copies the arguments. A dispatch with an empty range is left out.
 void plan_dispatch(struct plan *plan, struct dispatch dispatch);
 
+// Whether the variant can be used, and the client prefers none.
+bool plan_may_choose(const struct plan *plan, const struct variant *variant);
+
 // Picks from the variants that fit a node, given best first. NULL entries are skipped. It fails the
 // plan, and still returns one of them, if none can be used.
 const struct variant *plan_variant(struct plan *plan, const struct variant *const *ranked,

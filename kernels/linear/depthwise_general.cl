@@ -2,7 +2,8 @@
 #include "kernels/linear/depthwise.h"
 
 // With a depth multiplier, neighbouring output channels read the same input channel.
-INLINE values load_pixel(const __global element *pixel, int channel, int valid, struct depthwise d)
+INLINE values load_channels_of(const __global element *pixel, int channel, int valid,
+                               struct depthwise d)
 {
     if (d.output_channels == d.channels)
         return load_input(pixel + channel, valid, d);
@@ -44,10 +45,10 @@ __kernel void depthwise_general(__global element *restrict output,
             {
                 uint x = lefts[c] + column * d.dilation_x;
                 bool inside = (y < (uint)d.height) & (x < (uint)d.width);
-                sums[c] +=
-                    multiply(inside ? load_pixel(input + (line + x) * d.channels, channel, valid, d)
-                                    : padding(d),
-                             weight);
+                sums[c] += multiply(
+                    inside ? load_channels_of(input + (line + x) * d.channels, channel, valid, d)
+                           : padding(d),
+                    weight);
             }
         }
     }

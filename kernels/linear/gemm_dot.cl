@@ -28,6 +28,9 @@ __kernel void gemm_dot(__global uchar *output, const __global uchar *a, const __
         UNROLL for (int q = 0; q < QUADS; q++) sums[r][q] = 0;
     }
 
+#if PTX && ROWS * QUADS <= 8 && GRANULE == 16
+#pragma unroll 2
+#endif
     for (int k = 16 * part; k < p.padded_depth; k += 16 * SPLIT) {
         uint words[ROWS][WORDS];
         load_rows(words, a, p, rows, k);

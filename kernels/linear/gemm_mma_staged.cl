@@ -74,7 +74,7 @@ gemm_mma_staged(__global uchar *restrict output, const __global uchar *restrict 
     row += warp / 2 * 16 * TILES + item % 32 / 4;
     column += warp % 2 * 32 * PANELS + item % 4 * 8;
     struct tile tile;
-    tile_start(&tile, table + batch * p.padded_columns + column);
+    tile_start(&tile, table + batch * p.padded_columns + column, true);
 
     // Each half step loads the next half's registers before it multiplies.
     uint4 inputs[2][TILES];

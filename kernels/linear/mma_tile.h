@@ -3,7 +3,6 @@
 // of every eight, which leaves each lane with eight neighbouring results to store at once.
 #pragma once
 
-#define TENSOR_CORES 1
 #define ROWS (2 * TILES)
 #include "kernels/linear/product.h"
 #include "kernels/linear/requantize.h"
@@ -18,13 +17,13 @@ INLINE int column_in_panel(int matrix, int column)
     return column / 2 * 8 + 2 * matrix + column % 2;
 }
 
-INLINE void tile_start(struct tile *tile, const __global int *starts)
+INLINE void tile_start(struct tile *tile, const __global int *starts, bool first_part)
 {
     UNROLL for (int n = 0; n < PANELS; n++)
     {
         UNROLL for (int j = 0; j < 4; j++)
         {
-            int2 start = *(const __global int2 *)(starts + 32 * n + 2 * j);
+            int2 start = first_part ? *(const __global int2 *)(starts + 32 * n + 2 * j) : (int2)0;
             UNROLL for (int m = 0; m < TILES; m++) tile->sums[m][n][j] = start.xyxy;
         }
     }
@@ -43,6 +42,17 @@ INLINE void tile_multiply(struct tile *tile, uint4 a[TILES], uint2 b[PANELS][4])
     }
 }
 
+// The lane's eight sums in one of its rows and one panel.
+INLINE int8 tile_row(const struct tile *tile, int r, int panel, struct product p)
+{
+    const int4 *s = tile->sums[r / 2][panel];
+    int8 sum = r % 2 ? (int8)(s[0].hi, s[1].hi, s[2].hi, s[3].hi)
+                     : (int8)(s[0].lo, s[1].lo, s[2].lo, s[3].lo);
+    int row_sum = r % 2 ? tile->row_sums[r / 2].z : tile->row_sums[r / 2].x;
+    return ROW_SUMS ? sum - row_sum * p.b_zero_point : sum;
+}
+
+#if LANES == 8
 // `row` and `column` are the lane's first.
 INLINE void tile_finish(const struct tile *tile, __global uchar *output, const __global int *table,
                         const __global uchar *residual, struct product p, struct stage stage,
@@ -53,13 +63,10 @@ INLINE void tile_finish(const struct tile *tile, __global uchar *output, const _
         struct channels channels = load_channels(table, batch * p.padded_columns + column, stage);
         UNROLL for (int r = 0; r < ROWS; r++)
         {
-            const int4 *s = tile->sums[r / 2][n];
-            int8 sum = r % 2 ? (int8)(s[0].hi, s[1].hi, s[2].hi, s[3].hi)
-                             : (int8)(s[0].lo, s[1].lo, s[2].lo, s[3].lo);
-            sum -= (r % 2 ? tile->row_sums[r / 2].z : tile->row_sums[r / 2].x) * p.b_zero_point;
             if (row + 8 * r < p.rows && column < p.columns)
                 finish(output, residual, output_at(p, batch, row + 8 * r, column),
-                       p.columns - column, sum, channels, stage);
+                       p.columns - column, tile_row(tile, r, n, p), channels, stage);
         }
     }
 }
+#endif

@@ -45,23 +45,25 @@ INLINE struct channels load_channels(const __global int *table, int channel, str
     return channels;
 }
 
-INLINE int4 multiply_high4(int4 a, int4 m)
+INLINE int4 multiply_high4(int4 a, int4 m, int4 plus)
 {
-    return (int4)(multiply_high(a.x, m.x), multiply_high(a.y, m.y), multiply_high(a.z, m.z),
-                  multiply_high(a.w, m.w));
+    long4 c = (convert_long4(plus) << 31) + (1 << 30);
+    return (int4)(multiply_add_high(a.x, m.x, c.x), multiply_add_high(a.y, m.y, c.y),
+                  multiply_add_high(a.z, m.z, c.z), multiply_add_high(a.w, m.w, c.w));
 }
 
-INLINE int_lanes multiply_high_lanes(int_lanes a, int_lanes m)
+// multiply_high(a, m) + plus
+INLINE int_lanes multiply_high_lanes(int_lanes a, int_lanes m, int_lanes plus)
 {
 #if X86
     long4 even = multiply_even(a, m) + (1L << 30);
     long4 odd = multiply_even(a.s11335577, m.s11335577) + (1L << 30);
-    return __builtin_shufflevector(as_int8(as_ulong4(even) >> 31), as_int8(odd + odd), 0, 9, 2, 11,
-                                   4, 13, 6, 15);
+    return plus + __builtin_shufflevector(as_int8(as_ulong4(even) >> 31), as_int8(odd + odd), 0, 9,
+                                          2, 11, 4, 13, 6, 15);
 #elif LANES == 8
-    return (int8)(multiply_high4(a.lo, m.lo), multiply_high4(a.hi, m.hi));
+    return (int8)(multiply_high4(a.lo, m.lo, plus.lo), multiply_high4(a.hi, m.hi, plus.hi));
 #else
-    return multiply_high4(a, m);
+    return multiply_high4(a, m, plus);
 #endif
 }
 
@@ -76,7 +78,7 @@ INLINE int_lanes scale_lanes(int_lanes value, int_lanes multiplier, int_lanes sh
     }
     // Ties go away from zero. The value's sign serves for the product's: they differ only at 0.
     int_lanes tie = JOIN(as_int, LANES)((JOIN(uint, LANES))1 << JOIN(as_uint, LANES)(shift) >> 1);
-    return (multiply_high_lanes(value, multiplier) + tie + negative) >> shift;
+    return (multiply_high_lanes(value, multiplier, tie) + negative) >> shift;
 }
 
 #if NARROW

@@ -64,6 +64,26 @@ def test_residual_add_in_every_variant(client, variant, channels, stage):
     assert net.saved_dispatches(client, total, variants=[variant]) == 1
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("channels", "first", "size", "stride", "stage"),
+    [
+        (48, 1, 3, 1, "fixed_point"),
+        (48, 1, 3, 2, "fixed_point"),
+        (24, 1, 5, 1, "fixed_point"),
+        (3, 3, 5, 2, "fixed_point"),
+        (37, 1, 3, 1, "float_half_even"),
+    ],
+)
+def test_depthwise_takes_in_the_convolution_before_it(client, channels, first, size, stride, stage):
+    net = Net(channels=channels, side=19)
+    wide = net.convolve(net.input, first, output_stage=stage)
+    last = net.convolve(
+        wide, size, "depthwise_conv2d", stride=(stride, stride), padding=(2, 1, 0, 3)
+    )
+    assert net.saved_dispatches(client, last) == ("gemm.tensor_core" in VARIANTS)
+
+
 def test_add_of_two_convolutions_takes_one(client):
     net = Net()
     total = net.add(net.convolve(net.input), net.convolve(net.input))

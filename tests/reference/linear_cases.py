@@ -168,7 +168,8 @@ def depthwise_cases(rng):
         size, stride, dilation = (tuple(rng.integers(1, n, 2).tolist()) for n in (6, 5, 4))
         more = {"multiplier": between(rng, 1, 4), "layout": pick(rng, ["NHWC", "NCHW"])}
         yield make(types, between(rng, 1, 11), size, stride, "explicit", dilation, **more)
-    yield make((U8, U8), 8, (5, 5), (1, 1))
+    yield make((U8, U8), 8, (5, 5), (1, 1), dilation=(1, 2))
+    yield make((S8, PER_CHANNEL), 12, (5, 5), (2, 2))
     yield make((U8, U8), 8, (3, 3), (2, 2), dilation=(2, 2))
     yield make(("F16", "F16"), 9, (3, 3), (1, 1))
 
@@ -245,7 +246,9 @@ def gemm_cases(rng):
     for stage in WIDE_STAGES:
         yield make((U8, U8), between(rng, 2, 9), 32, between(rng, 1, 37), stage)
     yield make((U8, U8), 2, 33008, 3, "none", extreme=True)
+    yield make((U8, U8), 19, 592, 40)
     yield make((U8, U8), 70, 523, 259)
+    yield make((S8, S8), 1100, 48, 520)
     yield make((S8, PER_CHANNEL), 30011, 24, 40)
     yield make((U8, U8), 17011, 272, 200, "none")
 

@@ -1,10 +1,8 @@
+#include "daemon/ops/linear/conv2d.h"
+
 #include <inttypes.h>
 
-#include "daemon/ops/linear/convolution.h"
-#include "daemon/ops/linear/gemm.h"
-
-static bool read_node(struct convolution *convolution, const struct node *node,
-                      struct status *status)
+bool conv2d_read(struct convolution *convolution, const struct node *node, struct status *status)
 {
     const Armcld__V1__ConvolutionParams *params = node->params;
     const struct tensor *weights = node->inputs[1];
@@ -38,30 +36,24 @@ static bool read_node(struct convolution *convolution, const struct node *node,
 static bool check(struct node *node, struct status *status)
 {
     struct convolution convolution;
-    return read_node(&convolution, node, status) &&
+    return conv2d_read(&convolution, node, status) &&
            convolution_finish_check(&convolution, node, status);
 }
 
-static void lower(const struct node *node, struct plan *plan)
+struct gemm conv2d_gemm(const struct convolution *convolution)
 {
-    struct convolution convolution;
-    if (!read_node(&convolution, node, &plan->status))
-        return;
-    const struct image *input = &convolution.input;
-    const struct window *window = &convolution.window;
-    struct nhwc_buffers buffers = convolution_enter(&convolution, plan);
+    const struct image *input = &convolution->input;
+    const struct window *window = &convolution->window;
     struct gemm gemm =
-        gemm_of(&convolution.linear, input->batch * window->output[0] * window->output[1]);
-    gemm.input = buffers.input;
-    gemm.output = buffers.output;
+        gemm_of(&convolution->linear, input->batch * window->output[0] * window->output[1]);
     gemm.gather = window->size[0] * window->size[1] > 1 ||
                   window->stride[0] * window->stride[1] > 1 || window->output[0] != input->height ||
                   window->output[1] != input->width;
 
     struct product *p = &gemm.product;
     p->a_row_stride = (int32_t)input->channels;
-    p->a_batch_stride = p->channels = (int32_t)(input->channels / convolution.linear.batches);
-    p->output_row_stride = (int32_t)linear_channels(&convolution.linear);
+    p->a_batch_stride = p->channels = (int32_t)(input->channels / convolution->linear.batches);
+    p->output_row_stride = (int32_t)linear_channels(&convolution->linear);
     p->output_batch_stride = p->columns;
     p->height = (int32_t)input->height;
     p->width = (int32_t)input->width;
@@ -74,6 +66,18 @@ static void lower(const struct node *node, struct plan *plan)
     p->dilation_x = (int32_t)window->dilation[1];
     p->top = (int32_t)window->before[0];
     p->left = (int32_t)window->before[1];
+    return gemm;
+}
+
+static void lower(const struct node *node, struct plan *plan)
+{
+    struct convolution convolution;
+    if (!conv2d_read(&convolution, node, &plan->status))
+        return;
+    struct nhwc_buffers buffers = convolution_enter(&convolution, plan);
+    struct gemm gemm = conv2d_gemm(&convolution);
+    gemm.input = buffers.input;
+    gemm.output = buffers.output;
     gemm_lower(gemm, plan);
     convolution_leave(&convolution, plan, buffers);
 }

@@ -1,24 +1,15 @@
 #include <inttypes.h>
 
-#include "daemon/ops/linear/convolution.h"
+#include "daemon/ops/linear/depthwise.h"
 #include "daemon/ops/linear/options.h"
 #include "daemon/ops/linear/weights.h"
 
-static const struct variant tiled_dot = {"depthwise.tiled_dot", "depthwise_conv2d", 0, 1};
+const struct variant variant_depthwise_tiled_dot = {"depthwise.tiled_dot", "depthwise_conv2d", 0,
+                                                    1};
 static const struct variant tiled = {"depthwise.tiled", "depthwise_conv2d", 0, 1};
 static const struct variant general = {"depthwise.general", "depthwise_conv2d", 0, 1};
 
-// As in kernels/linear/depthwise.h.
-struct depthwise {
-    int32_t height, width, channels, output_height, output_width, output_channels;
-    int32_t kernel_height, kernel_width, stride_y, stride_x, dilation_y, dilation_x, top, left;
-    int32_t vectors, strip_rows;
-    uint32_t fill, flip;
-    int32_t weight_zero_point;
-};
-
-static bool read_node(struct convolution *convolution, const struct node *node,
-                      struct status *status)
+bool depthwise_read(struct convolution *convolution, const struct node *node, struct status *status)
 {
     const Armcld__V1__ConvolutionParams *params = node->params;
     const struct tensor *weights = node->inputs[1];
@@ -54,23 +45,58 @@ static bool read_node(struct convolution *convolution, const struct node *node,
 static bool check(struct node *node, struct status *status)
 {
     struct convolution convolution;
-    return read_node(&convolution, node, status) &&
+    return depthwise_read(&convolution, node, status) &&
            convolution_finish_check(&convolution, node, status);
+}
+
+bool depthwise_tiles(const struct convolution *convolution)
+{
+    const struct window *window = &convolution->window;
+    bool dilated = window->dilation[0] > 1 || window->dilation[1] > 1;
+    return (window->size[0] == 3 || window->size[0] == 5) && window->size[1] == window->size[0] &&
+           convolution->linear.columns == convolution->input.channels &&
+           window->stride[0] == window->stride[1] && window->stride[0] <= (dilated ? 1 : 2);
 }
 
 static const struct variant *choose_variant(const struct convolution *convolution,
                                             struct plan *plan)
 {
-    const struct window *window = &convolution->window;
-    bool dilated = window->dilation[0] > 1 || window->dilation[1] > 1;
-    bool fits = window->size[0] == 3 && window->size[1] == 3 &&
-                convolution->linear.columns == convolution->input.channels &&
-                window->stride[0] == window->stride[1] && window->stride[0] <= (dilated ? 1 : 2);
-    const struct variant *dot = fits && !linear_is_float(&convolution->linear) ? &tiled_dot : NULL;
+    bool fits = depthwise_tiles(convolution);
+    const struct variant *dot =
+        fits && !linear_is_float(&convolution->linear) ? &variant_depthwise_tiled_dot : NULL;
     bool dot_is_fast = *dot_option(plan->device.features) && !plan->device.is_cpu;
-    const struct variant *ranked[] = {dot_is_fast ? dot : NULL, fits ? &tiled : NULL, &general,
-                                      dot};
+    // Unpacked, 25 taps take more registers than a GPU has to spare.
+    bool plain_fits = fits && (convolution->window.size[0] == 3 || plan->device.is_cpu);
+    const struct variant *ranked[] = {dot_is_fast ? dot : NULL, plain_fits ? &tiled : NULL,
+                                      &general, dot};
     return plan_variant(plan, ranked, COUNT_OF(ranked));
+}
+
+struct depthwise depthwise_of(const struct convolution *convolution, int lanes, bool use_dot)
+{
+    const struct linear *linear = &convolution->linear;
+    const struct image *input = &convolution->input;
+    const struct window *window = &convolution->window;
+    return (struct depthwise){
+        .height = (int32_t)input->height,
+        .width = (int32_t)input->width,
+        .channels = (int32_t)input->channels,
+        .output_height = (int32_t)window->output[0],
+        .output_width = (int32_t)window->output[1],
+        .output_channels = (int32_t)linear->columns,
+        .kernel_height = (int32_t)window->size[0],
+        .kernel_width = (int32_t)window->size[1],
+        .stride_y = (int32_t)window->stride[0],
+        .stride_x = (int32_t)window->stride[1],
+        .dilation_y = (int32_t)window->dilation[0],
+        .dilation_x = (int32_t)window->dilation[1],
+        .top = (int32_t)window->before[0],
+        .left = (int32_t)window->before[1],
+        .vectors = (int32_t)divide_up(linear->columns, lanes),
+        .fill = zero_point_bytes(linear->input),
+        .flip = flip_to_signed(linear->input) ^ (use_dot ? 0 : 0x80808080U),
+        .weight_zero_point = signed_zero_point(linear->weights),
+    };
 }
 
 // Tiles of `count` outputs that lie `dilation` apart, enough to cover `size`.
@@ -80,7 +106,8 @@ static int64_t tile_count(int64_t size, int64_t count, int64_t dilation)
     return whole * dilation + min64(size - whole * count * dilation, dilation);
 }
 
-// Each strip loads two rows more than it writes, so strips are as long as leaves the device busy.
+// Each strip loads a few rows that it does not write, so strips are as long as leaves the device
+// busy.
 static int32_t strip_rows(const struct device_info *device, const struct depthwise *d,
                           int64_t items_per_row)
 {
@@ -94,35 +121,16 @@ static int32_t strip_rows(const struct device_info *device, const struct depthwi
 static void lower(const struct node *node, struct plan *plan)
 {
     struct convolution convolution;
-    if (!read_node(&convolution, node, &plan->status))
+    if (!depthwise_read(&convolution, node, &plan->status))
         return;
     const struct linear *linear = &convolution.linear;
     const struct window *window = &convolution.window;
     const struct variant *variant = choose_variant(&convolution, plan);
-    bool use_dot = variant == &tiled_dot, is_float = linear_is_float(linear);
+    bool use_dot = variant == &variant_depthwise_tiled_dot, is_float = linear_is_float(linear);
     int lanes = use_dot ? 4 : device_lanes(&plan->device);
-    int columns = variant == &general ? 4 : window->stride[0] == 1 ? 2 : 1;
+    int columns = variant == &general ? 4 : window->stride[0] == 2 && window->size[0] == 3 ? 1 : 2;
 
-    struct depthwise d = {
-        (int32_t)convolution.input.height,
-        (int32_t)convolution.input.width,
-        (int32_t)convolution.input.channels,
-        (int32_t)window->output[0],
-        (int32_t)window->output[1],
-        (int32_t)linear->columns,
-        (int32_t)window->size[0],
-        (int32_t)window->size[1],
-        (int32_t)window->stride[0],
-        (int32_t)window->stride[1],
-        (int32_t)window->dilation[0],
-        (int32_t)window->dilation[1],
-        (int32_t)window->before[0],
-        (int32_t)window->before[1],
-        .vectors = (int32_t)divide_up(linear->columns, lanes),
-        .fill = zero_point_bytes(linear->input),
-        .flip = flip_to_signed(linear->input) ^ (use_dot ? 0 : 0x80808080U),
-        .weight_zero_point = signed_zero_point(linear->weights),
-    };
+    struct depthwise d = depthwise_of(&convolution, lanes, use_dot);
     struct stage stage = is_float ? (struct stage){0} : stage_plan(linear, plan);
     struct options options =
         lane_options(&plan->device, linear, is_float ? NULL : &stage, lanes, linear->columns);
@@ -135,11 +143,12 @@ static void lower(const struct node *node, struct plan *plan)
         dispatch.global[0] = divide_up(d.output_width, columns) * d.vectors;
         dispatch.global[1] = d.output_height;
     } else {
-        dispatch.program =
-            plan_program(plan, "linear/depthwise_tiled.cl",
-                         "%s -DCOLUMNS=%d -DSTRIDE=%d -DUSE_DOT=%d -DROW_SUMS=%d %s", options.text,
-                         columns, d.stride_x, use_dot, use_dot && d.weight_zero_point,
-                         use_dot ? dot_option(plan->device.features) : "");
+        dispatch.program = plan_program(
+            plan, "linear/depthwise_tiled.cl",
+            "%s -DCOLUMNS=%d -DSIZE=%d -DSTRIDE=%d -DUSE_DOT=%d -DWEIGHT_ZERO_POINT=%d %s",
+            options.text, columns, d.kernel_width, d.stride_x, use_dot,
+            use_dot && has_weight_zero_point(linear),
+            use_dot ? dot_option(plan->device.features) : "");
         dispatch.kernel = "depthwise_tiled";
         dispatch.global[0] = tile_count(d.output_width, columns, d.dilation_x) * d.vectors;
         d.strip_rows =
@@ -170,7 +179,8 @@ static void lower(const struct node *node, struct plan *plan)
 const struct op op_depthwise_conv2d = {
     .name = "depthwise_conv2d",
     CONVOLUTION_PORTS,
-    .variants = (const struct variant *const[]){&tiled_dot, &tiled, &general, NULL},
+    .variants =
+        (const struct variant *const[]){&variant_depthwise_tiled_dot, &tiled, &general, NULL},
     .check = check,
     .lower = lower,
 };

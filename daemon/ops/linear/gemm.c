@@ -1,10 +1,10 @@
 #include "daemon/ops/linear/gemm.h"
 
-#include "daemon/ops/linear/options.h"
-#include "daemon/ops/linear/weights.h"
+#include <stdio.h>
 
 static const struct variant staged = {"gemm.tensor_core_staged", "gemm_lowp", FEATURE_PTX_MMA, 128};
-static const struct variant tensor_core = {"gemm.tensor_core", "gemm_lowp", FEATURE_PTX_MMA, 128};
+const struct variant variant_gemm_tensor_core = {"gemm.tensor_core", "gemm_lowp", FEATURE_PTX_MMA,
+                                                 128};
 static const struct variant x86 = {"gemm.x86_avx2", "gemm_lowp", FEATURE_X86_AVX2, 1};
 static const struct variant vector = {"gemm.vector", "gemm_lowp", 0, 16};
 static const struct variant dot_dp4a = {"gemm.dot_dp4a", "gemm_lowp", FEATURE_PTX_DP4A, 8};
@@ -14,9 +14,11 @@ static const struct variant dot_khr = {"gemm.dot_khr", "gemm_lowp", FEATURE_DOT_
 static const struct variant dot_arm = {"gemm.dot_arm", "gemm_lowp", FEATURE_DOT_ARM, 8};
 static const struct variant dot_plain = {"gemm.dot_plain", "gemm_lowp", 0, 8};
 
-const struct variant *const gemm_variants[] = {
-    &staged,  &tensor_core, &x86,       &vector, &dot_dp4a, &dot_arm_accumulate,
-    &dot_khr, &dot_arm,     &dot_plain, NULL};
+const struct variant *const gemm_variants[] = {&staged,    &variant_gemm_tensor_core,
+                                               &x86,       &vector,
+                                               &dot_dp4a,  &dot_arm_accumulate,
+                                               &dot_khr,   &dot_arm,
+                                               &dot_plain, NULL};
 
 struct gemm gemm_of(const struct linear *linear, int64_t rows)
 {
@@ -87,36 +89,61 @@ static int64_t tiles_per_unit(const struct gemm *gemm, const struct plan *plan, 
            gemm->linear->batches / max64(plan->device.compute_units, 1);
 }
 
-// Packs B and dispatches. Every integer kernel takes these arguments; the x86 one takes two more.
+struct packed gemm_pack(struct gemm *gemm, struct stage *stage, struct plan *plan,
+                        struct weight_layout layout)
+{
+    struct packed packed = pack_integers(plan, gemm->linear, stage, layout);
+    gemm->product.padded_columns = packed.padded_columns;
+    gemm->product.padded_depth = packed.padded_depth;
+    gemm->product.b_zero_point = packed.zero_point;
+    return packed;
+}
+
+// Every integer kernel takes these arguments; the x86 one takes two more.
 static void launch(struct gemm *gemm, struct stage *stage, struct plan *plan,
                    struct weight_layout layout, struct dispatch dispatch,
                    const int32_t *block_columns)
 {
-    struct packed packed = pack_integers(plan, gemm->linear, stage, layout);
-    struct product *p = &gemm->product;
-    p->padded_columns = packed.padded_columns;
-    p->padded_depth = packed.padded_depth;
-    p->b_zero_point = packed.zero_point;
+    struct packed packed = gemm_pack(gemm, stage, plan, layout);
     dispatch.global[2] = gemm->linear->batches;
     dispatch.args =
         ARGS(WRITES(gemm->output), READS(gemm->input), READS(packed.weights), READS(packed.table),
-             READS(stage->residual), VALUE(*p), VALUE(stage->argument),
+             READS(stage->residual), VALUE(gemm->product), VALUE(stage->argument),
              block_columns ? INT(gemm->input_bytes) : (struct arg){.kind = ARG_END},
              INT(block_columns ? *block_columns : 0));
     plan_dispatch(plan, dispatch);
 }
 
-static bool has_row_sums(const struct gemm *gemm)
+static int tile_step(const struct gemm *gemm, bool is_staged)
 {
-    return signed_zero_point(gemm->linear->weights) != 0;
+    return is_staged || (granule_of(gemm) == 16 && gemm->product.depth > 32) ? 64 : 32;
+}
+
+struct options gemm_tile_options(const struct gemm *gemm, int tiles, int panels, bool is_staged)
+{
+    struct options options;
+    int step = tile_step(gemm, is_staged);
+    snprintf(options.text, sizeof(options.text),
+             "-DTENSOR_CORES -DGATHER=%d -DGRANULE=%d -DSTEP=%d -DTILES=%d -DPANELS=%d "
+             "-DUNSIGNED_A=%d -DROW_SUMS=%d",
+             gemm->gather, is_staged ? 0 : (int)min64(granule_of(gemm), step / 4), step, tiles,
+             panels, gemm->linear->input->dtype == DTYPE_QASYMM8,
+             has_weight_zero_point(gemm->linear));
+    return options;
+}
+
+struct weight_layout gemm_tile_layout(const struct gemm *gemm, int tile_columns, bool is_staged)
+{
+    int step = tile_step(gemm, is_staged);
+    return (struct weight_layout){32, step, tile_columns, step, gemm->linear->input->zero_point};
 }
 
 static void lower_tensor_core(struct gemm *gemm, struct stage *stage, struct plan *plan,
                               bool is_staged)
 {
     struct product *p = &gemm->product;
-    int granule = granule_of(gemm), step = is_staged || (granule == 16 && p->depth > 32) ? 64 : 32;
     int tiles, panels = 1, warps_across = is_staged ? 2 : 1;
+    bool split = !is_staged && p->depth >= 256 && tiles_per_unit(gemm, plan, 16, 32) < 2;
     if (is_staged) {
         bool large = tiles_per_unit(gemm, plan, 128, 128) >= 2 && p->columns > 192;
         tiles = large ? 4 : 2;
@@ -126,20 +153,18 @@ static void lower_tensor_core(struct gemm *gemm, struct stage *stage, struct pla
     }
     int tile_rows = 16 * tiles * warps_across, tile_columns = 32 * panels * warps_across;
     p->column_tiles = (int32_t)divide_up(p->columns, tile_columns);
-    const struct tensor *input = gemm->linear->input;
     struct dispatch dispatch = {
         .program =
             plan_program(plan, is_staged ? "linear/gemm_mma_staged.cl" : "linear/gemm_mma.cl",
-                         "%s -DGATHER=%d -DGRANULE=%d -DSTEP=%d -DTILES=%d -DPANELS=%d "
-                         "-DUNSIGNED_A=%d -DROW_SUMS=%d",
+                         "%s %s -DSPLIT=%d",
                          lane_options(&plan->device, gemm->linear, stage, 8, p->columns).text,
-                         gemm->gather, is_staged ? 0 : (int)min64(granule, step / 4), step, tiles,
-                         panels, input->dtype == DTYPE_QASYMM8, has_row_sums(gemm)),
+                         gemm_tile_options(gemm, tiles, panels, is_staged).text, split),
         .kernel = is_staged ? "gemm_mma_staged" : "gemm_mma",
-        .global = {divide_up(p->rows, tile_rows) * p->column_tiles * (is_staged ? 128 : 32), 1},
+        .global = {divide_up(p->rows, tile_rows) * p->column_tiles *
+                       (is_staged || split ? 128 : 32),
+                   1},
         .local = {128}};
-    launch(gemm, stage, plan,
-           (struct weight_layout){32, step, tile_columns, step, input->zero_point}, dispatch, NULL);
+    launch(gemm, stage, plan, gemm_tile_layout(gemm, tile_columns, is_staged), dispatch, NULL);
 }
 
 static void lower_x86(struct gemm *gemm, struct stage *stage, struct plan *plan)
@@ -176,7 +201,7 @@ static void lower_dot(struct gemm *gemm, struct stage *stage, struct plan *plan,
     } else if (variant == &dot_dp4a && p->columns >= 64 &&
                tiles_per_unit(gemm, plan, 64, 64) >= 1) {
         // A phone's GPU has no registers for this tile.
-        rows = 8;
+        rows = tiles_per_unit(gemm, plan, 64, 64) >= 4 ? 8 : 4;
         quads = 2;
     }
     int split = variant == &vector ? group_rows : 1;
@@ -185,7 +210,7 @@ static void lower_dot(struct gemm *gemm, struct stage *stage, struct plan *plan,
             plan, "linear/gemm_dot.cl",
             "%s -DGATHER=%d -DGRANULE=%d -DROWS=%d -DQUADS=%d -DSPLIT=%d -DROW_SUMS=%d %s",
             lane_options(device, gemm->linear, stage, 4, p->columns).text, gemm->gather,
-            granule_of(gemm), rows, quads, split, has_row_sums(gemm),
+            granule_of(gemm), rows, quads, split, has_weight_zero_point(gemm->linear),
             dot_option(variant == &vector ? device->features : variant->features)),
         .kernel = "gemm_dot",
         .global = {8 * divide_up(p->columns, 32 * (int64_t)quads),
@@ -226,7 +251,7 @@ static const struct variant *choose_variant(const struct gemm *gemm, struct plan
     const struct variant *ranked[] = {&x86,
                                       p->rows == 1 ? &vector : NULL,
                                       deep ? can_stage : NULL,
-                                      &tensor_core,
+                                      &variant_gemm_tensor_core,
                                       &dot_dp4a,
                                       &dot_arm_accumulate,
                                       &dot_khr,
@@ -250,7 +275,7 @@ void gemm_lower(struct gemm gemm, struct plan *plan)
     }
     if (worth_padding(&gemm))
         pad_rows(&gemm, plan);
-    if (variant == &tensor_core || variant == &staged)
+    if (variant == &variant_gemm_tensor_core || variant == &staged)
         lower_tensor_core(&gemm, &stage, plan, variant == &staged);
     else
         lower_dot(&gemm, &stage, plan, variant);

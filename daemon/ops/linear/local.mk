@@ -1,7 +1,11 @@
 daemon_libcore_la_SOURCES += \
 	daemon/ops/linear/conv2d.c \
+	daemon/ops/linear/conv2d.h \
+	daemon/ops/linear/conv_depthwise.c \
+	daemon/ops/linear/conv_depthwise.h \
 	daemon/ops/linear/convolution.c \
 	daemon/ops/linear/convolution.h \
+	daemon/ops/linear/depthwise.h \
 	daemon/ops/linear/depthwise_conv2d.c \
 	daemon/ops/linear/fully_connected.c \
 	daemon/ops/linear/gemm.c \
@@ -16,8 +20,10 @@ daemon_libcore_la_SOURCES += \
 	daemon/ops/linear/weights.h
 
 KERNELS += \
+	kernels/linear/conv_depthwise.cl \
 	kernels/linear/depthwise.h \
 	kernels/linear/depthwise_general.cl \
+	kernels/linear/depthwise_rows.h \
 	kernels/linear/depthwise_tiled.cl \
 	kernels/linear/gemm_dot.cl \
 	kernels/linear/gemm_float.cl \
@@ -26,6 +32,7 @@ KERNELS += \
 	kernels/linear/gemm_x86.cl \
 	kernels/linear/lanes.h \
 	kernels/linear/layout.cl \
+	kernels/linear/mma_direct.h \
 	kernels/linear/mma_tile.h \
 	kernels/linear/prepare.cl \
 	kernels/linear/product.h \

@@ -4,7 +4,7 @@
 #include "daemon/ops/linear/stage.h"
 
 struct options {
-    char text[128];
+    char text[192];
 };
 
 // The best dot product among `features`, or none, which leaves plain C.

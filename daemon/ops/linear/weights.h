@@ -29,6 +29,12 @@ static inline int32_t signed_zero_point(const struct tensor *tensor)
     return tensor->zero_point - (tensor->dtype == DTYPE_QASYMM8 ? 128 : 0);
 }
 
+// True for all unsigned weights, so that the odd layer centred on 128 needs no program of its own.
+static inline bool has_weight_zero_point(const struct linear *linear)
+{
+    return linear->weights->dtype == DTYPE_QASYMM8 || linear->weights->zero_point;
+}
+
 static inline uint32_t flip_to_signed(const struct tensor *tensor)
 {
     return tensor->dtype == DTYPE_QASYMM8 ? 0x80808080U : 0;

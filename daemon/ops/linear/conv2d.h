@@ -1,0 +1,10 @@
+// The parts of conv2d that a fused kernel needs too.
+#pragma once
+
+#include "daemon/ops/linear/convolution.h"
+#include "daemon/ops/linear/gemm.h"
+
+bool conv2d_read(struct convolution *convolution, const struct node *node, struct status *status);
+
+// The convolution as a product, on the tensors' own buffers.
+struct gemm conv2d_gemm(const struct convolution *convolution);
