@@ -75,9 +75,25 @@ INLINE int multiply_add_high(int a, int b, long c)
 #endif
 }
 
+// With SATURATE_U8 or SATURATE_S8, each lane is first clamped to that type.
 INLINE uint low_bytes(int4 v)
 {
+#if SATURATE_U8 || SATURATE_S8
+    uint bytes = 0;
+    UNROLL for (int i = 0; i < 2; i++, v = v.zwxy) __asm__("cvt.pack.sat."
+#if SATURATE_U8
+                                                           "u8"
+#else
+                                                           "s8"
+#endif
+                                                           ".s32.b32 %0, %1, %2, %0;" :
+                                                           "+r"(bytes) : "r"(v.w),
+                                                           "r"(v.z));
+    return bytes;
+#else
+
     return pick_bytes(pick_bytes(v.x, v.y, 0x40), pick_bytes(v.z, v.w, 0x40), 0x5410);
+#endif
 }
 
 #if X86

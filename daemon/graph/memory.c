@@ -126,12 +126,7 @@ static void place(struct plan *plan, struct use **owners, struct use *use)
     } else {
         use->next_owner = *owners;
         owner = *owners = use;
-        if (plan->options.share_memory) { // TRANSITION
-            use->buffer->offset = round_up(plan->arena_bytes, plan->device.buffer_alignment);
-            plan->arena_bytes = use->buffer->offset + use->buffer->size;
-        }
     }
-    use->buffer->offset = owner->buffer->offset; // TRANSITION
     use->buffer->owner = (buffer_id)(owner->buffer - plan->buffers);
 }
 
@@ -159,7 +154,7 @@ void plan_lay_out(struct plan *plan)
         place_output(plan, &uses[plan->outputs[i].row_count]);
         place_output(plan, &uses[plan->outputs[i].buffer]);
     }
-    plan->arena_bytes = plan->output_bytes; // TRANSITION
+
     qsort(by_size, plan->buffer_count, sizeof(struct use *), larger_first);
     struct use *owners = NULL;
     for (size_t i = 0; i < plan->buffer_count; i++)

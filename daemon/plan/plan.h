@@ -104,7 +104,7 @@ struct plan {
 
     struct plan_port *inputs, *outputs; // as many as the graph has
     size_t input_count, output_count;
-    size_t arena_bytes;
+
     // Of the block that holds the outputs and row counts, so that one transfer can fetch them all.
     size_t output_bytes;
 };

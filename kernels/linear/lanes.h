@@ -63,6 +63,6 @@ INLINE int_lanes clamp_lanes(int_lanes value, int low, int high)
     value = value < low ? (int_lanes)low : value;
     return value > high ? (int_lanes)high : value;
 #else
-    return min(max(value, low), high);
+    return min(max(value, (int_lanes)low), (int_lanes)high);
 #endif
 }

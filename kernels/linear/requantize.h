@@ -87,7 +87,11 @@ INLINE int_lanes scale_lanes(int_lanes value, int_lanes multiplier, int_lanes sh
 INLINE int_lanes requantize(int_lanes sum, struct channels channels, struct stage stage)
 {
     int_lanes value = scale_lanes(sum, channels.multiplier, channels.shift, LARGE_MULTIPLIERS);
+#if SATURATE_U8 || SATURATE_S8
+    return value + stage.after; // low_bytes clamps it
+#else
     return clamp_lanes(value + stage.after, stage.low, stage.high);
+#endif
 }
 
 #else

@@ -55,6 +55,8 @@ static void lower(const struct node *node, struct plan *plan)
     struct stage conv_stage = stage_plan(&first.linear, plan),
                  stage = stage_plan(&second.linear, plan);
     stage.narrow = conv_stage.narrow = stage.narrow && conv_stage.narrow;
+    stage.whole_range &=
+        conv_stage.whole_range && first.linear.output->dtype == second.linear.output->dtype;
     stage.large_multipliers |= conv_stage.large_multipliers;
 
     struct gemm gemm = conv2d_gemm(&first);

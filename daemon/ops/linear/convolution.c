@@ -57,7 +57,7 @@ static void transpose(struct plan *plan, const struct tensor *tensor, buffer_id 
                       .kernel = kernels[dtype_info(tensor->dtype)->size],
                       .args = ARGS(WRITES(to), READS(from), INT(rows), INT(columns)),
                       .global = {divide_up(columns, 4), divide_up(rows, 4), tensor->shape.dims[0]},
-                      .local = {8, 8}});
+                      .local = {8, 4}});
 }
 
 struct nhwc_buffers convolution_enter(const struct convolution *convolution, struct plan *plan)

@@ -25,9 +25,13 @@ struct options lane_options(const struct device_info *device, const struct linea
         return options;
     }
     // On x86 neither special case is worth a program of its own.
+    bool large_multipliers = stage->narrow && (x86 || stage->large_multipliers);
+    bool aligned = stage->narrow && !x86 && row_length % lanes == 0;
+    const char *saturate = "";
+    if (aligned && stage->whole_range && !linear->sum && (device->features & FEATURE_PTX_MMA))
+        saturate = linear->output->dtype == DTYPE_QASYMM8 ? " -DSATURATE_U8" : " -DSATURATE_S8";
     snprintf(options.text, sizeof(options.text),
-             "-DLANES=%d%s -DNARROW=%d -DLARGE_MULTIPLIERS=%d -DALIGNED=%d -DRESIDUAL=%d", lanes,
-             primitives, stage->narrow, stage->narrow && (x86 || stage->large_multipliers),
-             stage->narrow && !x86 && row_length % lanes == 0, linear->sum != NULL);
+             "-DLANES=%d%s -DNARROW=%d -DLARGE_MULTIPLIERS=%d -DALIGNED=%d -DRESIDUAL=%d%s", lanes,
+             primitives, stage->narrow, large_multipliers, aligned, linear->sum != NULL, saturate);
     return options;
 }

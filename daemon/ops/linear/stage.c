@@ -329,6 +329,7 @@ struct stage stage_plan(const struct linear *linear, struct plan *plan)
         .narrow = kind == STAGE_FIXED_POINT && type->size == 1 && linear->weights &&
                   (!bias || bias->data),
     };
+    stage.whole_range = stage.argument.low == type->min && stage.argument.high == type->max;
     if (linear->sum)
         plan_sum(linear, &stage);
     int64_t channels = linear_channels(linear);

@@ -59,6 +59,7 @@ struct stage {
     buffer_id residual;     // the other addend of a fused add
     buffer_id scaling;      // a multiplier and a shift for each channel
     bool narrow;            // fixed point to 8 bits, with every step inside 32 bits
+    bool whole_range;       // nothing is clamped but to the output's type
     bool large_multipliers; // some channel has no right shift
 };
 
