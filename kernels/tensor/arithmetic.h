@@ -1,45 +1,33 @@
-// One element of a quantized add, sub, mul or prelu. Operands and results are in the unsigned form
-// of byte_encoding.
+// scale_fixed_point for a chunk, in a form that a CPU keeps in vector registers.
 #pragma once
 
 #include "kernels/fixed_point.h"
-#include "kernels/tensor/arguments.h"
+#include "kernels/tensor/chunks.h"
 
-static inline int apply_rescale(int x, struct rescale rescale)
+#define MULTIPLY_HIGH(i) multiply_high(x.s##i, rescale.multiplier)
+
+INLINE int8 rescale_chunk(int8 x, struct rescale rescale)
 {
-    return scale_fixed_point(x, rescale.multiplier, rescale.exponent);
+    if (rescale.exponent > 0) {
+        int bits = min(rescale.exponent, 31);
+        int most = INT_MAX >> bits;
+        x = x > most ? (int8)INT_MAX : x < ~most ? (int8)INT_MIN : x << bits;
+    }
+#if X86
+    x = CONVERT(int, (CONVERT(long, x) * (long)rescale.multiplier + (1L << 30)) >> 31);
+#else
+    x = (int8)(EACH(MULTIPLY_HIGH));
+#endif
+    int bits = max(-rescale.exponent, 0);
+    int mask = (int)((1U << bits) - 1);
+    // Sign bits stand in for comparisons, which Oclgrind 21.10 widens wrongly in vectors.
+    int8 threshold = (mask >> 1) - (x >> 31);
+    return (x >> bits) - ((threshold - (x & mask)) >> 31);
 }
 
-static inline int finish_binary(int x, const struct binary_quantization *q)
+// Adds the zero point to a result of any size, and keeps it from `low` to `high`.
+INLINE int8 finish_chunk(int8 x, int zero_point, int low, int high)
 {
-    return clamp(x, q->low - q->output.zero_point, q->high - q->output.zero_point) +
-           q->output.zero_point;
-}
-
-// Brings an operand to the scale that both share. Its rescale is at most a half.
-static inline int widen_addend(int x, struct byte_encoding encoding, struct rescale rescale)
-{
-    int wide = (x - encoding.zero_point) * (1 << ADD_HEADROOM);
-    return shift_right_rounding(multiply_high(wide, rescale.multiplier), -rescale.exponent);
-}
-
-static inline int quantized_add(int a, int b, const struct binary_quantization *q)
-{
-    int left = widen_addend(a, q->a, q->a_rescale);
-    int right = widen_addend(b, q->b, q->b_rescale);
-    int sum = q->function == BINARY_SUB ? left - right : left + right;
-    return finish_binary(apply_rescale(sum, q->output_rescale), q);
-}
-
-static inline int quantized_mul(int a, int b, const struct binary_quantization *q)
-{
-    int product = (a - q->a.zero_point) * (b - q->b.zero_point);
-    return finish_binary(apply_rescale(product, q->output_rescale), q);
-}
-
-static inline int quantized_prelu(int a, int b, const struct binary_quantization *q)
-{
-    int value = a - q->a.zero_point;
-    return value < 0 ? quantized_mul(a, b, q)
-                     : finish_binary(apply_rescale(value, q->a_rescale), q);
+    int8 lowest = low - zero_point, highest = high - zero_point;
+    return LARGER(SMALLER(x, highest), lowest) + zero_point;
 }

@@ -8,7 +8,7 @@ struct span {
     int length;
 };
 
-static inline struct span find_span(const struct broadcast *shape)
+INLINE struct span find_span(const struct broadcast *shape)
 {
     uint item = get_global_id(0);
     uint row = shape->rank > 1 ? item / shape->runs_per_row : 0;
@@ -28,9 +28,16 @@ static inline struct span find_span(const struct broadcast *shape)
     return span;
 }
 
-#define ADD(i) quantized_add(x.s##i, y.s##i, &q)
-#define MUL(i) quantized_mul(x.s##i, y.s##i, &q)
-#define PRELU(i) quantized_prelu(x.s##i, y.s##i, &q)
+INLINE int8 combine(int8 a, int8 b, const struct binary_quantization *q)
+{
+    if (q->function == BINARY_MUL)
+        return rescale_chunk(a * b, q->output_rescale);
+    if (q->function == BINARY_PRELU)
+        return a < 0 ? rescale_chunk(a * b, q->output_rescale) : rescale_chunk(a, q->a_rescale);
+    a = rescale_chunk(a << ADD_HEADROOM, q->a_rescale);
+    b = rescale_chunk(b << ADD_HEADROOM, q->b_rescale);
+    return rescale_chunk(q->function == BINARY_SUB ? a - b : a + b, q->output_rescale);
+}
 
 kernel void binary_bytes(global const uchar *a, global const uchar *b, global uchar *output,
                          struct broadcast shape, struct binary_quantization q)
@@ -43,9 +50,8 @@ kernel void binary_bytes(global const uchar *a, global const uchar *b, global uc
                                    : (int8)(a[span.a] ^ q.a.flip);
         int8 y = shape.b_stride[0] ? load_bytes(b, span.b + i, shape.b_count, q.b.flip)
                                    : (int8)(b[span.b] ^ q.b.flip);
-        int8 result = q.function == BINARY_MUL     ? (int8)(EACH(MUL))
-                      : q.function == BINARY_PRELU ? (int8)(EACH(PRELU))
-                                                   : (int8)(EACH(ADD));
+        int8 result = combine(x - q.a.zero_point, y - q.b.zero_point, &q);
+        result = finish_chunk(result, q.output.zero_point, q.low, q.high);
         store_bytes(output, span.output + i, span.length - i, result, q.output.flip);
     }
 }
@@ -64,7 +70,8 @@ kernel void binary_floats(global const float *a, global const float *b, global f
         float8 result = function == BINARY_ADD   ? x + y
                         : function == BINARY_SUB ? x - y
                         : function == BINARY_MUL ? x * y
-                                                 : select(x * y, x, x >= 0.0F);
+                        : x >= 0.0F              ? x
+                                                 : x * y;
         store_floats(output, span.output + i, span.length - i, limit_floats(result, low, high));
     }
 }

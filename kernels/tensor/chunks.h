@@ -2,14 +2,33 @@
 // 16-byte boundary, so an offset shows whether one wide access will do.
 #pragma once
 
+#include "kernels/primitives.h"
 #include "kernels/tensor/arguments.h"
 
 #define EACH(f) f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7)
 
+#if X86
+// PoCL's built-ins move and convert one element at a time; Clang's own forms stay vectors.
+#define LOOSE(type)                                                                                \
+    struct __attribute__((packed, may_alias)) {                                                    \
+        type##8 all;                                                                               \
+    }
+#define LOAD_LOOSE(type, pointer) (((global const LOOSE(type) *)(pointer))->all)
+#define STORE_LOOSE(type, chunk, pointer) (((global LOOSE(type) *)(pointer))->all = (chunk))
+#define CONVERT(type, chunk) __builtin_convertvector(chunk, type##8)
+#else
+#define LOAD_LOOSE(type, pointer) vload8(0, pointer)
+#define STORE_LOOSE(type, chunk, pointer) vstore8(chunk, 0, pointer)
+#define CONVERT(type, chunk) convert_##type##8(chunk)
+#endif
+
+#define LARGER(a, b) ((b) > (a) ? (b) : (a))
+#define SMALLER(a, b) ((b) < (a) ? (b) : (a))
+
 // Elements past the end of the buffer, which holds `count`, repeat its last.
 #define CLAMPED(i) source[min(offset + i, count - 1)]
 
-static inline int8 load_bytes(global const uchar *source, uint offset, uint count, int flip)
+INLINE int8 load_bytes(global const uchar *source, uint offset, uint count, int flip)
 {
     uchar8 bytes;
     if (offset + CHUNK > count)
@@ -17,16 +36,16 @@ static inline int8 load_bytes(global const uchar *source, uint offset, uint coun
     else if (offset % CHUNK == 0)
         bytes = *(global const uchar8 *)(source + offset);
     else
-        bytes = vload8(0, source + offset);
-    return convert_int8(bytes) ^ flip;
+        bytes = LOAD_LOOSE(uchar, source + offset);
+    return CONVERT(int, bytes) ^ flip;
 }
 
-static inline float8 load_floats(global const float *source, uint offset, uint count)
+INLINE float8 load_floats(global const float *source, uint offset, uint count)
 {
     if (offset + CHUNK > count)
         return (float8)(EACH(CLAMPED));
     if (offset % 4 != 0)
-        return vload8(0, source + offset);
+        return LOAD_LOOSE(float, source + offset);
     global const float4 *aligned = (global const float4 *)(source + offset);
     return (float8)(aligned[0], aligned[1]);
 }
@@ -34,18 +53,18 @@ static inline float8 load_floats(global const float *source, uint offset, uint c
 #define STORE_IF_WANTED(i) (i < wanted ? target[offset + i] = chunk.s##i : 0)
 
 // Stores the first `wanted` elements, or all if that is more than a chunk.
-static inline void store_bytes(global uchar *target, uint offset, int wanted, int8 values, int flip)
+INLINE void store_bytes(global uchar *target, uint offset, int wanted, int8 values, int flip)
 {
-    uchar8 chunk = convert_uchar8(values ^ flip);
+    uchar8 chunk = CONVERT(uchar, values ^ flip);
     if (wanted < CHUNK)
         EACH(STORE_IF_WANTED);
     else if (offset % CHUNK == 0)
         *(global uchar8 *)(target + offset) = chunk;
     else
-        vstore8(chunk, 0, target + offset);
+        STORE_LOOSE(uchar, chunk, target + offset);
 }
 
-static inline void store_floats(global float *target, uint offset, int wanted, float8 chunk)
+INLINE void store_floats(global float *target, uint offset, int wanted, float8 chunk)
 {
     if (wanted < CHUNK) {
         EACH(STORE_IF_WANTED);
@@ -54,14 +73,14 @@ static inline void store_floats(global float *target, uint offset, int wanted, f
         aligned[0] = chunk.lo;
         aligned[1] = chunk.hi;
     } else {
-        vstore8(chunk, 0, target + offset);
+        STORE_LOOSE(float, chunk, target + offset);
     }
 }
 
 // Unlike clamp, it lets NaN through.
-static inline float8 limit_floats(float8 x, float low, float high)
+INLINE float8 limit_floats(float8 x, float low, float high)
 {
-    return select(select(x, (float8)high, x > high), (float8)low, x < low);
+    return x < low ? (float8)low : x > high ? (float8)high : x;
 }
 
 #define COPY_UNITS(type)                                                                           \
@@ -69,8 +88,8 @@ static inline float8 limit_floats(float8 x, float low, float high)
         ((global type *)target)[to + i] = ((global const type *)source)[from + i * step];
 
 // Offsets and the source's step count units.
-static inline void copy_units(global uchar *target, int to, global const uchar *source, int from,
-                              int step, int count, int unit)
+INLINE void copy_units(global uchar *target, int to, global const uchar *source, int from, int step,
+                       int count, int unit)
 {
     if (unit == 16) {
         COPY_UNITS(uint4)

@@ -11,7 +11,7 @@ struct window {
     int channels; // from this chunk to the pixel's end
 };
 
-static inline struct window find_window(const struct pool_args *args)
+INLINE struct window find_window(const struct pool_args *args)
 {
     struct window window = {0};
     if (get_global_id(0) >= (size_t)args->items)
@@ -40,8 +40,6 @@ static inline struct window find_window(const struct pool_args *args)
              x < (uint)window.width;                                                               \
              x += get_local_size(1), offset += get_local_size(1) * args.channels)
 
-#define RESCALE(i) apply_rescale(total.s##i, args.rescale)
-
 kernel void pool_bytes(global const uchar *input, global uchar *output, struct pool_args args)
 {
     local int8 shared[MAX_LANES];
@@ -52,9 +50,9 @@ kernel void pool_bytes(global const uchar *input, global uchar *output, struct p
     FOR_EACH_OFFSET(offset)
     {
         int8 values = load_bytes(input, offset, args.input_count, flip);
-        total = is_max ? max(total, values) : total + values;
+        total = is_max ? LARGER(total, values) : total + values;
     }
-    REDUCE_LANES(int8, shared, total, is_max ? max(total, other) : total + other);
+    REDUCE_LANES(int8, shared, total, is_max ? LARGER(total, other) : total + other);
     if (get_local_id(1) > 0 || !window.channels)
         return;
 
@@ -62,13 +60,14 @@ kernel void pool_bytes(global const uchar *input, global uchar *output, struct p
     if (args.function == POOL_AVERAGE) {
         // Ties go away from the stored 0.
         total -= flip * count;
-        total = (total + select((int8)(count / 2), (int8)(-(count / 2)), total < 0)) / count + flip;
+        total = (total + (total < 0 ? (int8)(-(count / 2)) : (int8)(count / 2))) / count + flip;
     } else if (args.function == POOL_MEAN) {
         total -= args.input_encoding.zero_point * count;
-        total = add_sat((int8)(EACH(RESCALE)), (int8)args.output_encoding.zero_point);
+        total = finish_chunk(rescale_chunk(total, args.rescale), args.output_encoding.zero_point, 0,
+                             255);
     }
-    store_bytes(output, window.output, window.channels, clamp(total, (int)args.low, (int)args.high),
-                args.output_encoding.flip);
+    store_bytes(output, window.output, window.channels,
+                finish_chunk(total, 0, (int)args.low, (int)args.high), args.output_encoding.flip);
 }
 
 kernel void pool_floats(global const float *input, global float *output, struct pool_args args)
@@ -80,9 +79,9 @@ kernel void pool_floats(global const float *input, global float *output, struct 
     FOR_EACH_OFFSET(offset)
     {
         float8 values = load_floats(input, offset, args.input_count);
-        total = is_max ? fmax(total, values) : total + values;
+        total = is_max ? LARGER(total, values) : total + values;
     }
-    REDUCE_LANES(float8, shared, total, is_max ? fmax(total, other) : total + other);
+    REDUCE_LANES(float8, shared, total, is_max ? LARGER(total, other) : total + other);
     if (get_local_id(1) > 0 || !window.channels)
         return;
     if (!is_max)

@@ -10,7 +10,7 @@ struct place {
     int length;
 };
 
-static inline struct place find_place(const struct resize_args *args)
+INLINE struct place find_place(const struct resize_args *args)
 {
     uint item = get_global_id(0);
     uint pixel = item / args->runs_per_pixel;
@@ -24,12 +24,12 @@ static inline struct place find_place(const struct resize_args *args)
     return place;
 }
 
-static inline uint input_offset(const struct resize_args *args, struct place place, int y, int x)
+INLINE uint input_offset(const struct resize_args *args, struct place place, int y, int x)
 {
     return ((place.image_row + y) * args->input[1] + x) * args->channels + place.channel;
 }
 
-static inline int nearest(const struct resize_args *args, int axis, int position)
+INLINE int nearest(const struct resize_args *args, int axis, int position)
 {
     float source = (position + (args->half_pixel_centers ? 0.5F : 0.0F)) * args->scale[axis];
     int whole = convert_int_sat(source);
@@ -53,8 +53,7 @@ struct neighbours {
     int weight_q10;
 };
 
-static inline struct neighbours real_neighbours(const struct resize_args *args, int axis,
-                                                int position)
+INLINE struct neighbours real_neighbours(const struct resize_args *args, int axis, int position)
 {
     float scale = args->scale[axis];
     float source = args->half_pixel_centers ? (position + 0.5F) * scale - 0.5F : position * scale;
@@ -65,8 +64,7 @@ static inline struct neighbours real_neighbours(const struct resize_args *args, 
     return result;
 }
 
-static inline struct neighbours fixed_neighbours(const struct resize_args *args, int axis,
-                                                 int position)
+INLINE struct neighbours fixed_neighbours(const struct resize_args *args, int axis, int position)
 {
     int scale = args->scale_q10[axis];
     long source = (long)position * scale + (args->half_pixel_centers ? scale / 2 - 512 : 0);
@@ -83,7 +81,7 @@ static inline struct neighbours fixed_neighbours(const struct resize_args *args,
 
 #define OFFSET(y, x) (input_offset(&args, place, y, x) + i)
 #define FLOATS(y, x) load_floats(input, OFFSET(y, x), args.input_count)
-#define UNSIGNED_BYTES(y, x) convert_float8(load_bytes(input, OFFSET(y, x), args.input_count, 0))
+#define UNSIGNED_BYTES(y, x) CONVERT(float, load_bytes(input, OFFSET(y, x), args.input_count, 0))
 #define SIGNED_BYTES(y, x) (load_bytes(input, OFFSET(y, x), args.input_count, 128) - 128)
 
 kernel void bilinear_floats(global const float *input, global float *output,
@@ -107,7 +105,7 @@ kernel void bilinear_unsigned(global const uchar *input, global uchar *output,
     struct neighbours y = real_neighbours(&args, 0, place.y);
     struct neighbours x = real_neighbours(&args, 1, place.x);
     for (int i = 0; i < place.length; i += CHUNK) {
-        int8 rounded = convert_int8(BLEND(UNSIGNED_BYTES) + 0.5F);
+        int8 rounded = CONVERT(int, BLEND(UNSIGNED_BYTES) + 0.5F);
         store_bytes(output, place.output + i, place.length - i, rounded, 0);
     }
 }
@@ -126,8 +124,8 @@ kernel void bilinear_signed(global const uchar *input, global uchar *output,
         int8 lower = SIGNED_BYTES(y.high, x.low) * (1024 - x.weight_q10) +
                      SIGNED_BYTES(y.high, x.high) * x.weight_q10;
         int8 blend = upper * (1024 - y.weight_q10) + lower * y.weight_q10;
-        // A true comparison is -1, which takes negative ties away from zero.
+        // The sign takes negative ties away from zero.
         store_bytes(output, place.output + i, place.length - i,
-                    (blend + (1 << 19) + (blend < 0)) >> 20, 0);
+                    (blend + (1 << 19) + (blend >> 31)) >> 20, 0);
     }
 }

@@ -58,7 +58,7 @@ kernel void softmax_bytes(global const uchar *input, global const int *table, gl
     FOR_EACH_CHUNK(at)
     {
         int8 below = ((int)peak - load_bytes(input, start + at, count, flip)) & 255;
-        store_bytes(output, start + at, length - at, min((int8)(EACH(SHARE)), 255), flip);
+        store_bytes(output, start + at, length - at, min((int8)(EACH(SHARE)), (int8)255), flip);
     }
 }
 
@@ -111,10 +111,24 @@ kernel void arg_max(global const uchar *input, global uint *output, int rows, in
 
     // The value is above the inverted index, so that ties go to the lower one.
     ulong best = 0;
-    for (uint i = get_local_id(1); i < length; i += get_local_size(1)) {
-        uint at = start + i * inner;
-        uint value = flip < 0 ? float_order(((global const uint *)input)[at]) : input[at] ^ flip;
-        best = max(best, (ulong)value << 32 | ~i);
+    if (flip >= 0 && inner == 1) {
+        FOR_EACH_CHUNK(at)
+        {
+            int8 keys = load_bytes(input, start + at, rows * depth, flip) * CHUNK +
+                        (int8)(7, 6, 5, 4, 3, 2, 1, 0);
+            keys &= IS_IN_ROW(at);
+            int4 four = LARGER(keys.lo, keys.hi);
+            int2 two = LARGER(four.lo, four.hi);
+            uint key = LARGER(two.x, two.y);
+            best = max(best, (ulong)(key / CHUNK) << 32 | ~(at + CHUNK - 1 - key % CHUNK));
+        }
+    } else {
+        for (uint i = get_local_id(1); i < length; i += get_local_size(1)) {
+            uint at = start + i * inner;
+            uint value =
+                flip < 0 ? float_order(((global const uint *)input)[at]) : input[at] ^ flip;
+            best = max(best, (ulong)value << 32 | ~i);
+        }
     }
     REDUCE_LANES(ulong, shared, best, max(best, other));
     if (get_local_id(1) > 0 || !length)

@@ -13,7 +13,7 @@ kernel void look_up(global const uchar *input, global const uchar *table, global
     }
 }
 
-static float8 evaluate(float8 x, int function, float alpha)
+INLINE float8 evaluate(float8 x, int function, float alpha)
 {
     switch (function) {
     case UNARY_LOGISTIC:
@@ -27,7 +27,7 @@ static float8 evaluate(float8 x, int function, float alpha)
     case UNARY_RELU6:
         return limit_floats(x, 0, 6);
     default:
-        return select(x * alpha, x, x > 0.0F);
+        return x > 0.0F ? x : x * alpha;
     }
 }
 

@@ -5,6 +5,8 @@ import pytest
 
 import armcld
 from armcld import Graph, Tensor
+from harness.layer import layer
+from harness.references import cases_of, check_cases
 
 IMAGE = Tensor("F32", (1, 4, 4, 3), name="image")
 BYTES = Tensor("QASYMM8", (1, 4, 4, 3), scale=0.5, name="bytes")
@@ -125,3 +127,13 @@ def test_variable_rows_cannot_be_mixed(client, op, params):
     graph.outputs.append(append(graph, op, boxes, **params))
     with pytest.raises(armcld.Error, match="rows of tensor 'kept_boxes' depend on the data"):
         client.validate(graph)
+
+
+@pytest.mark.slow
+def test_the_launch_shapes_of_a_gpu(start_daemon):
+    """A GPU gets short runs and many lanes, where a CPU gets long runs and few."""
+    env = layer(gpu=1, compute_units=100, guards=1)
+    ops = ("softmax", "mean", "max_pool2d", "arg_max", "add", "relu", "pad", "concatenation")
+    with start_daemon(env=env).connect() as client:
+        for op in (*ops, "quantize", "resize_bilinear", "resize_nearest_neighbor"):
+            assert check_cases(client, cases_of(op), shared=False, share_memory=False)

@@ -31,7 +31,7 @@ static void lower(const struct node *node, struct plan *plan)
     int64_t rows = tensor_elements(output);
     int64_t depth = input->shape.dims[axis];
     int flip = input->dtype == DTYPE_F32 ? -1 : byte_encoding_of(input).flip;
-    dispatch_reduction(plan, "tensor/rows.cl", "arg_max", rows, depth / 4,
+    dispatch_reduction(plan, "tensor/rows.cl", "arg_max", rows, depth / CHUNK,
                        ARGS(READS(input->buffer), WRITES(output->buffer), INT(rows), INT(depth),
                             INT(shape_product(&input->shape, axis + 1, rank)), INT(flip),
                             INT(output->dtype == DTYPE_S64)));

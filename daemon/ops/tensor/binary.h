@@ -13,5 +13,5 @@ struct binary_quantization {
     int32_t low, high;
 };
 
-// The numbers that kernels/tensor/arithmetic.h needs, for a checked 8-bit add, sub, mul or prelu.
+// The numbers that a kernel needs, for a checked 8-bit add, sub, mul or prelu.
 struct binary_quantization binary_quantization_of(const struct node *node);

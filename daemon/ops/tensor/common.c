@@ -100,11 +100,17 @@ int units_per_item(const struct plan *plan, int unit)
     return run_length(plan, unit < 4 ? 4 / unit : 1);
 }
 
+static program_id program_of(struct plan *plan, const char *source)
+{
+    return plan_program(plan, source, "%s",
+                        plan->device.features & FEATURE_X86_AVX2 ? "-DX86" : "");
+}
+
 void dispatch_items(struct plan *plan, const char *source, const char *kernel, int64_t items,
                     const struct arg *args)
 {
     plan_dispatch(plan, (struct dispatch){
-                            .program = plan_program(plan, source, "%s", ""),
+                            .program = program_of(plan, source),
                             .kernel = kernel,
                             .args = args,
                             .global = {(size_t)items, 1, 1},
@@ -127,7 +133,7 @@ void dispatch_reduction(struct plan *plan, const char *source, const char *kerne
         width *= 2;
 
     plan_dispatch(plan, (struct dispatch){
-                            .program = plan_program(plan, source, "%s", ""),
+                            .program = program_of(plan, source),
                             .kernel = kernel,
                             .args = args,
                             .global = {(size_t)items, (size_t)lanes, 1},
