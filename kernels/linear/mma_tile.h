@@ -60,15 +60,13 @@ INLINE void tile_finish(const struct tile *tile, __global uchar *output, const _
 {
     UNROLL for (int n = 0; n < PANELS; n++, column += 32)
     {
-        if (column >= p.columns)
-            return;
-        struct channels channels = load_channels(table, batch * p.padded_columns + column, stage);
-        UNROLL for (int r = 0; r < ROWS; r++)
-        {
+        if (column < p.columns) {
+            struct channels channels =
+                load_channels(table, batch * p.padded_columns + column, stage);
             // A row past the end repeats the last. Storing it again is cheaper than a branch.
-
-            finish(output, residual, output_at(p, batch, min(row + 8 * r, p.rows - 1), column),
-                   p.columns - column, tile_row(tile, r, n, p), channels, stage);
+            UNROLL for (int r = 0; r < ROWS; r++)
+                finish(output, residual, output_at(p, batch, min(row + 8 * r, p.rows - 1), column),
+                       p.columns - column, tile_row(tile, r, n, p), channels, stage);
         }
     }
 }
