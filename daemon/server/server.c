@@ -30,18 +30,23 @@ static bool was_up, draining, worker_told_to_stop;
 static uint64_t drain_start_ms, last_work_ms;
 static int exit_code;
 
+static const Armcld__V1__DeviceStatus *reported_device(void)
+{
+    static const Armcld__V1__DeviceStatus unknown = ARMCLD__V1__DEVICE_STATUS__INIT;
+    const Armcld__Worker__Report *report = supervisor_facts().report;
+    return report && report->device ? report->device : &unknown;
+}
+
 // ---------------------------------------------------------------- systemd
 
 static void notify_state(const char *prefix)
 {
-    const Armcld__Worker__Report *report = supervisor_facts().report;
     const char *fault = supervisor_fault();
     char line[256];
     if (fault)
         snprintf(line, sizeof(line), "The device is down: %.200s", fault);
     else
-        snprintf(line, sizeof(line), "Serving on %s",
-                 report && report->device && report->device->name ? report->device->name : "?");
+        snprintf(line, sizeof(line), "Serving on %s", reported_device()->name ?: "?");
     text_make_one_line(line);
     sd_notifyf(false, "%sSTATUS=%s", prefix, line);
 }
@@ -176,8 +181,10 @@ static void watch_signals(void)
 
 static void on_worker_up(void)
 {
-    if (was_up)
-        log_info("a new worker is up");
+    const Armcld__V1__DeviceStatus *device = reported_device();
+    log_info("%s %s (%s; %s, driver %s)", was_up ? "a new worker is using" : "using",
+             device->name ?: "?", device->type ?: "?", device->platform ?: "?",
+             device->driver ?: "?");
     if (!draining)
         notify_state("READY=1\n");
     was_up = true;

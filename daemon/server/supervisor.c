@@ -42,7 +42,7 @@ static struct table calls;
 static uint64_t last_call_id, generation, earlier_programs_compiled;
 static uint64_t last_tick_ms, resumed_ms, last_loss_ms;
 static unsigned restarts, fruitless_lives, failed_starts;
-static bool driver_cache_is_suspect, is_down, stopping;
+static bool is_down, stopping;
 static struct status fault = {.message = "the worker is starting"};
 static Armcld__Worker__Event *last_report;
 
@@ -219,13 +219,12 @@ static unsigned blame_busy_graphs(const struct board_slot *slots)
     return most;
 }
 
-// Returns whether the evidence also points at the driver's cache.
-static bool blame_for_crash(const struct worker_board *board)
+static void blame_for_crash(const struct worker_board *board)
 {
     // A graph that is being built cannot clear itself by running, so it is spared if a running one
     // has done this before.
-    return blame_busy_graphs(board->device) > 1 || blame_busy_graphs(board->build) > 0 ||
-           !life.finished_a_run;
+    if (blame_busy_graphs(board->device) <= 1)
+        blame_busy_graphs(board->build);
 }
 
 static void describe_end(const struct process *process)
@@ -249,10 +248,10 @@ static void bury(void)
 
     // A kill from outside says nothing about the driver or about any graph.
     const bool innocent = process->exit_signal == SIGKILL && !life.killed;
-    const bool crashed = !innocent && !life.hung && !life.refused;
     if (life.hung)
         hooks->blame(life.hung_graph);
-    driver_cache_is_suspect = crashed && blame_for_crash(process->board);
+    else if (!innocent && !life.refused)
+        blame_for_crash(process->board);
     fruitless_lives = life.finished_a_run ? 0 : fruitless_lives + !innocent;
     failed_starts += !life.was_up && !innocent;
     const bool hopeless = life.refused || !process->exited || failed_starts >= QUICK_RESTARTS;
@@ -307,7 +306,6 @@ static void spawn(void)
     start.cache_directory = (char *)config.cache_dir;
     SET(start, max_cache_bytes, config.limits[LIMIT_CACHE_BYTES]);
     SET(start, log_level, config.log_level);
-    SET(start, failed_starts, driver_cache_is_suspect ? (fruitless_lives ?: 1) : 0);
     Armcld__Worker__Command command = COMMAND(START, start, &start);
     SET(command, id, ++last_call_id);
     supervisor_send(&command, -1);

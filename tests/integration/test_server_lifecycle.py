@@ -44,6 +44,11 @@ def armcld(*args):
     return done
 
 
+def test_it_logs_its_device(daemon):
+    name = status_of(daemon)["device"]["name"]
+    assert f"using {name} (" in daemon.log()
+
+
 def test_a_live_daemon_is_not_displaced(daemon):
     second = armcld("--socket", daemon.socket)
     assert second.returncode == 1
