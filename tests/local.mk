@@ -11,6 +11,6 @@ dist-tests:
 CLEANFILES += tidy-flags
 tidy-flags: $(BUILT_SOURCES) config.h
 	echo -D_GNU_SOURCE -include $(abs_top_builddir)/config.h -I$(abs_top_srcdir) \
-		-I$(abs_top_builddir) -I$(abs_top_srcdir)/client/lib -DCL_TARGET_OPENCL_VERSION=120 \
+		-I$(abs_top_builddir) -I$(abs_top_srcdir)/client/lib \
 		'-DSYSCONFDIR="$(sysconfdir)"' \
 		$(STB_CFLAGS:-I%=-isystem %) $(filter-out -Werror,$(AM_CFLAGS)) >$@
