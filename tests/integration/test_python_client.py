@@ -167,6 +167,27 @@ def test_a_graph_of_two_nodes(client):
     assert any("second" in dispatch.node for dispatch in outputs.dispatches)
 
 
+@pytest.mark.parametrize("make", ["none", "ordinary", "shared"])
+def test_rows_that_depend_on_the_data(client, make):
+    inputs = {
+        "scores": armcld.Tensor("F32", (200, 2)),
+        "boxes": np.tile(ramp((200, 1), np.float32) * 20, 8) + np.float32([0, 0, 9, 9] * 2),
+        "batch_index": np.zeros(200, np.int32),
+    }
+    types = {"scores": "F32", "boxes": "F32", "classes": "S32", "batch_index": "S32"}
+    outputs = {role: armcld.Tensor(dtype) for role, dtype in types.items()}
+    graph = armcld.Graph([inputs["scores"]], outputs.values())
+    graph.add("box_nms_limit", inputs, outputs, score_threshold=0.5)
+    model = client.prepare(graph)
+    assert all(tensor.variable_rows for tensor in model.outputs)
+    new = {"ordinary": np.empty, "shared": client.shared_array}.get(make)
+    out = new and [new(tensor.shape, tensor.storage) for tensor in model.outputs]
+    for rows in (3, 0, 200, 0, 7):
+        scores = np.zeros((200, 2), np.float32)
+        scores[:rows] = 1
+        assert_array_equal(model.run(scores, out=out)[1], inputs["boxes"][:rows, :4])
+
+
 def test_shared_arrays_are_used_in_place(client, mirror):
     frames = client.shared_array((3, 64, 48), np.int32)
     frames[1] = ramp((64, 48))

@@ -80,6 +80,9 @@ class Client:
         # One waiting thread reads for all of them.
         self._reading = False
         self._has_read = threading.Condition(self._lock)
+        self._waiting = 0
+        self._readable = select.poll()
+        self._readable.register(session.socket, select.POLLIN)
 
     def __enter__(self) -> "Client":
         return self
@@ -184,7 +187,11 @@ class Client:
         while not ready():
             left = None if give_up is None else max(give_up - time.monotonic(), 0)
             if self._reading and not session.has_output:
-                self._has_read.wait(left)
+                self._waiting += 1
+                try:
+                    self._has_read.wait(left)
+                finally:
+                    self._waiting -= 1
             else:
                 self._exchange(left)
             if left == 0 and not ready():
@@ -192,8 +199,10 @@ class Client:
 
     def _exchange(self, seconds: float | None) -> None:
         session = self._session
-        poller = select.poll()
-        poller.register(session.socket, select.POLLIN | select.POLLOUT * session.has_output)
+        poller = self._readable
+        if is_writer := session.has_output:
+            poller = select.poll()
+            poller.register(session.socket, select.POLLIN | select.POLLOUT)
         is_reader = not self._reading
         self._reading = True
         try:
@@ -204,11 +213,13 @@ class Client:
                 self._lock.acquire()
             if is_reader:
                 session.receive()
-            session.flush()
+            if is_writer:
+                session.flush()
         finally:
             if is_reader:
                 self._reading = False
-                self._has_read.notify_all()
+                if self._waiting:
+                    self._has_read.notify_all()
 
 
 class Model:
@@ -248,7 +259,7 @@ class Model:
         """
         client = self._client
         with client._lock:
-            run = self._prepared.start(inputs, out, priority, deadline, profile)
+            run = self._prepared.start(inputs, out, (priority, deadline, profile))
             client._finish(run.call, client.timeout)
         return run.outputs()
 
@@ -263,7 +274,7 @@ class Model:
         """Sends a run and returns at once. Leave shared arrays alone until it is done."""
         client = self._client
         with client._lock:
-            run = self._prepared.start(inputs, out, priority, deadline, profile)
+            run = self._prepared.start(inputs, out, (priority, deadline, profile))
             client._wait(lambda: not client._session.has_output, client.timeout)
         return PendingRun(client, run)
 

@@ -1,11 +1,11 @@
 """Turns sources and arrays into requests, and results into arrays, for both clients."""
 
-import math
 import os
 import weakref
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +14,20 @@ import numpy as np
 from ._errors import InvalidError
 from ._graph import Graph, decode_info
 from ._protocol import Request, enum_number, set_fields
-from ._region import Region, bind_range, bind_shared, register_region
+from ._region import Place, Region, find_place, register_region
 from ._session import Call, Session
 from ._tensor import Array, Tensor, check_array, known_shape, stored_bytes
 
 # A graph, a .tflite file's path, or that file's bytes.
 Source = Graph | str | os.PathLike[str] | bytes | bytearray | memoryview
 
+# The priority, the deadline, and whether to profile.
+RunOptions = tuple[str | None, float | None, bool]
+
 # From this size on, a copy through shared memory is faster than the socket.
 _STAGED_BYTES = 4096
 _MAX_STAGES = 4
+_MAX_REQUESTS = 64
 _PAGE = 4096
 
 
@@ -67,67 +71,61 @@ def as_arrays(item: Array | Iterable[Array]) -> tuple[Array, ...]:
 
 
 class Stage:
-    """A region with a place for each large tensor of one run that is not shared already."""
+    """A region with a place for every tensor of one run, for the arrays that are not shared."""
 
-    def __init__(self, region: Region, places: dict[Tensor, int]) -> None:
-        self.region = region
-        self.views: dict[Tensor, tuple[Array, int]] = {
-            tensor: (np.ndarray(known_shape(tensor), tensor.storage, region, offset), offset)
-            for tensor, offset in places.items()
-        }
-
-    def bind(self, tensor: Tensor, payload: Any) -> Array:
-        view, offset = self.views[tensor]
-        bind_range(payload, self.region, offset, view.nbytes)
-        return view
+    def __init__(self, region: Region, tensors: Sequence[Tensor], offsets: Sequence[int]) -> None:
+        self.places = [(region.handle, offset) for offset in offsets]
+        self.views: list[Array] = [
+            np.ndarray(known_shape(tensor), tensor.storage, region, offset)
+            for tensor, offset in zip(tensors, offsets, strict=False)
+        ]
 
 
 class Prepared:
-    """A graph that the daemon holds."""
+    """A graph that the daemon holds. Lists of its tensors have the inputs and then the outputs."""
 
     def __init__(self, session: Session, message: Any) -> None:
         self.session = session
         self.info = decode_info(message)
+        self.free_stages: list[Stage] = []
         self._handle = message.handle
         self._finalizer = weakref.finalize(self, session.garbage.append, message.handle)
-        self._places: dict[Tensor, int] = {}
-        self._stage_bytes = 0
-        for tensor in () if session.inline else (*self.info.inputs, *self.info.outputs):
-            if tensor.nbytes >= _STAGED_BYTES:
-                self._places[tensor] = self._stage_bytes
-                self._stage_bytes += -(-tensor.nbytes // _PAGE) * _PAGE
-        self._free_stages: list[Stage] = []
-        self._stages_asked = 0
+        self._tensors = (*self.info.inputs, *self.info.outputs)
+        self._forms = [(tensor.storage, tensor.shape, tensor.nbytes) for tensor in self._tensors]
+        self._stages_left = 0 if session.inline else _MAX_STAGES
         self._has_run = False
+        self._is_open = True
+        # Building a request would be most of a run's cost in Python, and most runs repeat one.
+        self._requests: dict[tuple[object, ...], tuple[Any, list[Any]]] = {}
 
     def release(self) -> Call | None:
-        self._free_stages.clear()
+        self.free_stages.clear()
+        self._requests.clear()
+        self._is_open = False
         if not self._finalizer.detach() or self.session.failure:
             return None
         return self.session.start(Request(release={"handle": self._handle}))
 
-    def _take_stage(self) -> Stage | None:
-        """A run never waits for a stage: without one it goes inline, and one is ordered."""
-        if self._free_stages:
-            return self._free_stages.pop()
-        if self._has_run and self._stages_asked < _MAX_STAGES:
-            self._stages_asked += 1
+    def _order_stage(self) -> None:
+        """A run never waits for a stage, and a model that runs once needs none."""
+        if self._has_run and self._stages_left:
+            self._stages_left -= 1
+            rooms = (-(-tensor.nbytes // _PAGE) * _PAGE for tensor in self._tensors)
+            offsets = list(accumulate(rooms, initial=0))
+
+            def registered(_: Call) -> None:
+                if region.handle and self._is_open:
+                    self.free_stages.append(Stage(region, self._tensors, offsets))
+
             with suppress(OSError):
-                region, call = register_region(self.session, self._stage_bytes)
-                call.on_reply.append(lambda _: self._add_stage(region))
+                region, call = register_region(self.session, offsets[-1])
+                call.on_reply.append(registered)
         self._has_run = True
-        return None
 
-    def _add_stage(self, region: Region) -> None:
-        if region.handle and self._finalizer.alive:
-            self._free_stages.append(Stage(region, self._places))
-
-    def _check(self, arrays: Sequence[Array], out: Sequence[Array] | None) -> None:
-        if not self._finalizer.alive:
-            raise InvalidError("unknown_handle", "the model is closed")
+    def _check(self, arrays: Sequence[Array], targets: Sequence[Array] | None) -> None:
         for what, tensors, given in (
             ("input", self.info.inputs, arrays),
-            ("output", self.info.outputs, out),
+            ("output", self.info.outputs, targets),
         ):
             if given is None:
                 continue
@@ -139,54 +137,86 @@ class Prepared:
                 if what == "output" and not given[index].flags.writeable:
                     raise InvalidError("param", f"output {index} ({tensor.name}) is read-only")
 
-    def start(
-        self,
-        arrays: Sequence[Array],
-        out: Array | Sequence[Array] | None,
-        priority: str | None,
-        deadline: float | None,
-        profile: bool,
-    ) -> "Run":
-        targets = None if out is None else as_arrays(out)
-        self._check(arrays, targets)
-        request = Request()
-        message = request.run
-        message.graph = self._handle
+    def _locate(
+        self, arrays: Sequence[Array], targets: Sequence[Array] | None
+    ) -> tuple[list[Place | None], int]:
+        """Checks the arrays. Returns where each is shared, and the bytes of those that are not."""
+        count = len(self.info.inputs)
+        given = arrays if targets is None else (*arrays, *targets)
+        if len(arrays) != count or (targets is not None and len(given) != len(self._forms)):
+            self._check(arrays, targets)
+        places: list[Place | None] = []
+        unshared_bytes = 0
+        for index, (storage, shape, size) in enumerate(self._forms):
+            place = None
+            if index < len(given):
+                array = given[index]
+                is_exact = type(array) is np.ndarray and array.dtype == storage
+                is_writable = index < count or (is_exact and array.flags.writeable)
+                if not (is_exact and is_writable and array.shape == shape):
+                    self._check(arrays, targets)
+                elif array.base is not None:
+                    place = find_place(self.session, array)
+            places.append(place)
+            if not place:
+                unshared_bytes += size
+        return places, unshared_bytes
+
+    def _request(self, places: Sequence[Place | None], options: RunOptions) -> Any:
+        """The message, and its inputs' payloads."""
+        priority, deadline, profile = options
+        request = Request(run={"graph": self._handle, "profile": profile})
+        run = request.run
         if priority is not None:
-            message.priority = enum_number("Priority", priority, "priority")
+            run.priority = enum_number("Priority", priority, "priority")
         if deadline is not None:
-            message.deadline_us = max(1, round(deadline * 1e6))
-        if profile:
-            message.profile = True
+            run.deadline_us = max(1, round(min(deadline * 1e6, 2**63)))
+        for index, (place, (_, _, size)) in enumerate(zip(places, self._forms, strict=True)):
+            payload = (run.inputs if index < len(self.info.inputs) else run.outputs).add()
+            if place:
+                span = payload.range
+                span.region, span.offset, span.size = *place, size
+        return request, list(run.inputs)
 
-        session = self.session
-        inputs = []
-        for index, tensor in enumerate(self.info.inputs):
-            payload = message.inputs.add()
-            if not bind_shared(session, arrays[index], tensor.storage, payload):
-                inputs.append((index, tensor, payload))
-        outputs = []
-        landings: list[Array | None] = [None] * len(self.info.outputs)
-        for index, tensor in enumerate(self.info.outputs):
-            payload = message.outputs.add()
-            if targets and bind_shared(session, targets[index], tensor.storage, payload):
-                landings[index] = targets[index]
-            elif tensor in self._places:
-                outputs.append((index, tensor, payload))
-
+    def start(
+        self, arrays: Sequence[Array], out: Array | Sequence[Array] | None, options: RunOptions
+    ) -> "Run":
+        if not self._is_open:
+            raise InvalidError("unknown_handle", "the model is closed")
+        targets = None if out is None else as_arrays(out)
+        shared, unshared_bytes = self._locate(arrays, targets)
         stage = None
-        if outputs or any(tensor in self._places for _, tensor, _ in inputs):
-            stage = self._take_stage()
-        inline = []
-        for index, tensor, payload in inputs:
-            if stage and tensor in self._places:
-                stage.bind(tensor, payload)[...] = arrays[index]
+        if unshared_bytes >= _STAGED_BYTES:
+            if self.free_stages:
+                stage = self.free_stages[-1]
             else:
-                inline.append((index, payload, stored_bytes(tensor, arrays[index])))
+                self._order_stage()
+
+        key = (*shared, stage and stage.places[0], options)
+        if key not in self._requests:
+            if len(self._requests) >= _MAX_REQUESTS:
+                self._requests.clear()
+            places = shared
+            if stage:
+                places = [place or stage.places[index] for index, place in enumerate(shared)]
+            self._requests[key] = self._request(places, options)
+        request, payloads = self._requests[key]
+
+        inline = []
+        for index, array in enumerate(arrays):
+            if shared[index]:
+                continue
+            if stage:
+                stage.views[index][...] = array
+            else:
+                inline.append((index, payloads[index], stored_bytes(self._tensors[index], array)))
+        call = self.session.start(request, inline)
         if stage:
-            for index, tensor, payload in outputs:
-                landings[index] = stage.bind(tensor, payload)
-        return Run(self, session.start(request, inline), arrays, targets, landings, stage)
+            self.free_stages.pop()
+        elif inline:
+            # Some protobuf runtimes never free the bytes that a message has once held.
+            del self._requests[key]
+        return Run(self, call, arrays, targets, shared, stage, profile=options[2])
 
 
 class Run:
@@ -198,52 +228,60 @@ class Run:
         call: Call,
         arrays: Sequence[Array],
         targets: Sequence[Array] | None,
-        landings: Sequence[Array | None],
+        shared: Sequence[Place | None],
         stage: Stage | None,
+        profile: bool,
     ) -> None:
         self.call = call
+        self._profile = profile
         self._prepared = prepared
         self._arrays = arrays
         self._targets = targets
-        self._landings = landings
+        self._shared = shared
         self._stage = stage
         self._outputs = Outputs()
         call.on_reply.append(self._collect)
 
     def outputs(self) -> Outputs:
-        self.call.value()
+        if self.call.error:
+            raise self.call.error
         return self._outputs
 
     def _collect(self, call: Call) -> None:
         result = call.reply
         if result is not None and not call.abandoned:
             outputs = self._outputs
-            outputs.extend(self._array(*entry) for entry in enumerate(result.outputs))
+            for index, tensor in enumerate(self._prepared.info.outputs):
+                outputs.append(self._array(result, index, tensor))
             outputs.queue_ns, outputs.device_ns = result.queue_ns, result.device_ns
-            if result.dispatches:
+            if self._profile:
                 outputs.dispatches = tuple(
                     Dispatch(entry.node, entry.kernel, entry.device_ns)
                     for entry in result.dispatches
                 )
         if self._stage:
-            self._prepared._free_stages.append(self._stage)
-        self._stage, self._arrays, self._landings = None, (), ()
+            self._prepared.free_stages.append(self._stage)
+        self._stage, self._arrays = None, ()
 
-    def _array(self, index: int, output: Any) -> Array:
-        tensor = self._prepared.info.outputs[index]
-        shape = tuple(output.shape.dims)
+    def _array(self, result: Any, index: int, tensor: Tensor) -> Array:
+        position = len(self._arrays) + index
+        rows = result.outputs[index].shape.dims[0] if tensor.variable_rows else None
         target = self._targets[index] if self._targets else None
-        array = landing = self._landings[index]
-        if array is None:
-            data = self.call.chunks.get(index) or bytearray(output.payload.data)
-            array = np.frombuffer(data, tensor.storage, math.prod(shape)).reshape(shape)
-        elif array.shape != shape:
-            array = array[: shape[0]]
+        if target is not None and rows is not None:
+            target = target[:rows]
+        if target is not None and self._shared[position]:
+            return target
+
+        if self._stage:
+            array = self._stage.views[position]
+            array = array if rows is None else array[:rows]
+        else:
+            shape = known_shape(tensor) if rows is None else (rows, *known_shape(tensor)[1:])
+            data = self.call.chunks.pop(index, None) or bytearray(
+                result.outputs[index].payload.data
+            )
+            array = np.ndarray(shape, tensor.storage, data)
         if target is None:
-            return array if landing is None else array.copy()
-        if target is landing:
-            return array
-        if target.shape != shape:
-            target = target[: shape[0]]
+            return array.copy() if self._stage else array
         target[...] = array
         return target

@@ -16,6 +16,9 @@ from ._protocol import Request
 from ._session import Call, Session
 from ._tensor import Array
 
+# A region's handle, and an offset in it.
+Place = tuple[int, int]
+
 
 class Region(mmap.mmap):
     """Arrays keep their region alive, and the daemon's side is released after the last."""
@@ -59,19 +62,11 @@ def register_array(
     return np.ndarray(dims, storage, region), call
 
 
-def bind_shared(session: Session, array: Array, storage: np.dtype[Any], payload: Any) -> bool:
-    """Points the payload at the array, if the daemon can use the array where it lies."""
+def find_place(session: Session, array: Array) -> Place | None:
+    """Where the array lies, if the daemon can use it there."""
     base: Any = array.base
     while isinstance(base, np.ndarray):
         base = base.base
-    if not isinstance(base, Region) or base.session is not session:
-        return False
-    if not (array.size and array.flags.c_contiguous and array.dtype == storage):
-        return False
-    bind_range(payload, base, array.ctypes.data - base.address, array.nbytes)
-    return True
-
-
-def bind_range(payload: Any, region: Region, offset: int, size: int) -> None:
-    span = payload.range
-    span.region, span.offset, span.size = region.handle, offset, size
+    if type(base) is Region and base.session is session and array.size and array.flags.c_contiguous:
+        return base.handle, array.__array_interface__["data"][0] - base.address
+    return None

@@ -117,7 +117,10 @@ class Session:
     ) -> Call:
         request.id = self._last_id = self._last_id + 1
         call = self._calls[self._last_id] = Call(self._last_id)
-        self._outgoing.append((self._frames(call, frame(request), chunked), descriptor))
+        if chunked or descriptor is not None or self._unsent or self._outgoing:
+            self._outgoing.append((self._frames(call, frame(request), chunked), descriptor))
+        else:
+            self._unsent = memoryview(frame(request))
         return call
 
     def _frames(
@@ -151,7 +154,7 @@ class Session:
     def flush(self) -> None:
         """Writes what the socket takes now."""
         try:
-            while self._unsent or self._next_frame():
+            while self._unsent or (self._outgoing and self._next_frame()):
                 if self._descriptor is None:
                     sent = self.socket.send(self._unsent, socket.MSG_NOSIGNAL)
                 else:
@@ -190,8 +193,12 @@ class Session:
         if not count:
             self.fail(ConnectError("connection", "armcld closed the connection"))
             return False
-        self._incoming += self._scratch[:count]
-        self.handle_replies()
+        data = self._scratch[:count]
+        if not self._incoming and int.from_bytes(data[:4], "little") == count - 4:
+            self._handle(bytes(data[4:]))
+        else:
+            self._incoming += data
+            self.handle_replies()
         return True
 
     def handle_replies(self) -> None:

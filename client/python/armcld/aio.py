@@ -198,7 +198,7 @@ class Model:
         profile: bool = False,
     ) -> Outputs:
         """Runs on one array for each input, and returns the list of output arrays."""
-        run = self._prepared.start(inputs, out, priority, deadline, profile)
+        run = self._prepared.start(inputs, out, (priority, deadline, profile))
         await self._client._watch(run.call)
         return run.outputs()
 
@@ -227,7 +227,9 @@ class Model:
                     exhausted = entry is None
                     if entry:
                         position, item = entry
-                        run = self._prepared.start(as_arrays(item), None, priority, deadline, False)
+                        run = self._prepared.start(
+                            as_arrays(item), None, (priority, deadline, False)
+                        )
                         flying[self._client._watch(run.call)] = position, run
                 for future in [future for future in flying if future.done()]:
                     position, run = flying.pop(future)
