@@ -35,3 +35,8 @@ tests_layer_layer_la_CPPFLAGS = $(AM_CPPFLAGS) $(OPENCL_CFLAGS)
 tests_layer_layer_la_LDFLAGS = -module -avoid-version -shared -rpath /nowhere
 tests_layer_layer_la_SOURCES = tests/layer/counting.c tests/layer/disguises.c \
 	tests/layer/faults.c tests/layer/guards.c tests/layer/layer.c tests/layer/layer.h
+
+check_PROGRAMS += tests/unit/scheduler
+TESTS += tests/unit/scheduler
+tests_unit_scheduler_CPPFLAGS = $(daemon_libdevice_la_CPPFLAGS)
+tests_unit_scheduler_LDADD = daemon/libdevice.la daemon/libcore.la

@@ -238,10 +238,11 @@ static struct run *next_run_of(struct scheduler *scheduler, enum priority priori
         struct run *run = ready_run(scheduler, flow);
         best = run ? run : best;
     }
-    // Work in other lanes would take device time from a flow that is far behind.
+    // Work in other lanes would take device time from a flow that is far behind and wants more.
     for (const struct flow *flow = backlog; best && scheduler->lane_count > 1 && flow;
          flow = flow->next)
-        if (flow->slices && flow_lead_ns(best->flow, flow) > 4 * scheduler->quanta->shared_ns)
+        if (flow->slices && !run_is_enqueued(flow->first) &&
+            flow_lead_ns(best->flow, flow) > 4 * scheduler->quanta->shared_ns)
             return NULL;
     return best;
 }

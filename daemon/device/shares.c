@@ -98,8 +98,14 @@ double flow_lead_ns(const struct flow *a, const struct flow *b)
 void shares_note_turn(struct shares *shares, const struct flow *flow)
 {
     struct class *class = &shares->classes[flow->priority];
-    class->user_clock_ns = fmax(class->user_clock_ns, flow->user->used_ns);
-    flow->user->flow_clock_ns = fmax(flow->user->flow_clock_ns, flow->used_ns);
+    double user_ns = INFINITY, flow_ns = INFINITY;
+    for (const struct flow *other = class->backlog; other; other = other->next) {
+        user_ns = fmin(user_ns, other->user->used_ns);
+        if (other->user == flow->user)
+            flow_ns = fmin(flow_ns, other->used_ns);
+    }
+    class->user_clock_ns = fmax(class->user_clock_ns, user_ns);
+    flow->user->flow_clock_ns = fmax(flow->user->flow_clock_ns, flow_ns);
 }
 
 void shares_charge(struct shares *shares, struct flow *flow, double ns)

@@ -43,6 +43,7 @@ void shares_remove_connection(struct shares *shares, uint64_t connection);
 // How much more device time `a` has had than `b`, of the same priority, where they compete.
 double flow_lead_ns(const struct flow *a, const struct flow *b);
 
+// Moves the clocks up to whoever is furthest behind.
 void shares_note_turn(struct shares *shares, const struct flow *flow);
 // A negative time corrects an estimate.
 void shares_charge(struct shares *shares, struct flow *flow, double ns);

@@ -1,0 +1,216 @@
+"""The executor and the self-test, on drivers that the test layer makes odd or faulty."""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from serving import assert_runs, config_file, matrix, transposer, wait_until, worker_of
+
+import armcld
+import harness
+from harness import known_answers
+from harness.cases import case_graph
+from harness.layer import DOT_EXTENSIONS, layer
+from harness.references import OPERATORS
+from harness.settings import ROOT
+
+slow = pytest.mark.slow
+GEMM, _, DEPTHWISE, _ = known_answers.cases()
+# Several queues, polled events and pinned memory, as with NVIDIA's driver.
+DISCRETE_GPU = {"gpu": 1, "compute_units": 16, "extensions": "cl_nv_device_attribute_query"}
+
+
+def check_case(client, case, **options):
+    """Returns the variants that it used."""
+    graph, arrays = case_graph({**case, "constant": list(case["inputs"])[1:]})
+    with client.prepare(graph, **options) as model:
+        got = dict(zip(case["outputs"], model.run(*arrays), strict=True))
+        harness.assert_outputs(case, got, OPERATORS[case["op"]][1](case))
+        return list(model.info.variants)
+
+
+def disabled(status):
+    return [variant["name"] for variant in status["variants"] if variant["disabled"]]
+
+
+@pytest.fixture
+def layered(start_daemon, tmp_path):
+    """A client of a daemon whose layer takes its signals from tmp_path."""
+
+    def start(*args, **settings):
+        daemon = start_daemon(*args, env=layer(folder=tmp_path, **settings))
+        clients.append(daemon.connect())
+        return daemon, clients[-1]
+
+    clients = []
+    yield start
+    for client in clients:
+        client.close()
+
+
+def launches(folder):
+    return [line.split() for line in (folder / "trace").read_text().splitlines()]
+
+
+def test_the_stored_answers_are_the_references():
+    assert (ROOT / "daemon/device/known_answers.c").read_text() == known_answers.source()
+
+
+@slow
+def test_every_variant_passes(layered):
+    _, client = layered(extensions=DOT_EXTENSIONS)
+    status = client.self_test()
+    assert "gemm.dot_khr" in [variant["name"] for variant in status["variants"]]
+    assert not disabled(status)
+
+
+def test_a_pass_is_remembered(client, layered, tmp_path):
+    check_case(client, GEMM)
+    (tmp_path / "trace").touch()
+    _, restarted = layered()
+    restarted.prepare(case_graph({**GEMM, "constant": ["b", "bias"]})[0])
+    assert not [name for name, *_ in launches(tmp_path) if name.startswith("gemm")]
+
+
+@slow
+def test_a_wrong_variant_is_disabled_and_another_is_used(layered):
+    daemon, client = layered(extensions=DOT_EXTENSIONS, wrong_dot=1, driver="wrong dot")
+    assert "gemm.dot_khr" not in check_case(client, GEMM, variants=["gemm.dot_khr"])
+    assert "gemm.dot_khr" in disabled(client.status())
+    assert "warning: the kernel variant gemm.dot_khr failed" in daemon.log()
+
+
+@slow
+def test_a_variant_that_does_not_build_is_disabled(layered):
+    _, client = layered(refuse_source="depthwise_tiled", driver="no tiles")
+    assert check_case(client, DEPTHWISE) == ["depthwise.general"]
+
+
+@slow
+def test_without_a_sound_variant_there_is_no_result(layered):
+    _, client = layered(skip_kernel="depthwise", driver="no depthwise")
+    with pytest.raises(armcld.Error, match="no kernel variant"):
+        check_case(client, DEPTHWISE)
+
+
+@pytest.mark.parametrize("limit", ["kernel_group_limit", "device_group_limit"])
+def test_a_width_of_757_with_work_groups_of_64(layered, limit):
+    _, client = layered(gpu=1, **{limit: 64})
+    assert_runs(client.prepare(transposer(3, 757)))
+    assert_runs(client.prepare(transposer(757, 3)))
+
+
+@slow
+def test_operators_with_variants_fit_work_groups_of_64(layered):
+    _, client = layered(gpu=1, kernel_group_limit=64)
+    shapes = {"input": (1, 2, 757, 16), "weights": (1, 3, 3, 16)}
+    wide = known_answers.linear_case("depthwise_conv2d", shapes, 0.3, **DEPTHWISE["params"])
+    for case in (wide, GEMM, known_answers.proposal_case()):
+        check_case(client, case)
+    assert not disabled(client.status())
+
+
+@pytest.mark.parametrize("fault", ["abort", "fail", "hang"])
+def test_a_driver_fault_costs_one_run(layered, tmp_path, fault):
+    _, client = layered("--config", config_file(tmp_path, watchdog_ms=2000))
+    model = client.prepare(transposer())
+    (tmp_path / fault).touch()
+    with pytest.raises(armcld.DeviceLostError):
+        model.run(matrix())
+    assert_runs(model)
+
+
+def test_running_out_of_device_memory_leaves_nothing(layered, tmp_path):
+    _, client = layered()
+    kept = client.prepare(transposer())
+    before = client.status()["device"]["opencl_objects"]
+    (tmp_path / "no_memory").touch()
+    with pytest.raises(armcld.Error, match="buffer of 63 bytes") as caught:
+        client.prepare(transposer(7, 9))
+    assert caught.value.code == "out_of_memory"
+    assert client.status()["device"]["opencl_objects"] == before
+    assert_runs(kept)
+
+
+@pytest.mark.parametrize("share_memory", [True, False])
+def test_old_device_memory_never_shows(client, layered, tmp_path, share_memory):
+    """Not even if a kernel fails to write its output."""
+    (kernel,) = client.prepare(transposer()).run(matrix(), profile=True).dispatches
+    _, poisoned = layered(poison=1, skip_kernel=kernel.kernel)
+    model = poisoned.prepare(transposer(), share_memory=share_memory)
+    assert not model.run(matrix())[0].any()
+
+
+@pytest.mark.parametrize("disguise", [{}, DISCRETE_GPU], ids=["plain", "discrete"])
+def test_large_runs_go_in_pieces_and_leave_no_object(layered, tmp_path, disguise):
+    def counts():
+        ours = client.status()["device"]["opencl_objects"]
+        return ours, int(np.fromfile(tmp_path / "objects", np.int64)[0])
+
+    daemon, client = layered(**disguise)
+    client.prepare(transposer()).close()
+    wait_until(lambda: not client.status()["device"]["used_bytes"] and len(set(counts())) == 1)
+    before = counts()
+    (tmp_path / "trace").touch()
+    with daemon.connect() as other, other.prepare(transposer(1500, 1100)) as model:
+        inputs = [matrix(1500, 1100, seed) for seed in range(12)]
+        runs = [model.submit(x, priority=("low", "high")[n % 2]) for n, x in enumerate(inputs)]
+        for run, given in zip(runs, inputs, strict=True):
+            np.testing.assert_array_equal(run.result()[0], given.T)
+    assert any(has_offset == "1" for *_, has_offset in launches(tmp_path))
+    wait_until(lambda: counts()[0] <= before[0] and len(set(counts())) == 1)
+
+
+def test_clients_overlap_on_a_device_with_room(layered, tmp_path):
+    daemon, client = layered(**DISCRETE_GPU)
+    with daemon.connect() as other:
+        models = [client.prepare(transposer()), other.prepare(transposer())]
+        (tmp_path / "trace").touch()
+        (tmp_path / "hold").touch()
+        runs = [model.submit(matrix()) for model in models]
+        wait_until(lambda: len({queue for _, queue, _ in launches(tmp_path)}) == 2)
+        (tmp_path / "hold").unlink()
+        for run in runs:
+            np.testing.assert_array_equal(run.result()[0], matrix().T)
+
+
+def test_queued_runs_are_overtaken_cancelled_and_dropped(layered, tmp_path):
+    _, client = layered(compute_units=2)
+    model = client.prepare(transposer())
+    (tmp_path / "trace").touch()
+    (tmp_path / "hold").touch()
+    low = [model.submit(matrix(), priority="low") for _ in range(8)]
+    late = model.submit(matrix(), priority="low", deadline=0.05)
+    low.pop().cancel()
+    with pytest.raises(armcld.DeadlineError):
+        late.result()
+    wait_until(lambda: len(launches(tmp_path)) == 2)
+    high = model.submit(matrix(), priority="high")
+    wait_until(lambda: len(launches(tmp_path)) == 3)
+    (tmp_path / "hold").unlink()
+    for run in (high, *low):
+        np.testing.assert_array_equal(run.result()[0], matrix().T)
+    assert len(launches(tmp_path)) == 8, "the cancelled and the late run should not start"
+
+
+@pytest.mark.parametrize("disguise", [{}, DISCRETE_GPU], ids=["plain", "discrete"])
+def test_an_idle_executor_never_wakes(layered, disguise):
+    def stays_asleep():
+        status = Path(f"/proc/{worker}/status")
+        before = status.read_text().partition("voluntary")[2]
+        time.sleep(0.3)
+        return "(sleeping)" in status.read_text() and before in status.read_text()
+
+    daemon, client = layered(**disguise)
+    worker = worker_of(daemon)
+    assert_runs(client.prepare(transposer()))
+    wait_until(stays_asleep)
+
+
+@slow
+def test_a_short_soak():
+    command = [sys.executable, ROOT / "tests/bench/soak.py", "--scale", "0.02"]
+    subprocess.run(command, check=True, timeout=harness.TIMEOUT)

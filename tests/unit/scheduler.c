@@ -1,0 +1,308 @@
+// The scheduler against a simulated device, which runs one command at a time on a clock of its own.
+#undef NDEBUG
+#include "daemon/device/scheduler.h"
+
+#include <assert.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "daemon/base/util.h"
+
+enum { MAX_COMMANDS = 4096, MAX_STEPS = 8, MAX_CLIENTS = 8 };
+
+struct _cl_kernel {
+    double group_ns;
+    size_t groups[3];
+    unsigned char *visits; // to each work-group, or NULL
+};
+
+struct _cl_event {
+    double start_ns, end_ns;
+};
+
+struct client {
+    struct run run;
+    uint32_t uid;
+    enum priority priority;
+    bool repeats, open;
+    unsigned results;
+    double submitted_ns, latency_ns, device_ns;
+    struct prepared graph;
+    struct step steps[MAX_STEPS];
+    struct _cl_kernel kernel;
+    cl_kernel kernels[MAX_STEPS];
+    struct instance instance;
+};
+
+static struct scheduler scheduler;
+static struct client clients[MAX_CLIENTS];
+static size_t client_count;
+static struct _cl_event commands[MAX_COMMANDS];
+static size_t enqueued, completed;
+static double now_ns, free_at_ns;
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,readability-non-const-parameter)
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint rank,
+                              const size_t *offset, const size_t *global, const size_t *local,
+                              cl_uint wait_count, const cl_event *waits, cl_event *event)
+{
+    size_t from[3], count[3];
+    for (int axis = 0; axis < 3; axis++) {
+        from[axis] = offset ? offset[axis] / local[axis] : 0;
+        count[axis] = global[axis] / local[axis];
+        assert(global[axis] % local[axis] == 0 && from[axis] + count[axis] <= kernel->groups[axis]);
+    }
+    size_t groups = count[0] * count[1] * count[2];
+    for (size_t i = 0; kernel->visits && i < groups; i++) {
+        size_t x = from[0] + i % count[0], y = from[1] + i / count[0] % count[1];
+        size_t z = from[2] + i / count[0] / count[1];
+        kernel->visits[(z * kernel->groups[1] + y) * kernel->groups[0] + x]++;
+    }
+    assert(enqueued - completed < MAX_COMMANDS / 2);
+    struct _cl_event *command = &commands[enqueued++ % MAX_COMMANDS];
+    command->start_ns = fmax(now_ns, free_at_ns);
+    free_at_ns = command->end_ns = command->start_ns + kernel->group_ns * (double)groups;
+    if (event)
+        *event = command;
+    return CL_SUCCESS;
+}
+
+cl_int clGetEventInfo(cl_event event, cl_event_info query, size_t size, void *value, size_t *used)
+{
+    *(cl_int *)value = event->end_ns <= now_ns ? CL_COMPLETE : CL_RUNNING;
+    return CL_SUCCESS;
+}
+
+cl_int clGetEventProfilingInfo(cl_event event, cl_profiling_info query, size_t size, void *value,
+                               size_t *used)
+{
+    *(cl_ulong *)value =
+        (cl_ulong)(query == CL_PROFILING_COMMAND_START ? event->start_ns : event->end_ns);
+    return CL_SUCCESS;
+}
+
+cl_int clSetEventCallback(cl_event event, cl_int state,
+                          void(CL_CALLBACK *callback)(cl_event, cl_int, void *), void *context)
+{
+    return CL_SUCCESS;
+}
+
+cl_int clReleaseEvent(cl_event event)
+{
+    return CL_SUCCESS;
+}
+
+cl_int clFlush(cl_command_queue queue)
+{
+    return CL_SUCCESS;
+}
+
+cl_command_queue device_new_queue(const struct device *device, struct status *status)
+{
+    return (cl_command_queue)commands;
+}
+
+struct board_slot *board_lane_slot(unsigned lane)
+{
+    static struct board_slot slots[MAX_LANES];
+    return &slots[lane];
+}
+
+static void needs_instance(struct prepared *graph)
+{
+    abort(); // each client has a graph of its own, and one run at a time
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name,readability-non-const-parameter)
+
+static void ended(struct run *run)
+{
+    struct client *client = CONTAINER_OF(run, struct client, run);
+    client->open = false;
+    client->results += !run->stopped;
+    client->latency_ns = now_ns - client->submitted_ns;
+    client->device_ns += (double)run->device_ns;
+}
+
+static void submit(struct client *client)
+{
+    client->run = (struct run){
+        .id = (uint64_t)(client - clients), .graph = &client->graph, .arrival_ns = monotonic_ns()};
+    client->open = true;
+    client->submitted_ns = now_ns;
+    scheduler_submit(&scheduler, &client->run, client->uid, client->run.id + 1, client->priority);
+}
+
+static void simulate(double duration_ns)
+{
+    for (double end_ns = now_ns + duration_ns;;) {
+        scheduler_work(&scheduler);
+        for (struct client *client = clients; client < clients + client_count; client++)
+            if (client->repeats && !client->open)
+                submit(client);
+        while (scheduler_work(&scheduler) == 0)
+            continue;
+        if (completed == enqueued || commands[completed % MAX_COMMANDS].end_ns > end_ns) {
+            now_ns = end_ns;
+            return;
+        }
+        now_ns = commands[completed++ % MAX_COMMANDS].end_ns;
+    }
+}
+
+static void reset(unsigned compute_units)
+{
+    static struct device device;
+    device.info = (struct device_info){.is_cpu = true, .compute_units = compute_units};
+    for (size_t i = 0; i < client_count; i++)
+        clients[i].repeats = false;
+    if (client_count)
+        simulate(1e11);
+    for (; client_count; client_count--)
+        shares_remove_connection(&scheduler.shares, client_count);
+    assert(!scheduler.shares.flows.root && !scheduler.shares.users.root);
+    assert(opencl_object_count() == 0);
+    memset(&scheduler, 0, sizeof(scheduler));
+    struct status status;
+    assert(scheduler_init(&scheduler, &device,
+                          (struct scheduler_hooks){ended, needs_instance, NULL}, &status));
+}
+
+// Its graph has `steps` dispatches of 13 x 7 x 11 work-groups.
+static struct client *add_client(uint32_t uid, enum priority priority, size_t steps, double run_ns)
+{
+    struct client *client = &clients[client_count++];
+    *client = (struct client){.uid = uid, .priority = priority, .repeats = true};
+    client->kernel = (struct _cl_kernel){run_ns / (double)steps / 1001, {13, 7, 11}, NULL};
+    const struct dispatch dispatch = {.global = {52, 14, 11}, .local = {4, 2, 1}};
+    for (size_t i = 0; i < steps; i++) {
+        client->steps[i] = step_for_dispatch(&dispatch, &scheduler.device->info);
+        client->kernels[i] = &client->kernel;
+    }
+    client->instance.kernels = client->kernels;
+    client->graph = (struct prepared){
+        .steps = client->steps, .step_count = steps, .idle = &client->instance, .instances = 1};
+    return client;
+}
+
+static void expect_share(const struct client *client, double total_ns, double least, double most)
+{
+    double share = client->device_ns / total_ns;
+    printf("client %td had %.3f of the time, and should have %.3f to %.3f\n", client - clients,
+           share, least, most);
+    fflush(stdout);
+    assert(least <= share && share <= most);
+}
+
+static void test_pieces_cover_each_group_once(void)
+{
+    for (int doublings = 0; doublings < 15; doublings++) {
+        reset(2);
+        unsigned char visits[1001] = {0};
+        struct client *client = add_client(1, PRIORITY_NORMAL, 1, ldexp(1.1e6, doublings));
+        client->kernel.visits = visits;
+        client->repeats = false;
+        for (unsigned run = 1; run <= 3; run++) {
+            submit(client);
+            simulate(1e11);
+            for (size_t i = 0; i < COUNT_OF(visits); i++)
+                assert(visits[i] == run);
+        }
+    }
+}
+
+static void test_a_lone_client_is_not_sliced(void)
+{
+    reset(2);
+    struct client *client = add_client(1, PRIORITY_LOW, 8, 10e6);
+    simulate(100e6);
+    client->repeats = false;
+    simulate(100e6);
+    size_t before = enqueued;
+    submit(client);
+    scheduler_work(&scheduler);
+    assert(run_is_enqueued(&client->run) && enqueued - before == 8);
+}
+
+static void test_users_share_time_and_then_connections(unsigned compute_units)
+{
+    reset(compute_units);
+    struct client *lone = add_client(1, PRIORITY_NORMAL, 8, 9e6);
+    struct client *crowd[] = {add_client(2, PRIORITY_NORMAL, 1, 100e6),
+                              add_client(2, PRIORITY_NORMAL, 8, 30e6),
+                              add_client(2, PRIORITY_NORMAL, 3, 5e6)};
+    simulate(10e9);
+    expect_share(lone, 10e9, 0.45, 0.55);
+    for (size_t i = 0; i < COUNT_OF(crowd); i++)
+        expect_share(crowd[i], 10e9, 0.14, 0.19);
+}
+
+static void test_idle_time_is_not_saved_up(void)
+{
+    reset(2);
+    struct client *early = add_client(1, PRIORITY_NORMAL, 4, 10e6);
+    simulate(10e9);
+    early->device_ns = 0;
+    add_client(2, PRIORITY_NORMAL, 4, 10e6);
+    simulate(1e9);
+    expect_share(early, 1e9, 0.45, 0.55);
+}
+
+static void test_lower_priorities_keep_a_share(unsigned compute_units)
+{
+    reset(compute_units);
+    struct client *high = add_client(1, PRIORITY_HIGH, 4, 10e6);
+    add_client(1, PRIORITY_HIGH, 4, 10e6);
+    struct client *normal = add_client(1, PRIORITY_NORMAL, 4, 10e6);
+    struct client *low = add_client(1, PRIORITY_LOW, 4, 10e6);
+    simulate(10e9);
+    expect_share(high, 10e9, 0.4, 0.45);
+    expect_share(normal, 10e9, 0.05, 0.1);
+    expect_share(low, 10e9, 0.05, 0.1);
+}
+
+static void test_high_waits_only_for_the_window(unsigned compute_units)
+{
+    reset(compute_units);
+    struct client *camera = add_client(1, PRIORITY_HIGH, 8, 15e6);
+    simulate(100e6);
+    camera->repeats = false;
+    for (int i = 0; i < 3; i++)
+        add_client(2, PRIORITY_LOW, 8, 100e6);
+    simulate(1e9);
+    for (int frame = 0; frame < 100; frame++) {
+        submit(camera);
+        simulate(33.3e6);
+        assert(!camera->open && camera->latency_ns < 1.1 * 15e6);
+    }
+}
+
+static void test_a_cancelled_run_stops_between_slices(void)
+{
+    reset(2);
+    struct client *client = add_client(1, PRIORITY_NORMAL, 2, 1e9);
+    client->repeats = false;
+    submit(client);
+    simulate(100e6);
+    scheduler_cancel(&scheduler, client->run.id);
+    assert(client->open);
+    simulate(60e6);
+    assert(!client->open && client->run.stopped == STATUS_CANCELLED && client->graph.idle);
+}
+
+int main(void)
+{
+    test_pieces_cover_each_group_once();
+    test_a_lone_client_is_not_sliced();
+    test_idle_time_is_not_saved_up();
+    test_a_cancelled_run_stops_between_slices();
+    for (unsigned compute_units = 2; compute_units <= 16; compute_units *= 8) {
+        test_users_share_time_and_then_connections(compute_units);
+        test_lower_priorities_keep_a_share(compute_units);
+        test_high_waits_only_for_the_window(compute_units);
+    }
+    reset(2);
+    return EXIT_SUCCESS;
+}
