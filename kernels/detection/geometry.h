@@ -47,7 +47,8 @@ static float4 clip_box(float4 box, float2 image, bool nnapi)
 static float box_intersection(float4 a, float4 b, float one)
 {
     float2 sides = select(a.hi, b.hi, b.hi < a.hi) - select(a.lo, b.lo, b.lo > a.lo) + one;
-    return min(sides.x, sides.y) > 0 ? sides.x * sides.y : 0;
+    sides = select((float2)0, sides, sides > 0);
+    return sides.x * sides.y;
 }
 
 static float box_area(float4 box, float one)

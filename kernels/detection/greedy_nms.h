@@ -51,9 +51,14 @@ static float4 greedy_box(global const void *boxes, ulong entry, struct greedy_li
     return load_real4(boxes, list.first_box + entry_index(entry) * job.box_stride, 1, job.boxes);
 }
 
-// The entry after a box with this IoU was kept, or 0 if it is dropped.
-static ulong decay(ulong entry, float iou, struct greedy job)
+// The entry for `box` after `best` was kept, or 0 if it is dropped.
+static ulong decay(ulong entry, float4 box, float4 best, struct greedy job)
 {
+    // Most pairs are far below the threshold, and need no division.
+    float areas = box_area(best, job.one) + box_area(box, job.one);
+    bool far = job.method != METHOD_GAUSSIAN &&
+               box_intersection(best, box, job.one) < 0.49F * job.iou_threshold * areas;
+    float iou = far ? 0 : box_iou(best, box, job.one);
     bool close = too_close(iou, job.iou_threshold, job.nnapi);
     float factor = 1;
     if (job.method == METHOD_HARD && close)
@@ -107,8 +112,9 @@ static void greedy_nms(global const void *scores, global const void *boxes, glob
         end = ITEM;
         FOR_SHARED (i, old_end) {
             ulong entry = pending[i];
-            float iou = box_iou(best_box, greedy_box(boxes, entry, list, job), job.one);
-            entry = entry == best ? 0 : decay(entry, iou, job);
+            entry = entry == best
+                        ? 0
+                        : decay(entry, greedy_box(boxes, entry, list, job), best_box, job);
             if (entry) {
                 pending[end] = entry;
                 end += GROUP;
