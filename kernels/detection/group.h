@@ -2,7 +2,8 @@
 // algorithm, which is the fastest on a CPU.
 #pragma once
 
-#define GROUP_KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
+#define KERNEL_OF(items) kernel __attribute__((reqd_work_group_size(items, 1, 1)))
+#define GROUP_KERNEL KERNEL_OF(GROUP)
 #define GROUP_INDEX ((int)(get_global_id(0) / GROUP))
 
 #if GROUP == 1

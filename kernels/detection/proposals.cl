@@ -104,12 +104,13 @@ static int count_larger(global const ulong *run, int length, ulong entry)
 
 // Merges each `ways` runs into one, cut to `to.length`. An entry's place is the number of larger
 // ones in all those runs. A group places MERGE_ENTRIES, and its items share the searches for each.
-GROUP_KERNEL void merge_runs(global const ulong *input, global ulong *output, struct runs from,
-                             struct runs to, int ways)
+KERNEL_OF(MERGE_GROUP)
+void merge_runs(global const ulong *input, global ulong *output, struct runs from, struct runs to,
+                int ways)
 {
     local int places[MERGE_ENTRIES];
     int image = get_global_id(1);
-    int first = GROUP_INDEX * MERGE_ENTRIES;
+    int first = (int)(get_global_id(0) / MERGE_GROUP) * MERGE_ENTRIES;
     int count = min(from.total - first, MERGE_ENTRIES);
     int runs = (from.total - 1) / from.length + 1;
     input += image * from.total;
@@ -117,13 +118,13 @@ GROUP_KERNEL void merge_runs(global const ulong *input, global ulong *output, st
     FOR_SHARED (i, count)
         places[i] = 0;
     SYNC();
-    for (int i = ITEM % MERGE_ENTRIES; i < count; i += GROUP) {
+    for (int i = ITEM % MERGE_ENTRIES; i < count; i += MERGE_GROUP) {
         ulong entry = input[first + i];
         int own_run = (first + i) / from.length;
         int first_run = own_run / ways * ways;
         int larger = 0;
         for (int run = first_run + ITEM / MERGE_ENTRIES; run < min(first_run + ways, runs);
-             run += max(GROUP / MERGE_ENTRIES, 1)) {
+             run += max(MERGE_GROUP / MERGE_ENTRIES, 1)) {
             int start = run * from.length;
             int length = min(from.length, from.total - start);
             larger +=

@@ -84,7 +84,7 @@ static uint conflicts(local const struct batch *batch, uint place, local const s
     float area = batch->own[place / 32].area.each[cell_of(place)];
     uint4 above = 0;
     uint4 below = 0;
-#pragma unroll UNROLL
+#pragma unroll 4
     for (int i = 7; i >= 0; i--) {
         float4 width = min(others->x2.fours[i], box.s2) - max(others->x1.fours[i], box.s0) + one;
         float4 height = min(others->y2.fours[i], box.s3) - max(others->y1.fours[i], box.s1) + one;

@@ -256,7 +256,7 @@ def proposal_cases(rng):
     yield proposal_case(rng, "F32", (1, 0, 3, 2))
     yield proposal_case(rng, "F32", (0, 2, 3, 2))
     # Just enough for a merge and a second window.
-    yield proposal_case(rng, "QASYMM8", (1, 13, 11, 4), pre_nms_top_n=560, iou_threshold=0.2)
+    yield proposal_case(rng, "QASYMM8", (1, 13, 20, 4), pre_nms_top_n=560, iou_threshold=0.2)
 
     for dtype, shape, pre, post, threshold, convention in (
         ("F32", (2, 38, 50, 9), 6000, 300, 0.7, "caffe2"),

@@ -7,8 +7,8 @@ enum { SCORES, DELTAS, ANCHORS, IMAGE_INFO };
 enum { OUT_SCORES, OUT_BOXES, OUT_BATCH_INDEX };
 
 enum {
-    SORT_TILE = 512,
-    MERGE_ENTRIES = 64,
+    SORT_TILE = 1024,
+    MERGE_ENTRIES = 32,
     // NMS often ends early in the ranking, so its windows start small and grow.
     FIRST_WINDOW = 512,
     WINDOW_GROWTH = 4,
@@ -38,7 +38,7 @@ struct nms {
 
 // What the program is compiled for.
 struct tuning {
-    size_t group;
+    size_t group, merge_group;
     int merge_ways;
     int batch, max_window;
 };
@@ -108,12 +108,16 @@ static struct tuning tune(struct plan *plan)
 {
     // Groups above 256 items use 24 KB of local memory, the others 12.
     size_t group = nms_group_size(plan, plan->device.local_memory_bytes >= 32768 ? 1024 : 256);
+    // Merging waits for memory, and more of its groups fit on the device at once if they are small.
+    size_t merge_group = (size_t)min64((int64_t)group, 256);
     if (group == 1)
-        return (struct tuning){group, .merge_ways = 2, .batch = 32, .max_window = 2048};
+        return (struct tuning){group, merge_group, .merge_ways = 2, .batch = 32,
+                               .max_window = 2048};
     // On a large GPU a launch costs more than a merge's extra searches.
     if (group > 256)
-        return (struct tuning){group, .merge_ways = 64, .batch = 128, .max_window = 4096};
-    return (struct tuning){group, .merge_ways = 8, .batch = 128, .max_window = 2048};
+        return (struct tuning){group, merge_group, .merge_ways = 32, .batch = 128,
+                               .max_window = 4096};
+    return (struct tuning){group, merge_group, .merge_ways = 8, .batch = 128, .max_window = 2048};
 }
 
 static struct candidates describe_candidates(const struct node *node)
@@ -147,17 +151,16 @@ static buffer_id scratch_per_image(const struct lowering *job, int64_t count, si
     return plan_scratch(job->plan, job->images * count * (int64_t)size);
 }
 
-// With `grouped`, `count` is of work-groups, else of items.
+// `count` is of work-groups of `group` items, or of items if `group` is 0.
 static void dispatch_per_image(const struct lowering *job, const char *kernel, int64_t count,
-                               bool grouped, const struct arg *args)
+                               size_t group, const struct arg *args)
 {
-    size_t group = grouped ? job->tuning.group : 0;
     plan_dispatch(job->plan,
                   (struct dispatch){
                       .program = job->program,
                       .kernel = kernel,
                       .args = args,
-                      .global = {(size_t)count * (grouped ? group : 1), (size_t)job->images, 1},
+                      .global = {(size_t)count * (group ? group : 1), (size_t)job->images, 1},
                       .local = {group},
                   });
 }
@@ -191,7 +194,7 @@ static buffer_id rank_candidates(const struct lowering *job)
         tile_size *= 2;
     struct runs runs = cut_runs(count, SORT_TILE, job->nms.ranked);
     buffer_id sorted = scratch_per_image(job, runs.total, sizeof(uint64_t));
-    dispatch_per_image(job, "decode_and_sort", divide_up(count, SORT_TILE), true,
+    dispatch_per_image(job, "decode_and_sort", divide_up(count, SORT_TILE), job->tuning.group,
                        ARGS(READS(inputs[SCORES]->buffer), READS(inputs[DELTAS]->buffer),
                             READS(inputs[ANCHORS]->buffer), READS(inputs[IMAGE_INFO]->buffer),
                             WRITES(job->boxes), WRITES(sorted), VALUE(job->candidates), VALUE(runs),
@@ -202,7 +205,7 @@ static buffer_id rank_candidates(const struct lowering *job)
         struct runs merged = cut_runs(runs.total, (int64_t)runs.length * ways, job->nms.ranked);
         buffer_id output = scratch_per_image(job, merged.total, sizeof(uint64_t));
         dispatch_per_image(
-            job, "merge_runs", divide_up(runs.total, MERGE_ENTRIES), true,
+            job, "merge_runs", divide_up(runs.total, MERGE_ENTRIES), job->tuning.merge_group,
             ARGS(READS(sorted), WRITES(output), VALUE(runs), VALUE(merged), INT(ways)));
         runs = merged;
         sorted = output;
@@ -218,10 +221,11 @@ static void suppress(const struct lowering *job, buffer_id ranked)
         bool first = nms.start == 0;
         nms.size = (int32_t)min64(window, nms.ranked - nms.start);
         if (!first)
-            dispatch_per_image(job, "nms_sieve", divide_up(nms.size, job->tuning.batch), true,
+            dispatch_per_image(job, "nms_sieve", divide_up(nms.size, job->tuning.batch),
+                               job->tuning.group,
                                ARGS(READS(ranked), READS(job->boxes), READS(job->kept_boxes),
                                     READS(job->kept_counts), WRITES(running), VALUE(nms)));
-        dispatch_per_image(job, "nms_resolve", 1, true,
+        dispatch_per_image(job, "nms_resolve", 1, job->tuning.group,
                            ARGS(READS(ranked), READS(job->boxes), READS(first ? 0 : running),
                                 step_state(job->kept_boxes, first),
                                 step_state(job->kept_candidates, first),
@@ -241,11 +245,11 @@ static void lower(const struct node *node, struct plan *plan)
         .images = node->inputs[SCORES]->shape.dims[0],
         .candidates = describe_candidates(node),
     };
-    job.program = plan_program(
-        plan, "detection/proposals.cl",
-        "-DGROUP=%zu -DSORT_TILE=%d -DMERGE_ENTRIES=%d -DUNROLL=%d -DBATCH=%d -DMAX_WINDOW=%d %s",
-        job.tuning.group, SORT_TILE, MERGE_ENTRIES, 2, job.tuning.batch, job.tuning.max_window,
-        exact_math_options(plan));
+    job.program = plan_program(plan, "detection/proposals.cl",
+                               "-DGROUP=%zu -DSORT_TILE=%d -DMERGE_ENTRIES=%d -DMERGE_GROUP=%zu "
+                               "-DBATCH=%d -DMAX_WINDOW=%d %s",
+                               job.tuning.group, SORT_TILE, MERGE_ENTRIES, job.tuning.merge_group,
+                               job.tuning.batch, job.tuning.max_window, exact_math_options(plan));
     // IoU > t where intersection > areas * t / (1 + t). The margins cover the rounding of both.
     float share = params->iou_threshold / (1 + params->iou_threshold);
     job.nms = (struct nms){
@@ -265,7 +269,7 @@ static void lower(const struct node *node, struct plan *plan)
     suppress(&job, rank_candidates(&job));
 
     struct encoding box_encoding = encoding_of(outputs[OUT_BOXES]);
-    dispatch_per_image(&job, "gather_proposals", job.nms.capacity, false,
+    dispatch_per_image(&job, "gather_proposals", job.nms.capacity, 0,
                        ARGS(READS(node->inputs[SCORES]->buffer), READS(job.kept_boxes),
                             READS(job.kept_candidates), READS(job.kept_counts),
                             WRITES(outputs[OUT_SCORES]->buffer), WRITES(outputs[OUT_BOXES]->buffer),
