@@ -11,5 +11,6 @@ struct pool {
 
 // Zeroed memory for `count` items, or NULL past the cap or out of memory.
 void *pool_alloc(struct pool *pool, size_t count, size_t size);
-char *pool_printf(struct pool *pool, const char *format, ...) __attribute__((format(printf, 2, 3)));
+char *pool_printf(struct pool *pool, const char *format, ...)
+    __attribute__((format(printf, 2, 3), nonnull(2)));
 void pool_free(struct pool *pool);
