@@ -191,6 +191,9 @@ static void describe(struct device *device)
     device->slow_callbacks = nvidia;
     device->pins_host_memory = nvidia;
     device->fits_required_groups = nvidia;
+    if (has_extension(device, "cl_nv_create_buffer"))
+        device->create_host_buffer = (create_buffer_nv *)clGetExtensionFunctionAddressForPlatform(
+            device->platform_id, "clCreateBufferNV");
 }
 
 static void explain_no_match(struct pool *pool, const struct device *found, size_t count,

@@ -5,6 +5,11 @@
 #include "daemon/device/opencl.h"
 #include "daemon/plan/device_info.h"
 
+// From cl_nv_create_buffer.
+typedef cl_mem CL_API_CALL create_buffer_nv(cl_context context, cl_mem_flags flags,
+                                            cl_bitfield nv_flags, size_t size, void *host,
+                                            cl_int *error);
+
 struct device {
     struct pool pool;
     cl_platform_id platform_id;
@@ -18,10 +23,11 @@ struct device {
     struct device_info info;
 
     // The driver's habits.
-    bool compiler_stalls_runs; // so programs are built in another process
-    bool slow_callbacks;       // so events are polled
-    bool pins_host_memory;     // and then transfers it faster, without blocking
-    bool fits_required_groups; // whatever limit it then reports for the kernel
+    bool compiler_stalls_runs;            // so programs are built in another process
+    bool slow_callbacks;                  // so events are polled
+    bool pins_host_memory;                // and then transfers it faster, without blocking
+    bool fits_required_groups;            // whatever limit it then reports for the kernel
+    create_buffer_nv *create_host_buffer; // NULL unless kernels can write to host memory
 };
 
 // An empty selector takes the first GPU, else an accelerator, else a CPU.

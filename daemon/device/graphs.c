@@ -99,6 +99,7 @@ static void prepare(struct task *base, unsigned thread)
     uint64_t start_ns = monotonic_ns(), compiled = worker.programs.compiled;
     task->slot = board_build_slot(thread);
     note_alive(task);
+    pthread_rwlock_rdlock(&worker.building);
     preparation->bench = (struct workbench){device_new_queue(&worker.device, &task->status),
                                             board_thread_slot(thread)};
     if (preparation->bench.queue && task->self_test)
@@ -106,6 +107,7 @@ static void prepare(struct task *base, unsigned thread)
     else if (preparation->bench.queue && (preparation->graph = load_graph(task)) &&
              self_test_plan(preparation, &task->status))
         task->prepared = prepare_finish(preparation, &task->status);
+    pthread_rwlock_unlock(&worker.building);
     if (task->fd >= 0)
         close(task->fd);
     preparation_free(preparation);

@@ -1,8 +1,11 @@
+#include <string.h>
+
 #include "daemon/base/util.h"
 #include "daemon/device/prepared.h"
 
 // Large buffers are filled in parts, between which others' runs get the device.
 enum { FILL_BYTES = 2 << 20 };
+enum { MEM_LOCATION_HOST_NV = 1 << 0, MEM_PINNED_NV = 1 << 1 };
 
 static cl_int fill_part(cl_command_queue queue, cl_mem buffer, size_t offset, size_t size,
                         const char *data)
@@ -72,8 +75,9 @@ static cl_mem sub_buffer_new(cl_mem block, const struct buffer *buffer, struct s
 static bool create_scratch(struct instance *instance, const struct prepared *prepared,
                            struct workbench bench, struct status *status)
 {
-    if (prepared->output_bytes && !(instance->buffers[OUTPUT_BLOCK] = buffer_new(
-                                        prepared, prepared->output_bytes, NULL, bench, status)))
+    if (prepared->output_bytes && !prepared->block_is_staging &&
+        !(instance->buffers[OUTPUT_BLOCK] =
+              buffer_new(prepared, prepared->output_bytes, NULL, bench, status)))
         return false;
     for (buffer_id id = 0; id < prepared->buffer_count; id++) {
         const struct buffer *buffer = &prepared->buffers[id];
@@ -97,13 +101,20 @@ static bool create_staging(struct instance *instance, const struct prepared *pre
         return instance->staging || status_fail(status, STATUS_OUT_OF_MEMORY, "out of memory");
     }
     cl_int error;
+    const struct device *device = prepared->device;
     instance->pinned = opencl_track(
-        clCreateBuffer(prepared->device->context, CL_MEM_ALLOC_HOST_PTR, size, NULL, &error));
+        prepared->block_is_staging
+            ? device->create_host_buffer(device->context, CL_MEM_READ_WRITE,
+                                         MEM_LOCATION_HOST_NV | MEM_PINNED_NV, size, NULL, &error)
+            : clCreateBuffer(device->context, CL_MEM_ALLOC_HOST_PTR, size, NULL, &error));
     if (!error)
         instance->staging =
-            clEnqueueMapBuffer(queue, instance->pinned, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION, 0,
+            clEnqueueMapBuffer(queue, instance->pinned, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
                                size, 0, NULL, NULL, &error);
-    return opencl_check(error, "pin memory for the outputs", status);
+    if (!opencl_check(error, "pin memory for the outputs", status))
+        return false;
+    memset(instance->staging, 0, size);
+    return true;
 }
 
 static bool create_kernels(struct instance *instance, const struct prepared *prepared,

@@ -6,6 +6,8 @@
 
 // Up to this size, a copy on the host costs less than another transfer.
 enum { SMALL_OUTPUT_BYTES = 128 << 10 };
+// Up to this size, so do a kernel's writes across the bus.
+enum { TINY_OUTPUT_BYTES = 4 << 10 };
 
 // Setup dispatches bypass the scheduler, so they go one short piece at a time.
 static const double SETUP_PIECE_NS = 1e6;
@@ -77,11 +79,25 @@ static size_t stage(struct prepared *prepared, buffer_id id, size_t size, size_t
     return offset;
 }
 
+static bool suits_host_memory(const struct plan *plan)
+{
+    if (plan->output_count != 1 || plan->outputs[0].row_count || !plan->output_bytes ||
+        plan->output_bytes > TINY_OUTPUT_BYTES)
+        return false;
+    for (size_t i = 0; i < plan->dispatch_count; i++)
+        for (const struct arg *arg = plan->dispatches[i].args; arg->kind != ARG_END; arg++)
+            if (arg->buffer == plan->outputs[0].buffer && arg->kind != ARG_WRITE)
+                return false;
+    return true;
+}
+
 static void add_downloads(struct prepared *prepared, const struct graph *graph,
                           const struct plan *plan)
 {
     size_t fetched = plan->output_bytes <= SMALL_OUTPUT_BYTES ? plan->output_bytes : 0;
-    add_transfer(prepared, STEP_DOWNLOAD_STAGED, OUTPUT_BLOCK, fetched, 0);
+    prepared->block_is_staging = prepared->device->create_host_buffer && suits_host_memory(plan);
+    if (!prepared->block_is_staging)
+        add_transfer(prepared, STEP_DOWNLOAD_STAGED, OUTPUT_BLOCK, fetched, 0);
     prepared->staging_bytes = fetched;
     for (size_t i = 0; i < plan->output_count; i++) {
         const struct plan_port *port = &plan->outputs[i];

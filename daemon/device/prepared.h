@@ -34,6 +34,7 @@ struct prepared {
     size_t buffer_count;
     size_t output_bytes;
     size_t staging_bytes;
+    bool block_is_staging; // kernels write the output to host memory, which saves the download
     struct step *steps;
     size_t step_count, dispatch_count;
     size_t input_count, output_count;
@@ -91,6 +92,9 @@ static inline cl_mem bound_buffer(const struct prepared *prepared, const struct 
                                   buffer_id id)
 {
     const struct buffer *buffer = &prepared->buffers[id];
-    return instance && buffer->kind == BUFFER_SCRATCH ? instance->buffers[holder_of(buffer, id)]
-                                                      : prepared->constants[id];
+    if (!instance || buffer->kind != BUFFER_SCRATCH)
+        return prepared->constants[id];
+    buffer_id holder = holder_of(buffer, id);
+    return holder == OUTPUT_BLOCK && prepared->block_is_staging ? instance->pinned
+                                                                : instance->buffers[holder];
 }

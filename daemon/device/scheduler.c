@@ -15,10 +15,9 @@ static const struct quanta WOKEN_QUANTA = {25e6, 2e6, 500e3};
 static const uint64_t ACTIVE_FOR_NS = 5000000000;
 
 enum {
-    WINDOW = 2,            // slices in a lane: one runs while the next is made ready
-    TIMED_RUNS = 2,        // of a new graph, to learn what each dispatch costs
-    SPIN_NS = 500000,      // after progress, where events are polled
-    IDLE_SPIN_NS = 150000, // for the next request of a client that has just had its result
+    WINDOW = 2,       // slices in a lane: one runs while the next is made ready
+    TIMED_RUNS = 2,   // of a new graph, to learn what each dispatch costs
+    SPIN_NS = 500000, // after progress, where events are polled: for more, or for the next request
     MAX_POLL_NS = 1000000,
     MISSED_CALLBACK_NS = 20000000, // some drivers do not call back when a command fails
 };
@@ -28,6 +27,7 @@ bool scheduler_init(struct scheduler *scheduler, const struct device *device,
 {
     scheduler->device = device;
     scheduler->hooks = hooks;
+    scheduler->slot = board_lane_slot(MAX_LANES);
     scheduler->quanta = device->slow_callbacks ? &POLLED_QUANTA : &WOKEN_QUANTA;
     scheduler->next_deadline_ns = UINT64_MAX;
     // One kernel fills a few cores; a GPU leaves gaps even when it is small.
@@ -81,8 +81,10 @@ void scheduler_submit(struct scheduler *scheduler, struct run *run, uint32_t uid
         return;
     }
     struct activity *activity = &scheduler->activity[priority];
-    if (activity->connection != connection)
+    if (activity->connection && activity->connection != connection) {
+        activity->other = activity->connection;
         activity->shared_ns = activity->active_ns;
+    }
     activity->connection = connection;
     activity->active_ns = run->arrival_ns;
     if (run->deadline_ns && run->deadline_ns < scheduler->next_deadline_ns)
@@ -102,6 +104,19 @@ void scheduler_cancel(struct scheduler *scheduler, uint64_t id)
                 return;
             }
         }
+    }
+}
+
+void scheduler_remove_connection(struct scheduler *scheduler, uint64_t connection)
+{
+    shares_remove_connection(&scheduler->shares, connection);
+    // Those that remain show within a run or two whether they still share the device.
+    for (int priority = 0; priority < PRIORITY_COUNT; priority++) {
+        struct activity *activity = &scheduler->activity[priority];
+        if (activity->connection == connection || activity->other == connection)
+            activity->shared_ns = 0;
+        if (activity->connection == connection)
+            activity->connection = 0;
     }
 }
 
@@ -293,10 +308,12 @@ static void enqueue(struct scheduler *scheduler, struct run *run, uint64_t now)
     struct slice *slice = &lane->slices[(lane->oldest + lane->count) % LANE_SLICES];
     if (!lane->count)
         board_note(lane->slot, run->graph->id);
+    board_note(scheduler->slot, run->graph->id);
     run->error = slice_enqueue(slice, run, lane->queue, quantum_ns(scheduler, priority, now));
     if (run->error == CL_OUT_OF_RESOURCES || run->error == CL_INVALID_COMMAND_QUEUE ||
         run->error == CL_DEVICE_NOT_AVAILABLE)
         lose_device(run->error);
+    board_clear(scheduler->slot);
     if (run->error) {
         if (!lane->count)
             board_clear(lane->slot);
@@ -320,7 +337,7 @@ static int64_t sleep_ns(const struct scheduler *scheduler, uint64_t now)
         busy |= scheduler->lanes[i].count > 0;
     int64_t quiet_ns = (int64_t)(now - scheduler->progress_ns);
     int64_t ns = busy ? MISSED_CALLBACK_NS : INT64_MAX;
-    if (scheduler->device->slow_callbacks && quiet_ns < (busy ? SPIN_NS : IDLE_SPIN_NS))
+    if (scheduler->device->slow_callbacks && quiet_ns < SPIN_NS)
         ns = 0;
     else if (scheduler->device->slow_callbacks && busy)
         ns = min64(quiet_ns / 32, MAX_POLL_NS);

@@ -30,11 +30,13 @@ struct scheduler {
     struct shares shares;
     struct lane lanes[MAX_LANES];
     unsigned lane_count;
+    struct board_slot *slot;   // for the run that is being enqueued
     uint64_t next_deadline_ns; // of a run that has not started, or earlier
     uint64_t progress_ns;      // when a slice last went in or came out
     struct activity {
-        unsigned slices; // in flight
-        uint64_t connection, active_ns, shared_ns;
+        unsigned slices;                // in flight
+        uint64_t connection, active_ns; // of the latest run
+        uint64_t other, shared_ns;      // of the latest run of another connection
     } activity[PRIORITY_COUNT];
 };
 
@@ -44,6 +46,7 @@ bool scheduler_init(struct scheduler *scheduler, const struct device *device,
 void scheduler_submit(struct scheduler *scheduler, struct run *run, uint32_t uid,
                       uint64_t connection, enum priority priority);
 void scheduler_cancel(struct scheduler *scheduler, uint64_t id);
+void scheduler_remove_connection(struct scheduler *scheduler, uint64_t connection);
 
 // Collects what has completed and enqueues one more slice. Returns how long the caller may sleep
 // unless it is woken, in ns, or -1 for ever.

@@ -21,7 +21,8 @@ struct worker {
     struct background preparations;
     struct background chores; // one thread, for what is short but may block
     struct workbench chore_bench;
-    uint64_t tidy_at_ns; // 0 if there is nothing to tidy
+    pthread_rwlock_t building; // read-locked while the driver may be writing to its cache
+    uint64_t tidy_at_ns;       // 0 if there is nothing to tidy
 };
 
 extern struct worker worker;
@@ -40,7 +41,7 @@ void send_report(uint64_t id);
 void send_logs_to_server(void);
 
 // graphs.c. A descriptor becomes the callee's.
-void graphs_prepare(uint64_t id, const Armcld__Worker__Prepare *prepare, int fd);
+void graphs_prepare(uint64_t id, const Armcld__Worker__Prepare *command, int fd);
 void graphs_self_test(uint64_t id);
 void graphs_remove(uint64_t id);
 struct prepared *graphs_find(uint64_t id);

@@ -19,7 +19,7 @@
 
 enum { CHORE_THREAD = 0, MAX_PREPARING_THREADS = 15, TIMER_SLACK_NS = 5000 };
 
-struct worker worker;
+struct worker worker = {.building = PTHREAD_RWLOCK_INITIALIZER};
 static struct frame_reader reader;
 static int wake_fd;
 
@@ -107,7 +107,7 @@ static void obey(const Armcld__Worker__Command *command)
         regions_remove(command->remove_region);
         break;
     case ARMCLD__WORKER__COMMAND__KIND_REMOVE_CONNECTION:
-        shares_remove_connection(&worker.scheduler.shares, command->remove_connection);
+        scheduler_remove_connection(&worker.scheduler, command->remove_connection);
         break;
     case ARMCLD__WORKER__COMMAND__KIND_REPORT:
         send_report(0);
@@ -124,7 +124,10 @@ static void tidy(struct task *task, unsigned thread)
 {
     (void)task, (void)thread;
     compiler_retire_helpers();
-    driver_cache_save(&worker.driver_cache);
+    if (pthread_rwlock_trywrlock(&worker.building) == 0) {
+        driver_cache_save(&worker.driver_cache);
+        pthread_rwlock_unlock(&worker.building);
+    }
 #ifdef __GLIBC__
     malloc_trim(0);
 #endif

@@ -5,6 +5,7 @@ python3 tests/bench/sharing.py [--device SELECTOR] [--seconds S] [priority] [sli
 
 import argparse
 import contextlib
+import itertools
 import json
 import statistics
 import subprocess
@@ -15,6 +16,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 sys.path[:0] = [str(ROOT / "client/python"), str(ROOT / "tests")]
 
+import numpy as np
+
+import armcld
 import harness
 import harness.samples
 from harness.processes import daemon_pids, proportional_bytes
@@ -73,26 +77,41 @@ def priority(start, seconds):
     yield "  DeepLab runs a second meanwhile", served / seconds, None
 
 
+def product_chain(count, side=2048):
+    """Much work for few bytes moved."""
+    values = np.random.default_rng(0).integers(0, 256, (side, side), np.uint8)
+    weights = armcld.Tensor("QASYMM8", data=values, scale=3e-4, zero_point=128)
+    tensors = [
+        armcld.Tensor("QASYMM8", (side, side), scale=1, zero_point=128) for _ in range(count + 1)
+    ]
+    graph = armcld.Graph(tensors[:1], tensors[-1:])
+    for given, made in itertools.pairwise(tensors):
+        graph.add("gemm_lowp", {"a": given, "b": weights}, {"output": made})
+    return graph
+
+
 def slicing(start, seconds):
+    """No switch turns slicing off, so this shows the gaps between slices, with all other overhead,
+    and what it costs to cut the same run 50 to 100 times finer."""
+
     def measure(before_each):
         samples, end = [], time.monotonic() + seconds / 2
         while len(samples) < 8 or time.monotonic() < end:
             before_each()
             begun = time.perf_counter()
-            device_ns = model.run(image, out=outputs, priority="low").device_ns
+            device_ns = model.run(given, out=[made], priority="low").device_ns
             samples.append(((time.perf_counter() - begun) * 1e6, device_ns / 1e3))
         return map(statistics.median, zip(*samples[3:], strict=True))
 
     with start().connect() as client:
-        model, tiny = client.load_model(DEEPLAB), client.prepare(harness.samples.mirror_graph([1]))
-        image, *outputs = (
-            client.shared_array(port.shape, port.storage)
-            for port in (*model.inputs, *model.outputs)
-        )
+        is_cpu = harness.daemon.wait_for_device(client)["device"]["type"] == "cpu"
+        model = client.prepare(product_chain(1 if is_cpu else 300))
+        tiny = client.prepare(harness.samples.mirror_graph([1]))
+        given, made = (client.shared_array(model.inputs[0].shape, np.uint8) for _ in range(2))
         alone_us, busy_us = measure(lambda: None)
         yielding_us, _ = measure(lambda: tiny.run(harness.samples.ramp([1]), priority="high"))
-    yield "DeepLab alone: us from client to client / inside its slices", alone_us, busy_us
-    yield "DeepLab: us in the short slices that yield to high / alone", yielding_us, alone_us
+    yield "A long run alone: us from client to client / inside its slices", alone_us, busy_us
+    yield "A long run: us in the short slices that yield to high / alone", yielding_us, alone_us
 
 
 def eight(start, seconds):

@@ -123,7 +123,15 @@ def test_the_drivers_own_files_are_never_used_again(start_daemon, cache, tmp_pat
 
 def mounted(script, folder):
     """A wrapper that gives the daemon its own view of `folder`, which `script` calls $0."""
-    wrapper = ["unshare", "--map-root-user", "--mount", "sh", "-c", f'{script} && exec "$@"', folder]
+    wrapper = [
+        "unshare",
+        "--map-root-user",
+        "--mount",
+        "sh",
+        "-c",
+        f'{script} && exec "$@"',
+        folder,
+    ]
     if subprocess.run([*wrapper, "true"], capture_output=True, check=False).returncode:
         pytest.skip("this user cannot mount in a namespace")
     return wrapper

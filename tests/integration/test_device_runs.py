@@ -20,7 +20,11 @@ from harness.settings import ROOT
 slow = pytest.mark.slow
 GEMM, _, DEPTHWISE, _ = known_answers.cases()
 # Several queues, polled events and pinned memory, as with NVIDIA's driver.
-DISCRETE_GPU = {"gpu": 1, "compute_units": 16, "extensions": "cl_nv_device_attribute_query"}
+DISCRETE_GPU = {
+    "gpu": 1,
+    "compute_units": 16,
+    "extensions": "cl_nv_device_attribute_query cl_nv_create_buffer",
+}
 
 
 def check_case(client, case, **options):
@@ -180,6 +184,8 @@ def test_clients_overlap_on_a_device_with_room(layered, tmp_path):
 def test_queued_runs_are_overtaken_cancelled_and_dropped(layered, tmp_path):
     _, client = layered(compute_units=2)
     model = client.prepare(transposer())
+    # From then on a run is measured, and can make one slice.
+    assert_runs(model)
     (tmp_path / "trace").touch()
     (tmp_path / "hold").touch()
     low = [model.submit(matrix(), priority="low") for _ in range(8)]

@@ -5,7 +5,7 @@
 
 #include "tests/layer/layer.h"
 
-static cl_icd_dispatch next;
+static cl_icd_dispatch next, *whole_layer;
 
 static const char DOT_PRODUCTS[] =
     "#define EMULATED(name, result, vector) \\\n"
@@ -104,9 +104,25 @@ static cl_program create_program(cl_context context, cl_uint count, const char *
     return next.clCreateProgramWithSource(context, 4, parts, NULL, error);
 }
 
+// On a CPU device, all memory is the host's.
+static cl_mem create_buffer_nv(cl_context context, cl_mem_flags flags, cl_bitfield nv_flags,
+                               size_t size, void *host, cl_int *error)
+{
+    (void)nv_flags;
+    return whole_layer->clCreateBuffer(context, flags | CL_MEM_ALLOC_HOST_PTR, size, host, error);
+}
+
+static void *find_function(cl_platform_id platform, const char *name)
+{
+    void *real = next.clGetExtensionFunctionAddressForPlatform(platform, name);
+    return !real && !strcmp(name, "clCreateBufferNV") ? (void *)create_buffer_nv : real;
+}
+
 void add_disguises(cl_icd_dispatch *table)
 {
     next = *table;
+    whole_layer = table;
+    table->clGetExtensionFunctionAddressForPlatform = find_function;
     table->clGetDeviceInfo = get_device_info;
     table->clGetKernelWorkGroupInfo = get_kernel_group_info;
     table->clEnqueueNDRangeKernel = enqueue_kernel;

@@ -107,7 +107,7 @@ cl_command_queue device_new_queue(const struct device *device, struct status *st
 
 struct board_slot *board_lane_slot(unsigned lane)
 {
-    static struct board_slot slots[MAX_LANES];
+    static struct board_slot slots[BOARD_LANE_SLOTS];
     return &slots[lane];
 }
 
@@ -161,7 +161,7 @@ static void reset(unsigned compute_units)
     if (client_count)
         simulate(1e11);
     for (; client_count; client_count--)
-        shares_remove_connection(&scheduler.shares, client_count);
+        scheduler_remove_connection(&scheduler, client_count);
     assert(!scheduler.shares.flows.root && !scheduler.shares.users.root);
     assert(opencl_object_count() == 0);
     memset(&scheduler, 0, sizeof(scheduler));
