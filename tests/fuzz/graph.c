@@ -16,8 +16,10 @@ static void check_plan(const struct plan *plan)
 {
     for (size_t i = 0; i < plan->buffer_count && plan->options.share_memory; i++) {
         const struct buffer *buffer = &plan->buffers[i];
-        REQUIRE(buffer->kind != BUFFER_SCRATCH ||
-                buffer->offset + buffer->size <= plan->arena_bytes);
+        if (buffer->kind == BUFFER_SCRATCH && buffer->owner)
+            REQUIRE(buffer->size <= plan->buffers[buffer->owner].size);
+        else if (buffer->kind == BUFFER_SCRATCH)
+            REQUIRE(buffer->offset + buffer->size <= plan->output_bytes);
     }
     for (size_t i = 0; i < plan->dispatch_count; i++) {
         const struct dispatch *dispatch = &plan->dispatches[i];
