@@ -87,3 +87,47 @@ def test_every_intermediate_tensor(client, interpret, shared, name):
     assert len(expected) > 15
     with client.load_model(data) as model:
         assert_same(model.run(image), expected, name)
+
+
+def network(tf, rng):
+    """A little of a classifier, a segmenter and a squeeze-and-excite block."""
+
+    def weights(*shape):
+        return rng.normal(0, 0.3, shape).astype(np.float32)
+
+    def run(image):
+        x = tf.pad(image * 2 - 1, [[0, 0], [0, 1], [0, 1], [0, 0]])
+        x = tf.nn.conv2d(x, weights(3, 3, 3, 12), 2, "VALID") + weights(12)
+        x = x * tf.nn.relu6(x + 3) * (1 / 6)
+        gate = tf.reduce_mean(x, [1, 2], keepdims=True)
+        x *= tf.sigmoid(tf.nn.conv2d(gate, weights(1, 1, 12, 12), 1, "SAME"))
+        x = tf.nn.leaky_relu(tf.nn.depthwise_conv2d(x, weights(5, 5, 12, 1), [1] * 4, "SAME"))
+        coarse = tf.nn.max_pool2d(x, 2, 2, "SAME")
+        smooth = tf.image.resize(coarse, [16, 16])
+        blocky = tf.image.resize(tf.nn.avg_pool2d(coarse, 3, 1, "SAME"), [16, 16], "nearest")
+        x = tf.concat([x, smooth - blocky, tf.tanh(smooth)], -1)[:, 1:-1, ::2]
+        features = tf.reshape(tf.transpose(x, [0, 3, 1, 2])[..., 0], [1, -1])
+        return tf.nn.softmax(features @ weights(36 * 14, 10) * 0.2), x
+
+    return tf.function(run).get_concrete_function(tf.TensorSpec([1, 32, 32, 3]))
+
+
+@pytest.mark.parametrize("kind", ["float32", "float16", "int8"])
+def test_what_the_converter_writes(client, interpret, kind):
+    import tensorflow as tf
+
+    rng = np.random.default_rng(SEED)
+    images = rng.random((4, 1, 32, 32, 3), np.float32)
+    converter = tf.lite.TFLiteConverter.from_concrete_functions([network(tf, rng)], tf.Module())
+    if kind != "float32":
+        converter.optimizations = [tf.lite.Optimize.DEFAULT]
+    if kind == "float16":
+        converter.target_spec.supported_types = [tf.float16]
+    if kind == "int8":
+        converter.representative_dataset = lambda: ([image] for image in images)
+        converter.inference_output_type = tf.int8
+    data = converter.convert()
+    samples = [interpret(data, [image]) for image in images]
+    expected = [np.concatenate(outputs) for outputs in zip(*samples, strict=True)]
+    with client.prepare(data, batch_size=len(images)) as model:
+        assert_same(model.run(np.concatenate(images)), expected, kind)
