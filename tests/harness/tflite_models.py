@@ -111,7 +111,8 @@ def fancy_slices(rng):
             for _ in range(rng.integers(1, data.ndim + 1))
         ]
         offset = number % 4 == 3
-        for extra in () if offset else (Ellipsis, None):
+        # The interpreter takes an ellipsis for at least one axis.
+        for extra in (Ellipsis, None) if len(index) < data.ndim else (None,):
             if tm.coin(rng) and len(index) < 5 and (extra or data.ndim < 5):
                 index.insert(rng.integers(len(index) + 1), extra)
         entries = [
