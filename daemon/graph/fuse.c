@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "daemon/ops/linear/conv_depthwise.h"
+#include "daemon/ops/linear/separable.h"
 #include "daemon/ops/linear/stage.h"
 
 extern const struct op op_add, op_conv2d, op_depthwise_conv2d, op_pad, op_quantize;
@@ -108,15 +108,20 @@ static void absorb_into_add(struct fuser *fuser, struct node *add, const struct 
     }
 }
 
-static void absorb_convolution(struct fuser *fuser, struct node *depthwise)
+// A convolution takes in the depthwise one that it reads, or else joins the pair that it follows.
+static void absorb_separable(struct fuser *fuser, struct node *convolution)
 {
-    struct node *convolution = sole_producer(fuser, depthwise->inputs[0], &op_conv2d);
-    if (!convolution || convolution->sum || !is_nhwc(convolution) || !is_nhwc(depthwise) ||
-        !conv_depthwise_fits(convolution, depthwise, fuser->plan))
-        return;
-    depthwise->op = &op_conv_depthwise;
-    depthwise->source = convolution;
-    convolution->op = NULL;
+    struct node *depthwise = sole_producer(fuser, convolution->inputs[0], &op_depthwise_conv2d);
+    struct node *pair = link_of(fuser, convolution->inputs[0])->writer;
+    if (depthwise && separable_fits(depthwise, convolution, NULL, fuser->plan)) {
+        convolution->op = &op_separable;
+        convolution->source = depthwise;
+        depthwise->op = NULL;
+    } else if (pair && pair->op == &op_separable && !pair->follower && !convolution->sum &&
+               separable_fits(pair->source, pair, convolution, fuser->plan)) {
+        pair->follower = convolution;
+        convolution->op = NULL;
+    }
 }
 
 const struct node *graph_fuse(const struct graph *graph, struct plan *plan)
@@ -138,11 +143,13 @@ const struct node *graph_fuse(const struct graph *graph, struct plan *plan)
         if (nodes[i].op == &op_conv2d || nodes[i].op == &op_depthwise_conv2d) {
             absorb_pad(&fuser, &nodes[i]);
             absorb_quantize(&fuser, &nodes[i]);
-            if (nodes[i].op == &op_depthwise_conv2d)
-                absorb_convolution(&fuser, &nodes[i]);
+
         } else if (nodes[i].op == &op_add) {
             absorb_into_add(&fuser, &nodes[i], &graph->nodes[i]);
         }
     }
+    for (size_t i = 0; i < graph->node_count; i++)
+        if (nodes[i].op == &op_conv2d)
+            absorb_separable(&fuser, &nodes[i]);
     return nodes;
 }

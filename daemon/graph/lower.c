@@ -38,6 +38,10 @@ static void lower_node(const struct node *node, struct plan *plan)
     }
     if (node->sum)
         node->sum->outputs[0]->buffer = node->outputs[0]->buffer;
+    if (node->follower) {
+        struct tensor *output = node->follower->outputs[0];
+        output->buffer = plan_scratch(plan, tensor_bytes(output));
+    }
     plan->node = node->name;
     if (has_work)
         node->op->lower(node, plan);

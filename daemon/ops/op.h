@@ -24,8 +24,8 @@ struct node {
     const struct graph_limits *limits;
     // Set by fusion: the add that this node applies to its result before it stores it.
     const struct node *sum;
-    // Set by fusion: the node whose result this one computes for itself, as its first input.
-    const struct node *source;
+    // Set by fusion: nodes that this one computes too, before and after its own work.
+    const struct node *source, *follower;
 };
 
 struct port {

@@ -39,14 +39,19 @@ static void *grow(struct plan *plan, void *items, size_t count, size_t size)
     return count ? memcpy(larger, items, count * size) : larger;
 }
 
-static buffer_id add_buffer(struct plan *plan, enum buffer_kind kind, const void *data,
-                            int64_t size)
+// Kernels index with int.
+static void check_size(struct plan *plan, int64_t size)
 {
-    // Kernels index with int.
     if (size > INT32_MAX && !failed(plan))
         status_set(&plan->status, STATUS_LIMIT,
                    "it needs a working buffer of %" PRId64 " bytes; the limit is %d", size,
                    INT32_MAX);
+}
+
+static buffer_id add_buffer(struct plan *plan, enum buffer_kind kind, const void *data,
+                            int64_t size)
+{
+    check_size(plan, size);
     plan->buffers = grow(plan, plan->buffers, plan->buffer_count, sizeof(*plan->buffers));
     if (failed(plan))
         return 0;
@@ -76,6 +81,17 @@ void plan_free(struct plan *plan)
 buffer_id plan_scratch(struct plan *plan, int64_t size)
 {
     return add_buffer(plan, BUFFER_SCRATCH, NULL, size);
+}
+
+int32_t plan_extend(struct plan *plan, buffer_id id, int64_t size)
+{
+    check_size(plan, size);
+    if (failed(plan))
+        return 0;
+    int64_t offset = round_up((int64_t)plan->buffers[id].size, 128);
+    check_size(plan, offset + size);
+    plan->buffers[id] = (struct buffer){.kind = BUFFER_SCRATCH, .size = (size_t)(offset + size)};
+    return (int32_t)offset;
 }
 
 buffer_id plan_constant(struct plan *plan, const void *data, int64_t size)

@@ -118,6 +118,9 @@ void *plan_alloc(struct plan *plan, size_t count, size_t size);
 // Memory with undefined contents, for use between dispatches.
 buffer_id plan_scratch(struct plan *plan, int64_t size);
 
+// Lengthens a scratch buffer. Returns where the new bytes start, aligned for any vector.
+int32_t plan_extend(struct plan *plan, buffer_id id, int64_t size);
+
 // A constant whose bytes outlive the plan.
 buffer_id plan_constant(struct plan *plan, const void *data, int64_t size);
 

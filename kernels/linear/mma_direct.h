@@ -1,4 +1,4 @@
-// Feeds a tensor-core tile straight from global memory. B is in panels of 32 columns and runs of
+// Feeds a tensor-core tile straight from memory. B is in panels of 32 columns and runs of
 // STEP. A sum does not care about the order of k, so each lane loads neighbouring bytes of a row.
 #pragma once
 
@@ -6,13 +6,13 @@
 #include "kernels/linear/mma_tile.h"
 
 // `b` is the tile's first panel, and `rows` are the lane's. Takes one step in every `parts`.
-INLINE void tile_accumulate(struct tile *tile, const __global uchar *restrict a,
+INLINE void tile_accumulate(struct tile *tile, const A_SPACE uchar *restrict a,
                             const __global uchar *restrict b, struct product p,
                             const struct place rows[ROWS], int part, int parts)
 {
     uint lane = get_local_id(0) % 32, own_bytes = lane % 4 * 4 * WORDS;
 #if TILES == 1 && STEP == 64
-#pragma unroll 2
+#pragma unroll 3
 #else
 #pragma unroll 1
 #endif

@@ -6,6 +6,7 @@ struct packing {
     int depth_stride, column_stride, batch_stride;
     int panel, run;
     int flip;
+    int weights_offset, table_offset; // in bytes
 };
 
 // To [batch][column / panel][k / run][column % panel][k % run], signed and padded with 0.
@@ -16,7 +17,8 @@ __kernel void pack_weights(__global uchar *packed, const __global uchar *weights
         return;
     int k = (int)get_global_id(0) / p.panel * p.run,
         column = panel * p.panel + (int)get_global_id(0) % p.panel;
-    packed += (batch * p.padded_columns + panel * p.panel) * p.padded_depth + first;
+    packed +=
+        p.weights_offset + (batch * p.padded_columns + panel * p.panel) * p.padded_depth + first;
     for (int i = 0; i < p.run; i++, k++) {
         bool inside = k < p.depth && column < p.columns;
         packed[i] =
@@ -52,7 +54,7 @@ __kernel void pack_channels(__global int *table, const __global uchar *weights,
         scale = scaling[batch * channel_step + column];
         own_bias = has_bias ? bias[batch * channel_step + column] : 0;
     }
-    table += batch * p.padded_columns + column;
+    table += p.table_offset / 4 + batch * p.padded_columns + column;
     table[0] = narrow ? start + own_bias : start;
     table[plane] = scale.x;
     table[2 * plane] = scale.y;

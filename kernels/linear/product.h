@@ -95,9 +95,13 @@ INLINE bool tap_exists(struct product p, struct place row, struct tap tap)
 #endif
 }
 
+#ifndef A_SPACE
+#define A_SPACE __global
+#endif
+
 #if GRANULE
 // WORDS words from each of ROWS rows, in aligned loads of GRANULE bytes.
-INLINE void load_rows(uint words[ROWS][WORDS], const __global uchar *a, struct product p,
+INLINE void load_rows(uint words[ROWS][WORDS], const A_SPACE uchar *a, struct product p,
                       const struct place rows[ROWS], int k)
 {
     struct tap tap = tap_at(p, k);
@@ -106,16 +110,16 @@ INLINE void load_rows(uint words[ROWS][WORDS], const __global uchar *a, struct p
         UNROLL for (int r = 0; r < ROWS; r++)
         {
             bool exists = tap_exists(p, rows[r], tap);
-            const __global uchar *from = a + tap_offset(p, rows[r], tap);
+            const A_SPACE uchar *from = a + tap_offset(p, rows[r], tap);
             uint *to = &words[r][byte / 4];
 #if GRANULE == 16
-            uint4 value = exists ? *(const __global uint4 *)from : (uint4)p.fill;
+            uint4 value = exists ? *(const A_SPACE uint4 *)from : (uint4)p.fill;
             to[0] = value.x, to[1] = value.y, to[2] = value.z, to[3] = value.w;
 #elif GRANULE == 8
-            uint2 value = exists ? *(const __global uint2 *)from : (uint2)p.fill;
+            uint2 value = exists ? *(const A_SPACE uint2 *)from : (uint2)p.fill;
             to[0] = value.x, to[1] = value.y;
 #elif GRANULE == 4
-            *to = exists ? *(const __global uint *)from : p.fill;
+            *to = exists ? *(const A_SPACE uint *)from : p.fill;
 #else
             uint value = exists ? *from : p.fill & 0xff;
             *to = byte % 4 ? *to | value << 8 * (byte % 4) : value;

@@ -140,16 +140,22 @@ INLINE int_lanes widen_addend(int_lanes value, struct addend addend)
                        (int_lanes)addend.shift, true);
 }
 
+INLINE int_lanes add_residual(int_lanes value, const __global uchar *residual, int valid,
+                              struct stage stage)
+{
+    int_lanes other = CONVERT_LANES(int, load_bytes(residual, valid)) ^ stage.residual_flip;
+    value = widen_addend(value, stage.own) + widen_addend(other, stage.residual);
+    value =
+        scale_lanes(value, (int_lanes)stage.total.multiplier, (int_lanes)stage.total.shift, true);
+    return clamp_lanes(value + stage.total.zero_point, stage.total_low, stage.total_high);
+}
+
 INLINE void finish(__global uchar *output, const __global uchar *residual, int index, int valid,
                    int_lanes sum, struct channels channels, struct stage stage)
 {
     int_lanes value = requantize(sum, channels, stage);
 #if RESIDUAL
-    int_lanes other = CONVERT_LANES(int, load_bytes(residual + index, valid)) ^ stage.residual_flip;
-    value = widen_addend(value, stage.own) + widen_addend(other, stage.residual);
-    value =
-        scale_lanes(value, (int_lanes)stage.total.multiplier, (int_lanes)stage.total.shift, true);
-    value = clamp_lanes(value + stage.total.zero_point, stage.total_low, stage.total_high);
+    value = add_residual(value, residual + index, valid, stage);
 #endif
     if (NARROW || stage.element_bytes == 1) {
         store_bytes(value, output + index, valid);

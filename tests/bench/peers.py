@@ -5,6 +5,7 @@
 The peers are PyTorch on an NVIDIA GPU, and LiteRT (ai-edge-litert) for models on anything else.
 """
 
+# ruff: noqa: E402
 import argparse
 import json
 import os
@@ -19,7 +20,7 @@ sys.path[:0] = [str(ROOT / "client/python"), str(ROOT / "tests")]
 
 import numpy as np
 
-import armcld
+
 import harness
 from harness.settings import BUILD, SHARED
 from reference import linear_cases

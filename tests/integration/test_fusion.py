@@ -27,9 +27,11 @@ class Net:
     def convolve(self, x, size=1, op="conv2d", **params):
         n, axis = self.channels, 0 if op == "conv2d" else 3
         data = self.rng.integers(-127, 128, (n if axis == 0 else 1, size, size, n), np.int8)
-        scales = self.rng.uniform(0.001, 0.002, n).tolist()
+        # Keeps the spread of the stored values from layer to layer.
+        unit = 0.017 / (x.scale * 73 * size * (n if axis == 0 else 1) ** 0.5)
+        scales = (self.rng.uniform(0.7, 1.3, n) * unit).tolist()
         weights = armcld.Tensor("QSYMM8_PER_CHANNEL", data=data, scale=scales, axis=axis)
-        return self.node(op, {"input": x, "weights": weights}, 0.017 * size, 5, **params)
+        return self.node(op, {"input": x, "weights": weights}, 0.017, 5, **params)
 
     def add(self, a, b, **params):
         return self.node("add", {"a": a, "b": b}, 0.031, -7, **params)
@@ -66,22 +68,22 @@ def test_residual_add_in_every_variant(client, variant, channels, stage):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("channels", "first", "size", "stride", "stage"),
+    ("dtype", "channels", "side", "size", "stride", "stage"),
     [
-        (48, 1, 3, 1, "fixed_point"),
-        (48, 1, 3, 2, "fixed_point"),
-        (24, 1, 5, 1, "fixed_point"),
-        (3, 3, 5, 2, "fixed_point"),
-        (37, 1, 3, 1, "float_half_even"),
+        ("QASYMM8", 48, 19, 3, 1, "fixed_point"),
+        ("QASYMM8", 200, 5, 3, 2, "fixed_point"),
+        ("QASYMM8_SIGNED", 24, 61, 5, 1, "fixed_point"),
+        ("QASYMM8_SIGNED", 8, 9, 3, 1, "float_half_even"),
     ],
 )
-def test_depthwise_takes_in_the_convolution_before_it(client, channels, first, size, stride, stage):
-    net = Net(channels=channels, side=19)
-    wide = net.convolve(net.input, first, output_stage=stage)
-    last = net.convolve(
-        wide, size, "depthwise_conv2d", stride=(stride, stride), padding=(2, 1, 0, 3)
-    )
-    assert net.saved_dispatches(client, last) == ("gemm.tensor_core" in VARIANTS)
+def test_separable_blocks(client, dtype, channels, side, size, stride, stage):
+    net = Net(dtype, channels, side)
+    same = {"op": "depthwise_conv2d", "padding_mode": "same"}
+    first = net.convolve(net.convolve(net.input, size, stride=(stride, stride), **same))
+    wide = net.convolve(first, output_stage=stage)
+    total = net.add(net.convolve(net.convolve(wide, size, dilation=(2, 1), **same)), first)
+    last = net.convolve(net.convolve(net.convolve(total), size, **same))
+    assert net.saved_dispatches(client, total, last) == (6 if "gemm.tensor_core" in VARIANTS else 1)
 
 
 def test_add_of_two_convolutions_takes_one(client):

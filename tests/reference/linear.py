@@ -44,10 +44,8 @@ def real_multipliers(case, source, weights):
     w = np.atleast_1d(f32(weights["scale"] if weights else 1))
     if case["params"].get("multiplier_precision", "binary32") == "binary32":
         return x * w / y
-    if "conv2d" in case["op"]:
-        wide = (source["dtype"], weights["dtype"]) != (U8, U8)
-    else:
-        wide = len(w) > 1
+    all_uint8 = weights and source["dtype"] == weights["dtype"] == U8
+    wide = not all_uint8 if "conv2d" in case["op"] else len(w) > 1
     return (float(x) * w.astype(float) if wide else (x * w).astype(float)) / float(y)
 
 

@@ -1,7 +1,5 @@
 #include "daemon/ops/linear/gemm.h"
 
-#include <stdio.h>
-
 static const struct variant staged = {"gemm.tensor_core_staged", "gemm_lowp", FEATURE_PTX_MMA, 128};
 const struct variant variant_gemm_tensor_core = {"gemm.tensor_core", "gemm_lowp", FEATURE_PTX_MMA,
                                                  128};
@@ -89,22 +87,15 @@ static int64_t tiles_per_unit(const struct gemm *gemm, const struct plan *plan, 
            gemm->linear->batches / max64(plan->device.compute_units, 1);
 }
 
-struct packed gemm_pack(struct gemm *gemm, struct stage *stage, struct plan *plan,
-                        struct weight_layout layout)
+// Packs B and dispatches. Every integer kernel takes these arguments; the x86 one takes two more.
+static void launch(struct gemm *gemm, struct stage *stage, struct plan *plan,
+                   struct weight_layout layout, struct dispatch dispatch,
+                   const int32_t *block_columns)
 {
     struct packed packed = pack_integers(plan, gemm->linear, stage, layout);
     gemm->product.padded_columns = packed.padded_columns;
     gemm->product.padded_depth = packed.padded_depth;
     gemm->product.b_zero_point = packed.zero_point;
-    return packed;
-}
-
-// Every integer kernel takes these arguments; the x86 one takes two more.
-static void launch(struct gemm *gemm, struct stage *stage, struct plan *plan,
-                   struct weight_layout layout, struct dispatch dispatch,
-                   const int32_t *block_columns)
-{
-    struct packed packed = gemm_pack(gemm, stage, plan, layout);
     dispatch.global[2] = gemm->linear->batches;
     dispatch.args =
         ARGS(WRITES(gemm->output), READS(gemm->input), READS(packed.weights), READS(packed.table),
@@ -114,34 +105,11 @@ static void launch(struct gemm *gemm, struct stage *stage, struct plan *plan,
     plan_dispatch(plan, dispatch);
 }
 
-static int tile_step(const struct gemm *gemm, bool is_staged)
-{
-    return is_staged || (granule_of(gemm) == 16 && gemm->product.depth > 32) ? 64 : 32;
-}
-
-struct options gemm_tile_options(const struct gemm *gemm, int tiles, int panels, bool is_staged)
-{
-    struct options options;
-    int step = tile_step(gemm, is_staged);
-    snprintf(options.text, sizeof(options.text),
-             "-DTENSOR_CORES -DGATHER=%d -DGRANULE=%d -DSTEP=%d -DTILES=%d -DPANELS=%d "
-             "-DUNSIGNED_A=%d -DROW_SUMS=%d",
-             gemm->gather, is_staged ? 0 : (int)min64(granule_of(gemm), step / 4), step, tiles,
-             panels, gemm->linear->input->dtype == DTYPE_QASYMM8,
-             has_weight_zero_point(gemm->linear));
-    return options;
-}
-
-struct weight_layout gemm_tile_layout(const struct gemm *gemm, int tile_columns, bool is_staged)
-{
-    int step = tile_step(gemm, is_staged);
-    return (struct weight_layout){32, step, tile_columns, step, gemm->linear->input->zero_point};
-}
-
 static void lower_tensor_core(struct gemm *gemm, struct stage *stage, struct plan *plan,
                               bool is_staged)
 {
     struct product *p = &gemm->product;
+    int granule = granule_of(gemm), step = is_staged || (granule == 16 && p->depth > 32) ? 64 : 32;
     int tiles, panels = 1, warps_across = is_staged ? 2 : 1;
     bool split = !is_staged && p->depth >= 256 && tiles_per_unit(gemm, plan, 16, 32) < 2;
     if (is_staged) {
@@ -156,15 +124,20 @@ static void lower_tensor_core(struct gemm *gemm, struct stage *stage, struct pla
     struct dispatch dispatch = {
         .program =
             plan_program(plan, is_staged ? "linear/gemm_mma_staged.cl" : "linear/gemm_mma.cl",
-                         "%s %s -DSPLIT=%d",
+                         "%s -DTENSOR_CORES -DGATHER=%d -DGRANULE=%d -DSTEP=%d -DTILES=%d "
+                         "-DPANELS=%d -DUNSIGNED_A=%d -DROW_SUMS=%d -DSPLIT=%d",
                          lane_options(&plan->device, gemm->linear, stage, 8, p->columns).text,
-                         gemm_tile_options(gemm, tiles, panels, is_staged).text, split),
+                         gemm->gather, is_staged ? 0 : (int)min64(granule, step / 4), step, tiles,
+                         panels, gemm->linear->input->dtype == DTYPE_QASYMM8,
+                         has_weight_zero_point(gemm->linear), split),
         .kernel = is_staged ? "gemm_mma_staged" : "gemm_mma",
         .global = {divide_up(p->rows, tile_rows) * p->column_tiles *
                        (is_staged || split ? 128 : 32),
                    1},
         .local = {128}};
-    launch(gemm, stage, plan, gemm_tile_layout(gemm, tile_columns, is_staged), dispatch, NULL);
+    launch(gemm, stage, plan,
+           (struct weight_layout){32, step, tile_columns, step, gemm->linear->input->zero_point},
+           dispatch, NULL);
 }
 
 static void lower_x86(struct gemm *gemm, struct stage *stage, struct plan *plan)

@@ -28,14 +28,6 @@ struct gemm gemm_of(const struct linear *linear, int64_t rows);
 
 void gemm_lower(struct gemm gemm, struct plan *plan);
 
-// Packs B, and completes the product to match.
-struct packed gemm_pack(struct gemm *gemm, struct stage *stage, struct plan *plan,
-                        struct weight_layout layout);
-
-// For kernels on kernels/linear/mma_tile.h, fed through local memory or directly.
-struct options gemm_tile_options(const struct gemm *gemm, int tiles, int panels, bool is_staged);
-struct weight_layout gemm_tile_layout(const struct gemm *gemm, int tile_columns, bool is_staged);
-
 extern const struct variant variant_gemm_tensor_core;
 
 // Up to NULL.

@@ -1,8 +1,6 @@
 daemon_libcore_la_SOURCES += \
 	daemon/ops/linear/conv2d.c \
 	daemon/ops/linear/conv2d.h \
-	daemon/ops/linear/conv_depthwise.c \
-	daemon/ops/linear/conv_depthwise.h \
 	daemon/ops/linear/convolution.c \
 	daemon/ops/linear/convolution.h \
 	daemon/ops/linear/depthwise.h \
@@ -14,13 +12,14 @@ daemon_libcore_la_SOURCES += \
 	daemon/ops/linear/options.c \
 	daemon/ops/linear/options.h \
 	daemon/ops/linear/quantize_down.c \
+	daemon/ops/linear/separable.c \
+	daemon/ops/linear/separable.h \
 	daemon/ops/linear/stage.c \
 	daemon/ops/linear/stage.h \
 	daemon/ops/linear/weights.c \
 	daemon/ops/linear/weights.h
 
 KERNELS += \
-	kernels/linear/conv_depthwise.cl \
 	kernels/linear/depthwise.h \
 	kernels/linear/depthwise_general.cl \
 	kernels/linear/depthwise_rows.h \
@@ -38,4 +37,5 @@ KERNELS += \
 	kernels/linear/product.h \
 	kernels/linear/quantize_down.cl \
 	kernels/linear/real.h \
-	kernels/linear/requantize.h
+	kernels/linear/requantize.h \
+	kernels/linear/separable.cl

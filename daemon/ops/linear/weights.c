@@ -6,17 +6,31 @@ struct packing {
     int32_t depth_stride, column_stride, batch_stride;
     int32_t panel, run;
     int32_t flip;
+    int32_t weights_offset, table_offset;
 };
 
 struct packed pack_integers(struct plan *plan, const struct linear *linear, struct stage *stage,
                             struct weight_layout layout)
 {
+    buffer_id weights = plan_scratch(plan, 0);
+    return pack_integers_into(plan, linear, stage, layout, weights, plan_scratch(plan, 0));
+}
+
+struct packed pack_integers_into(struct plan *plan, const struct linear *linear,
+                                 struct stage *stage, struct weight_layout layout,
+                                 buffer_id weights_buffer, buffer_id table_buffer)
+{
     const struct tensor *weights = linear->weights;
     int64_t columns = round_up(linear->columns, layout.column_multiple);
     int64_t depth = round_up(linear->depth, layout.depth_multiple);
+    int32_t weights_offset =
+        plan_extend(plan, weights_buffer, size_multiply(linear->batches * columns, depth));
     const struct packed packed = {
-        .weights = plan_scratch(plan, size_multiply(linear->batches * columns, depth)),
-        .table = plan_scratch(plan, linear->batches * columns * 4 * (int64_t)sizeof(int32_t)),
+        .weights = weights_buffer,
+        .table = table_buffer,
+        .weights_offset = weights_offset,
+        .table_offset = plan_extend(plan, table_buffer,
+                                    linear->batches * columns * 4 * (int64_t)sizeof(int32_t)),
         .padded_columns = (int32_t)columns,
         .padded_depth = (int32_t)depth,
         .zero_point = weights ? signed_zero_point(weights) : 0,
@@ -30,24 +44,26 @@ struct packed pack_integers(struct plan *plan, const struct linear *linear, stru
                                     (int32_t)linear->batch_stride,
                                     layout.panel,
                                     layout.run,
-                                    weights ? (uint8_t)flip_to_signed(weights) : 0};
+                                    weights ? (uint8_t)flip_to_signed(weights) : 0,
+                                    packed.weights_offset,
+                                    packed.table_offset};
     stage->argument.plane = (int32_t)(linear->batches * columns);
 
     program_id program = plan_program(plan, "linear/prepare.cl", "%s", "");
     buffer_id source = weights ? weights->buffer : 0;
-    plan_dispatch(
-        plan, (struct dispatch){.program = program,
-                                .kernel = "pack_weights",
-                                .args = ARGS(WRITES(packed.weights), READS(source), VALUE(packing)),
-                                .global = {depth / layout.run * layout.panel,
-                                           columns / layout.panel, linear->batches},
-                                .local = {32}});
+    plan_dispatch(plan, (struct dispatch){
+                            .program = program,
+                            .kernel = "pack_weights",
+                            .args = ARGS(UPDATES(packed.weights), READS(source), VALUE(packing)),
+                            .global = {depth / layout.run * layout.panel, columns / layout.panel,
+                                       linear->batches},
+                            .local = {32}});
     plan_dispatch(
         plan,
         (struct dispatch){
             .program = program,
             .kernel = "pack_channels",
-            .args = ARGS(WRITES(packed.table), READS(source),
+            .args = ARGS(UPDATES(packed.table), READS(source),
                          READS(linear->bias ? linear->bias->buffer : 0), READS(stage->scaling),
                          VALUE(packing), INT(stage->argument.plane),
                          INT(linear->grouped ? linear->columns : 0), INT(layout.input_zero_point),

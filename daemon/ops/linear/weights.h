@@ -12,6 +12,7 @@ struct weight_layout {
 
 struct packed {
     buffer_id weights, table;
+    int32_t weights_offset, table_offset;
     int32_t padded_columns, padded_depth;
     int32_t zero_point; // of the packed weights, which are signed
 };
@@ -19,6 +20,11 @@ struct packed {
 // Also sets the stage's `plane`.
 struct packed pack_integers(struct plan *plan, const struct linear *linear, struct stage *stage,
                             struct weight_layout layout);
+
+// The same, at the ends of scratch buffers that may hold other things, or be one and the same.
+struct packed pack_integers_into(struct plan *plan, const struct linear *linear,
+                                 struct stage *stage, struct weight_layout layout,
+                                 buffer_id weights_buffer, buffer_id table_buffer);
 
 // `program` includes kernels/linear/real.h, with these lanes.
 buffer_id pack_reals(struct plan *plan, const struct linear *linear, program_id program, int lanes);
