@@ -53,6 +53,6 @@ def test_a_hang_counts_as_a_fault(faulty, tmp_path):
         config_file(tmp_path, quarantine_faults=1, watchdog_ms=500)
         reload(faulty)
         (tmp_path / "hang").touch()
-        with pytest.raises(armcld.DeviceLostError, match="a dispatch outlasted.*watchdog_ms"):
+        with pytest.raises(armcld.DeviceLostError, match=r"a dispatch outlasted.*watchdog_ms"):
             model.run(matrix())
         assert code_of(model.run, matrix()) == "quarantined"
