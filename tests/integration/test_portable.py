@@ -25,7 +25,9 @@ def check_small_cases(daemon, op, **options):
         counts = [check_cases(client, cases, name, False, **options) for name in variants]
         if max(counts, default=0) < len(cases):
             counts.append(check_cases(client, cases, None, False, **options))
+        left = usable_variants(client.status())
     assert any(counts)
+    assert set(variants) <= set(left), f"a variant failed its known-answer test:\n{daemon.log()}"
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +48,8 @@ def test_rusticl_gives_the_same_results(rusticl, op):
 def test_oclgrind_finds_nothing(start_daemon, tmp_path, op):
     program = harness.require(shutil.which("oclgrind"), "Oclgrind")
     log = tmp_path / "oclgrind.log"
-    wrapper = [program, "--data-races", "--max-errors", "3", "--log", log]
+    # With more threads, Oclgrind 21.10 itself sometimes crashes.
+    wrapper = [program, "--data-races", "--num-threads", "1", "--max-errors", "3", "--log", log]
     daemon = start_daemon(wrapper=wrapper, device=None)
     with daemon.connect() as client:
         assert "Oclgrind" in wait_for_device(client)["device"]["name"]
