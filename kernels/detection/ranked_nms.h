@@ -50,13 +50,14 @@ static uint join_lanes(uint4 bits)
     return bits.x | bits.y << 8 | bits.z << 16 | bits.w << 24;
 }
 
-// The first form becomes one funnel shift, an operation that Oclgrind and rusticl lack.
-static uint4 append_negative(uint4 bits, float4 values)
+// Collects signs, from bit 7 down to bit 0. The first form becomes one funnel shift, an operation
+// that Oclgrind and rusticl lack.
+static uint4 add_signs(uint4 bits, int bit, float4 values)
 {
 #ifdef __NV_CL_C_VERSION
     return bits << 1 | as_uint4(values) >> 31;
 #else
-    return 2 * bits - as_uint4(values < 0);
+    return bits | (as_uint4(values) & SIGN_BIT) >> (31 - bit);
 #endif
 }
 
@@ -100,8 +101,8 @@ static uint conflicts(local const struct batch *batch, uint place, local const s
         float4 height = min(others->y2.fours[i], box.s3) - max(others->y1.fours[i], box.s1) + one;
         float4 shared = max(width, 0.0F) * max(height, 0.0F);
         float4 areas = area + others->area.fours[i];
-        above = append_negative(above, mad(areas, job.close_share, -shared));
-        below = append_negative(below, mad(areas, -job.far_share, shared));
+        above = add_signs(above, i, mad(areas, job.close_share, -shared));
+        below = add_signs(below, i, mad(areas, -job.far_share, shared));
     }
     // With such a box nothing above underflows or is NaN.
     bool ordinary = area > 0x1p-40F && box.s0 + box.s1 + box.s2 + box.s3 < 0x1p50F;

@@ -109,9 +109,10 @@ const char *exact_math_options(const struct plan *plan)
                : "";
 }
 
+// Each shrinks its work-groups to fit the device.
 static const struct variant serial = {"nms.serial", "generate_proposals", 0, 1};
-static const struct variant narrow = {"nms.narrow", "generate_proposals", 0, 64};
-static const struct variant wide = {"nms.wide", "generate_proposals", 0, 128};
+static const struct variant narrow = {"nms.narrow", "generate_proposals", 0, 1};
+static const struct variant wide = {"nms.wide", "generate_proposals", 0, 1};
 
 const struct variant *const nms_variants[] = {&serial, &narrow, &wide, NULL};
 
@@ -121,8 +122,9 @@ size_t nms_group_size(struct plan *plan, size_t most)
     const struct variant *const on_gpu[] = {&wide, &narrow, &serial};
     const struct variant *variant =
         plan_variant(plan, plan->device.is_cpu ? on_cpu : on_gpu, COUNT_OF(on_cpu));
-    size_t size = variant->group_size;
-    while (variant == &wide && 2 * size <= most && 2 * size <= plan->device.max_group_size)
+    most = variant == &serial ? 1 : variant == &narrow ? 64 : most;
+    size_t size = 1;
+    while (2 * size <= most && 2 * size <= plan->device.max_group_size)
         size *= 2;
     return size;
 }
