@@ -15,6 +15,7 @@ from harness import known_answers
 from harness.cases import case_graph
 from harness.layer import DOT_EXTENSIONS, layer
 from harness.references import OPERATORS
+from harness.samples import relu_model
 from harness.settings import ROOT
 
 slow = pytest.mark.slow
@@ -149,7 +150,7 @@ def test_old_device_memory_never_shows(client, layered, tmp_path, share_memory):
 
 
 @pytest.mark.parametrize("disguise", [{}, DISCRETE_GPU], ids=["plain", "discrete"])
-def test_large_runs_go_in_pieces_and_leave_no_object(layered, tmp_path, disguise):
+def test_large_runs_are_scheduled_in_pieces_and_leave_no_object(layered, tmp_path, disguise):
     def counts():
         ours = client.status()["device"]["opencl_objects"]
         return ours, int(np.fromfile(tmp_path / "objects", np.int64)[0])
@@ -168,7 +169,7 @@ def test_large_runs_go_in_pieces_and_leave_no_object(layered, tmp_path, disguise
     wait_until(lambda: counts()[0] <= before[0] and len(set(counts())) == 1)
 
 
-def test_clients_overlap_on_a_device_with_room(layered, tmp_path):
+def test_concurrent_clients_overlap_on_a_device_with_room(layered, tmp_path):
     daemon, client = layered(**DISCRETE_GPU)
     with daemon.connect() as other:
         models = [client.prepare(transposer()), other.prepare(transposer())]
@@ -181,11 +182,13 @@ def test_clients_overlap_on_a_device_with_room(layered, tmp_path):
             np.testing.assert_array_equal(run.result()[0], matrix().T)
 
 
-def test_queued_runs_are_overtaken_cancelled_and_dropped(layered, tmp_path):
+def test_the_scheduler_overtakes_cancels_and_drops_queued_runs(layered, tmp_path):
+    def names():
+        return [name for name, *_ in launches(tmp_path)]
+
     _, client = layered(compute_units=2)
-    model = client.prepare(transposer())
-    # From then on a run is measured, and can make one slice.
-    assert_runs(model)
+    model, urgent = client.prepare(transposer()), client.load_model(relu_model([4]))
+    (kernel,) = (dispatch.kernel for dispatch in model.run(matrix(), profile=True).dispatches)
     (tmp_path / "trace").touch()
     (tmp_path / "hold").touch()
     low = [model.submit(matrix(), priority="low") for _ in range(8)]
@@ -193,13 +196,14 @@ def test_queued_runs_are_overtaken_cancelled_and_dropped(layered, tmp_path):
     low.pop().cancel()
     with pytest.raises(armcld.DeadlineError):
         late.result()
-    wait_until(lambda: len(launches(tmp_path)) == 2)
-    high = model.submit(matrix(), priority="high")
-    wait_until(lambda: len(launches(tmp_path)) == 3)
+    high = urgent.submit(np.array([-1, 2, -3, 4], np.float32), priority="high")
+    wait_until(lambda: set(names()) - {kernel})
+    assert names().count(kernel) <= 2, "only a short window should be in flight"
     (tmp_path / "hold").unlink()
-    for run in (high, *low):
+    assert high.result()[0].tolist() == [0, 2, 0, 4]
+    for run in low:
         np.testing.assert_array_equal(run.result()[0], matrix().T)
-    assert len(launches(tmp_path)) == 8, "the cancelled and the late run should not start"
+    assert names().count(kernel) == 7, "the cancelled and the late run should not start"
 
 
 @pytest.mark.parametrize("disguise", [{}, DISCRETE_GPU], ids=["plain", "discrete"])
