@@ -20,7 +20,6 @@ sys.path[:0] = [str(ROOT / "client/python"), str(ROOT / "tests")]
 
 import numpy as np
 
-
 import harness
 from harness.settings import BUILD, SHARED
 from reference import linear_cases
@@ -76,9 +75,7 @@ class Bench:
         us = samples_of(lambda: model.run(*inputs, out=outputs).device_ns / 1e3)
         if self.options.profile:
             for dispatch in model.run(*inputs, out=outputs, profile=True).dispatches:
-                print(
-                    f"    {dispatch.device_ns / 1e3:9.1f}  {dispatch.kernel:22} {dispatch.node[-60:]}"
-                )
+                print(f"{dispatch.device_ns / 1e3:13.1f}  {dispatch.kernel:22} {dispatch.node}")
         return us
 
     def operator_us(self, op, types, shapes, axis, depth, variant=None, **params):

@@ -134,3 +134,18 @@ def test_refusal(client, case, code, words):
         client.validate(harness.case_graph(case)[0])
     assert refusal.value.code == code
     assert words in refusal.value.message
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("variants", [(), ("gemm.dot_plain",)])
+def test_more_work_groups_than_a_grid_has_rows(client, variants):
+    """NVIDIA's grids end at 65,535 groups in their second and third dimensions."""
+    a = np.random.default_rng(0).integers(0, 256, (2_200_000, 1))
+    case = case_of("gemm_lowp", {"a": tensor(U8, a), "b": tensor(U8, [[3]])}, {"dtype": "S32"})
+    np.testing.assert_array_equal(harness.run_case(client, case, variants)["output"], 3 * a)
+
+
+def test_batch_of_many_small_images(client):
+    x = np.random.default_rng(0).uniform(-1, 1, (70_000, 1, 1, 1)).astype(np.float32)
+    inputs = {"input": tensor("F32", x), "weights": tensor("F32", [[[[2]]]])}
+    assert result(client, "depthwise_conv2d", inputs, {"dtype": "F32"}) == (2 * x).ravel().tolist()

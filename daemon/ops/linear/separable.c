@@ -123,7 +123,7 @@ static void lower(const struct node *node, struct plan *plan)
     const struct linear *first = &separable.layers[0].linear;
     struct depthwise d = depthwise_of(&separable.layers[0], 4, true);
     int64_t rows = divide_up(separable.pixels, plan->device.compute_units);
-    rows = clamp64(rows, 2, LOCAL_BYTES / (pitch_of(&separable, 0) + pitch_of(&separable, 1)));
+    rows = clamp64(rows, 2, LOCAL_BYTES / max64(layers[0].pitch + layers[1].pitch, 1));
     plan_dispatch(
         plan,
         (struct dispatch){

@@ -66,9 +66,10 @@ static double real_multiplier(const struct linear *linear, size_t channel)
         ARMCLD__V1__MULTIPLIER_PRECISION__MULTIPLIER_PRECISION_BINARY32)
         return input * weights / output;
     // TensorFlow Lite's per-channel paths multiply in binary64, and its others in binary32.
-    bool per_channel = linear->is_convolution ? linear->input->dtype != DTYPE_QASYMM8 ||
-                                                    linear->weights->dtype != DTYPE_QASYMM8
-                                              : linear->weights && linear->weights->scale_count > 1;
+    const struct tensor *filter = linear->weights;
+    bool per_channel = filter && (linear->is_convolution ? linear->input->dtype != DTYPE_QASYMM8 ||
+                                                               filter->dtype != DTYPE_QASYMM8
+                                                         : filter->scale_count > 1);
     return (per_channel ? (double)input * weights : (double)(input * weights)) / output;
 }
 
@@ -204,6 +205,14 @@ static bool check_bounds(const struct linear *linear, struct real_range range,
     return true;
 }
 
+static bool check_sum_zero_point(const struct tensor *tensor, struct status *status)
+{
+    return tensor->dtype != DTYPE_S32 || !tensor->zero_point ||
+           status_fail(status, STATUS_QUANTIZATION,
+                       "tensor '%s' has zero point %d; for S32 it must be 0", tensor->name,
+                       tensor->zero_point);
+}
+
 bool stage_check(const struct linear *linear, struct status *status)
 {
     const Armcld__V1__MatrixParams *params = &linear->params;
@@ -227,12 +236,10 @@ bool stage_check(const struct linear *linear, struct status *status)
                    status, STATUS_PARAM,
                    "output_stage, min or max is given; floats take only activation and clamp");
 
-    const struct tensor *sums[] = {linear->input, bias, linear->output};
-    for (size_t i = 0; i < COUNT_OF(sums); i++)
-        if (sums[i] && sums[i]->dtype == DTYPE_S32 && sums[i]->zero_point)
-            return status_fail(status, STATUS_QUANTIZATION,
-                               "tensor '%s' has zero point %d; for S32 it must be 0", sums[i]->name,
-                               sums[i]->zero_point);
+    if (!check_sum_zero_point(linear->input, status) ||
+        (bias && !check_sum_zero_point(bias, status)) ||
+        !check_sum_zero_point(linear->output, status))
+        return false;
     if (!check_scales(linear, status) || !check_bounds(linear, range, status))
         return false;
     int64_t bound = linear->weights ? accumulator_bound(linear, INT32_MAX) : 0;
