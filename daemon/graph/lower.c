@@ -12,7 +12,8 @@ static bool check_preferred_variants(const struct plan *plan, struct status *sta
         for (size_t index = 0; (variant = op_variant_at(index)); index++)
             if (!strcmp(variant->name, name))
                 break;
-        if (!variant || !variant_runs_on(variant, &plan->device))
+        // Not its work-group size: the worker may be planning again with a lower one.
+        if (!variant || (variant->features & ~plan->device.features))
             return status_fail(
                 status, STATUS_UNSUPPORTED,
                 "this device has no kernel variant '%.64s'; status lists those it has", name);
