@@ -113,7 +113,8 @@ static bool create_staging(struct instance *instance, const struct prepared *pre
                                size, 0, NULL, NULL, &error);
     if (!opencl_check(error, "pin memory for the outputs", status))
         return false;
-    memset(instance->staging, 0, size);
+    if (instance->staging)
+        memset(instance->staging, 0, size);
     return true;
 }
 

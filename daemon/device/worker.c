@@ -194,6 +194,10 @@ int worker_main(int argc, char **argv)
     if (argc == 4 && !strcmp(argv[2], COMPILER_ARGUMENT))
         return compiler_main(argv[3]);
 
+#ifdef __GLIBC__
+    // Else each thread that ever prepared a graph keeps a heap of its own.
+    mallopt(M_ARENA_MAX, 2);
+#endif
     const Armcld__Worker__Command *command;
     while (!(command = next_command()))
         if (frame_receive(&reader, WORKER_SOCKET_FD) <= 0)

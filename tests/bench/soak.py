@@ -81,7 +81,8 @@ def holdings(client):
     status = client.status()
     pids = daemon_pids(status)
     return {
-        "resident bytes": sum(map(resident_bytes, pids)),
+        "server's bytes": resident_bytes(pids[0]),
+        "worker's bytes": resident_bytes(pids[1]),
         "descriptors": sum(len(list(Path(f"/proc/{pid}/fd").iterdir())) for pid in pids),
         "OpenCL objects": status["device"]["opencl_objects"],
         "device bytes": status["device"]["used_bytes"],
@@ -100,13 +101,17 @@ def flat(daemon, scale):
     rng, runs, victims = random.Random(0), round(100_000 * scale), round(5000 * scale)
     with daemon.connect() as watcher:
         load(max(runs // 20, 8), max(victims // 20, 8))
-        before = holdings(watcher)
-        load(runs, victims)
-        after = holdings(watcher)
-    print(f"before and after {runs} runs and {victims} killed clients:")
+        samples = [holdings(watcher)]
+        for _ in range(2):
+            load(runs // 2, victims // 2)
+            samples.append(holdings(watcher))
+    print(f"before, halfway through and after {runs} runs and {victims} killed clients:")
+    before, _, after = samples
     for name in before:
-        print(f"  {name:18}{before[name]:12}{after[name]:12}")
-    growth = after.pop("resident bytes") - before.pop("resident bytes")
+        print(f"  {name:18}", *(f"{sample[name]:12}" for sample in samples))
+    growth = sum(
+        after.pop(name) - before.pop(name) for name in ("server's bytes", "worker's bytes")
+    )
     assert after == before
     assert growth < MEMORY_SLACK or sanitized(daemon), f"memory grew by {growth} bytes"
 
