@@ -3,6 +3,7 @@
 python3 tests/bench/sharing.py [--device SELECTOR] [--seconds S] [priority] [slicing] [eight]
 """
 
+# ruff: noqa: E402
 import argparse
 import contextlib
 import itertools

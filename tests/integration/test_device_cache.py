@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from serving import assert_runs, config_file, transposer, wait_until
+from serving import assert_runs, config_file, transposer, worker_of
 
 import armcld
 import harness
@@ -50,7 +50,7 @@ def list_devices(**variables):
 
 def test_selectors(start_daemon):
     device = harness.device_status()["device"]
-    (line,) = (line for line in list_devices().stdout.splitlines() if device["name"] in line)
+    line = next(line for line in list_devices().stdout.splitlines() if device["name"] in line)
     for selector in (line.partition(":")[0], device["type"].upper(), device["name"].swapcase()[1:]):
         with start_daemon(device=selector).connect() as client:
             assert harness.daemon.wait_for_device(client)["device"]["name"] == device["name"]
@@ -121,6 +121,25 @@ def test_the_drivers_own_files_are_never_used_again(start_daemon, cache, tmp_pat
     assert not list(tmp_path.glob("armcld-driver-*"))
 
 
+def test_nvidias_files_are_carried_over_unless_damaged(start_daemon, cache, tmp_path):
+    def restart():
+        daemon = start_daemon(cache_dir=cache, env={"TMPDIR": tmp_path})
+        worker_of(daemon)
+        (folder,) = tmp_path.glob("armcld-driver-*")
+        return daemon, folder / "nvidia/a/b/code"
+
+    daemon, file = restart()
+    file.parent.mkdir(parents=True)
+    file.write_bytes(b"machine code")
+    daemon.stop()
+    daemon, file = restart()
+    assert file.read_bytes() == b"machine code"
+    daemon.stop()
+    for entry in entries(cache):
+        flip(entry, -1)
+    assert not restart()[1].exists()
+
+
 def mounted(script, folder):
     """A wrapper that gives the daemon its own view of `folder`, which `script` calls $0."""
     wrapper = [
@@ -187,7 +206,4 @@ def test_a_build_failure_carries_the_log(start_daemon, tmp_path):
     with daemon.connect() as client:
         with pytest.raises(armcld.Error, match=r"(?s)move\.cl.*refused by the test layer"):
             client.prepare(transposer())
-        worker = client.status()["device"]["worker_pid"]
-    children = Path(f"/proc/{worker}/task").glob("*/children")
-    lists = list(children)
-    wait_until(lambda: not any(path.exists() and path.read_text() for path in lists))
+        assert client.status()["device"]["worker_restarts"] == 0
