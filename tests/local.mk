@@ -3,8 +3,8 @@
 dist-hook: dist-tests
 .PHONY: dist-tests tidy-flags
 dist-tests:
-	cd $(srcdir) && find tests client/python docs -type f ! -path '*/.*' ! -name '*.pyc' \
-		! -name '*.o' ! -name '*.lo' ! -name '*.log' ! -name '*.trs' ! -path '*.egg-info/*' \
+	cd $(srcdir) && find tests client/python client/examples/go docs -type f ! -path '*/.*' \
+		! -name '*.pyc' ! -name '*.o' ! -name '*.lo' ! -name '*.log' ! -name '*.trs' ! -path '*.egg-info/*' \
 		! -path '*/build/*' -exec cp -n --parents -t '$(abspath $(distdir))' {} +
 
 # For .ci/lint: one set of flags that compiles any file in the tree.
