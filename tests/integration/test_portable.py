@@ -48,8 +48,7 @@ def test_rusticl_gives_the_same_results(rusticl, op):
 def test_oclgrind_finds_nothing(start_daemon, tmp_path, op):
     program = harness.require(shutil.which("oclgrind"), "Oclgrind")
     log = tmp_path / "oclgrind.log"
-    # With more threads, Oclgrind 21.10 itself sometimes crashes.
-    wrapper = [program, "--data-races", "--num-threads", "1", "--max-errors", "3", "--log", log]
+    wrapper = [program, "--data-races", "--max-errors", "3", "--log", log]
     daemon = start_daemon(wrapper=wrapper, device=None)
     with daemon.connect() as client:
         assert "Oclgrind" in wait_for_device(client)["device"]["name"]
@@ -57,5 +56,6 @@ def test_oclgrind_finds_nothing(start_daemon, tmp_path, op):
     def check_log():
         assert not log.read_text(), log.read_text()
 
-    # Oclgrind misses an overrun that stays inside a buffer, so each tensor gets its own.
-    check_small_cases(daemon, op, after_each=check_log, share_memory=False)
+    # Oclgrind misses an overrun that stays inside a buffer, so each tensor gets its own. Its runtime
+    # is not thread-safe, so no model is freed while the next is being prepared.
+    check_small_cases(daemon, op, after_each=check_log, keep=[], share_memory=False)
