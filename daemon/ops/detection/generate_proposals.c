@@ -10,7 +10,7 @@ enum {
     SORT_TILE = 1024,
     MERGE_ENTRIES = 32,
     // NMS often ends early in the ranking, so its windows start small and grow.
-    FIRST_WINDOW = 512,
+    FIRST_WINDOW_BATCHES = 4,
     WINDOW_GROWTH = 4,
 };
 
@@ -217,7 +217,8 @@ static void suppress(const struct lowering *job, buffer_id ranked)
 {
     buffer_id running = scratch_per_image(job, job->tuning.max_window / 32, sizeof(uint32_t));
     struct nms nms = job->nms;
-    for (int window = FIRST_WINDOW; nms.start < nms.ranked; nms.start += nms.size) {
+    int window = FIRST_WINDOW_BATCHES * job->tuning.batch;
+    for (; nms.start < nms.ranked; nms.start += nms.size) {
         bool first = nms.start == 0;
         nms.size = (int32_t)min64(window, nms.ranked - nms.start);
         if (!first)
