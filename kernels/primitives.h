@@ -45,13 +45,9 @@ INLINE uint pick_bytes(uint a, uint b, uint digits)
     __asm__("prmt.b32 %0, %1, %2, %3;" : "=r"(picked) : "r"(a), "r"(b), "r"(digits));
     return picked;
 #else
-    uint picked = 0;
-    UNROLL for (int i = 0; i < 4; i++)
-    {
-        uint digit = digits >> 4 * i;
-        picked |= ((digit & 4 ? b : a) >> 8 * (digit & 3) & 0xff) << 8 * i;
-    }
-    return picked;
+    // Shifts and masks would become a funnel shift, which Oclgrind lacks.
+    uchar4 places = (uchar4)(digits & 7, digits >> 4 & 7, digits >> 8 & 7, digits >> 12 & 7);
+    return as_uint(shuffle2(as_uchar4(a), as_uchar4(b), places));
 #endif
 }
 
