@@ -56,6 +56,6 @@ def test_oclgrind_finds_nothing(start_daemon, tmp_path, op):
     def check_log():
         assert not log.read_text(), log.read_text()
 
-    # Oclgrind misses an overrun that stays inside a buffer, so each tensor gets its own. Its runtime
-    # is not thread-safe, so no model is freed while the next is being prepared.
+    # Oclgrind misses an overrun that stays inside a buffer, so each tensor gets its own. Its
+    # runtime is not thread-safe, so no model is freed while the next is being prepared.
     check_small_cases(daemon, op, after_each=check_log, keep=[], share_memory=False)
