@@ -14,6 +14,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/graph/memory.c daemon/graph/memory.h \
 	daemon/graph/ports.c daemon/graph/ports.h \
 	daemon/graph/tensors.c daemon/graph/tensors.h \
+	daemon/graph/unpack.c daemon/graph/unpack.h \
 	daemon/ops/op.h daemon/ops/registry.c \
 	daemon/ops/rules.c daemon/ops/rules.h \
 	daemon/plan/device_info.h \

@@ -5,7 +5,7 @@
 #include <malloc.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdalign.h>
+
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
@@ -15,6 +15,7 @@
 #include "daemon/base/util.h"
 #include "daemon/device/compiler.h"
 #include "daemon/device/state.h"
+#include "daemon/graph/unpack.h"
 #include "proto/frame.h"
 
 enum { CHORE_THREAD = 0, MAX_PREPARING_THREADS = 15, TIMER_SLACK_NS = 5000 };
@@ -23,27 +24,7 @@ struct worker worker = {.building = PTHREAD_RWLOCK_INITIALIZER};
 static struct frame_reader reader;
 static int wake_fd;
 
-// Commands are decoded into this, so that a run allocates nothing.
-static struct {
-    alignas(max_align_t) char bytes[16 << 10];
-    size_t used;
-    struct pool overflow;
-} command_memory;
-
-static void *command_alloc(void *context, size_t size)
-{
-    (void)context;
-    if (size > sizeof(command_memory.bytes) - command_memory.used)
-        return pool_alloc(&command_memory.overflow, size, 1);
-    void *memory = command_memory.bytes + command_memory.used;
-    command_memory.used += round_up((int64_t)size, alignof(max_align_t));
-    return memory;
-}
-
-static void command_free(void *context, void *memory)
-{
-    (void)context, (void)memory;
-}
+static struct message_memory command_memory;
 
 // Valid until the next call. NULL if more must be received.
 static const Armcld__Worker__Command *next_command(void)
@@ -51,10 +32,9 @@ static const Armcld__Worker__Command *next_command(void)
     struct frame frame;
     if (frame_next(&reader, UINT32_MAX, &frame) != 1)
         return NULL;
-    command_memory.used = 0;
-    pool_free(&command_memory.overflow);
-    ProtobufCAllocator allocator = {command_alloc, command_free, NULL};
-    return must_have(armcld__worker__command__unpack(&allocator, frame.size, frame.bytes));
+    message_memory_free(&command_memory);
+    return must_have(message_decode(&command_memory, &armcld__worker__command__descriptor,
+                                    frame.bytes, frame.size, PTRDIFF_MAX));
 }
 
 static void wake(void)

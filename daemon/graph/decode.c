@@ -2,39 +2,16 @@
 
 #include <inttypes.h>
 
-struct decoder {
-    struct pool *pool;
-    bool exhausted;
-};
-
-static void *allocate(void *context, size_t size)
-{
-    struct decoder *decoder = context;
-    void *memory = pool_alloc(decoder->pool, size, 1);
-    decoder->exhausted |= !memory;
-    return memory;
-}
-
-static void keep(void *context, void *memory)
-{
-    (void)context;
-    (void)memory;
-}
-
-Armcld__V1__Graph *graph_decode(struct pool *pool, const void *bytes, size_t size,
+Armcld__V1__Graph *graph_decode(struct message_memory *memory, const void *bytes, size_t size,
                                 const struct graph_limits *limits, struct status *status)
 {
     // Tiny fields can decode to a hundred times their size, so structure has a budget of its own.
     enum { BYTES_PER_NODE = 8192, SLACK_BYTES = 1 << 20 };
-    struct decoder decoder = {pool, false};
-    ProtobufCAllocator allocator = {allocate, keep, &decoder};
-    pool->cap = (size_t)min64(2 * (int64_t)size + min64(limits->nodes, INT32_MAX) * BYTES_PER_NODE +
-                                  SLACK_BYTES,
-                              PTRDIFF_MAX);
-    Armcld__V1__Graph *graph = armcld__v1__graph__unpack(&allocator, size, bytes);
-    pool->cap = 0;
+    int64_t spare = (int64_t)size + min64(limits->nodes, INT32_MAX) * BYTES_PER_NODE + SLACK_BYTES;
+    Armcld__V1__Graph *graph = message_decode(memory, &armcld__v1__graph__descriptor, bytes, size,
+                                              (size_t)min64(spare, PTRDIFF_MAX));
 
-    if (decoder.exhausted)
+    if (memory->exhausted)
         status_set(status, STATUS_LIMIT,
                    "the graph has more parts than the limit graph_nodes allows, %" PRId64,
                    limits->nodes);

@@ -297,7 +297,7 @@ struct graph *graph_load(const void *bytes, size_t size, const struct graph_limi
     }
     graph->limits = *limits;
     struct loader loader = {.graph = graph, .status = status};
-    loader.message = graph_decode(&graph->pool, bytes, size, limits, status);
+    loader.message = graph_decode(&graph->message, bytes, size, limits, status);
     if (loader.message && allocate(&loader) && read_tensors(&loader) && read_inputs(&loader) &&
         read_nodes(&loader) && sort_nodes(&loader) && check_nodes(&loader) && read_outputs(&loader))
         return graph;
@@ -307,7 +307,9 @@ struct graph *graph_load(const void *bytes, size_t size, const struct graph_limi
 
 void graph_free(struct graph *graph)
 {
-    if (graph)
-        pool_free(&graph->pool);
+    if (!graph)
+        return;
+    message_memory_free(&graph->message);
+    pool_free(&graph->pool);
     free(graph);
 }

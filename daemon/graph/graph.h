@@ -3,9 +3,11 @@
 // call.
 #pragma once
 
+#include "daemon/graph/unpack.h"
 #include "daemon/ops/op.h"
 
 struct graph {
+    struct message_memory message; // parameters and constants point into it
     struct pool pool;
     struct graph_limits limits;
     struct tensor *tensors;

@@ -27,6 +27,9 @@ static Armcld__V1__Tensor implied_tensor(const Armcld__V1__Graph *graph, const s
     tensor.dtype = ARMCLD__V1__DTYPE__DTYPE_F32;
     if (__builtin_popcount(port->dtypes) == 1) {
         tensor.dtype = __builtin_ctz(port->dtypes);
+    } else if (model && model->dtype > ARMCLD__V1__DTYPE__DTYPE_F16 && op->gives_sums &&
+               op->gives_sums(node_params(graph->nodes[0]))) {
+        tensor.dtype = ARMCLD__V1__DTYPE__DTYPE_S32;
     } else if (model) {
         tensor.dtype = model->dtype;
         tensor.n_scale = model->n_scale;

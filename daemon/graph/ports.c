@@ -65,6 +65,11 @@ const struct op *node_op(const Armcld__V1__Node *message)
     return op_field(message) ? op_find(op_field(message)->name) : NULL;
 }
 
+const void *node_params(const Armcld__V1__Node *message)
+{
+    return *(const void *const *)((const char *)message + op_field(message)->offset);
+}
+
 bool node_read(struct graph *graph, struct node *node, const Armcld__V1__Node *message,
                struct status *status)
 {
@@ -73,7 +78,7 @@ bool node_read(struct graph *graph, struct node *node, const Armcld__V1__Node *m
         return status_fail(status, STATUS_UNSUPPORTED, "it has no operator that this daemon knows");
     if (!message_is_known(&message->base, status))
         return false;
-    memcpy(&node->params, (const char *)message + op_field(message)->offset, sizeof(node->params));
+    node->params = node_params(message);
     node->limits = &graph->limits;
 
     const struct op *op = node->op;

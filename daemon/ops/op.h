@@ -42,6 +42,9 @@ struct op {
     struct port outputs[MAX_PORTS];
     const struct variant *const *variants; // up to NULL, or NULL
 
+    // Optional: whether these parameters ask for S32 sums, when the request names no outputs.
+    bool (*gives_sums)(const void *params);
+
     // Checks the node and sets each output's shape and, where they vary, its rows. The graph has
     // checked the ports, and afterwards checks the outputs' sizes and claimed shapes. Messages name
     // the tensor or parameter, its value and the rule; the graph adds the node's name.

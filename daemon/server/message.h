@@ -1,9 +1,9 @@
-// Building protobuf messages, decoding them in bounded memory, and mending their text.
+// Building protobuf messages, and mending their text.
 #pragma once
 
 #include <stdbool.h>
 
-#include "daemon/base/pool.h"
+#include "daemon/graph/unpack.h"
 #include "proto/worker.pb-c.h"
 
 // Sets an optional scalar.
@@ -17,19 +17,6 @@
     ((Armcld__Worker__Command){.base.descriptor = &armcld__worker__command__descriptor,            \
                                .kind_case = ARMCLD__WORKER__COMMAND__KIND_##KIND,                  \
                                .field = (value)})
-
-// Owns a decoded message. A small one needs no allocation.
-struct message_memory {
-    _Alignas(max_align_t) uint8_t first[2048];
-    size_t first_used;
-    struct pool rest;
-    bool exhausted;
-};
-
-// NULL if the bytes are malformed, or would take `spare` bytes more than their own size.
-void *message_decode(struct message_memory *memory, const ProtobufCMessageDescriptor *type,
-                     const uint8_t *bytes, size_t size, size_t spare);
-void message_memory_free(struct message_memory *memory);
 
 // Other protobuf libraries refuse a whole message for one string that is not UTF-8.
 void message_make_utf8(ProtobufCMessage *message);

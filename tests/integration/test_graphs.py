@@ -122,3 +122,16 @@ def test_intermediates_share_memory_by_lifetime(client):
     with client.prepare(graph) as model:
         np.testing.assert_array_equal(model.run(values)[0], 31 * values)
         assert model.info.device_bytes <= 4 * values.nbytes
+
+
+def test_outputs_left_out_are_sums_without_an_output_stage(client):
+    a, b = armcld.Tensor("QASYMM8", (2, 3)), armcld.Tensor("QASYMM8", (3, 4))
+    graph = armcld.Graph([a, b], [])
+    graph.add("gemm_lowp", {"a": a, "b": b}, {}, output_stage="none")
+    assert [(t.dtype, t.shape) for t in client.validate(graph).outputs] == [("S32", (2, 4))]
+
+
+def test_too_many_nodes(daemon):
+    reply, code = ask(daemon, message(*[ONE] * 8193).SerializeToString())
+    assert code == "limit"
+    assert "graph_nodes" in reply.error.message

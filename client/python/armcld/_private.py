@@ -41,7 +41,7 @@ class PrivateDaemon:
         self._log = folder / "log"
         with self._log.open("wb") as log:
             self._process = subprocess.Popen(
-                [program, "--socket", self.socket, "--exit-with-parent"],
+                [program, "--socket", self.socket, "--config", os.devnull, "--exit-with-parent"],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

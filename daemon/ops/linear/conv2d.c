@@ -86,6 +86,7 @@ const struct op op_conv2d = {
     .name = "conv2d",
     CONVOLUTION_PORTS,
     .variants = gemm_variants,
+    .gives_sums = convolution_gives_sums,
     .check = check,
     .lower = lower,
 };

@@ -181,6 +181,7 @@ const struct op op_depthwise_conv2d = {
     CONVOLUTION_PORTS,
     .variants =
         (const struct variant *const[]){&variant_depthwise_tiled_dot, &tiled, &general, NULL},
+    .gives_sums = convolution_gives_sums,
     .check = check,
     .lower = lower,
 };

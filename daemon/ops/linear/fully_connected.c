@@ -54,6 +54,7 @@ const struct op op_fully_connected = {
                {.role = "bias", .optional = true}},
     .outputs = {{.role = "output"}},
     .variants = gemm_variants,
+    .gives_sums = matrix_gives_sums,
     .check = check,
     .lower = lower,
 };

@@ -60,6 +60,7 @@ const struct op op_gemm_lowp = {
                {.role = "bias", .optional = true}},
     .outputs = {{.role = "output"}},
     .variants = gemm_variants,
+    .gives_sums = matrix_gives_sums,
     .check = check,
     .lower = lower,
 };

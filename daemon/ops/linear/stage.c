@@ -30,6 +30,19 @@ Armcld__V1__MatrixParams stage_params_of(const Armcld__V1__ConvolutionParams *pa
     };
 }
 
+bool matrix_gives_sums(const void *params)
+{
+    const Armcld__V1__MatrixParams *matrix = params;
+    return matrix->has_output_stage &&
+           matrix->output_stage == ARMCLD__V1__OUTPUT_STAGE__OUTPUT_STAGE_NONE;
+}
+
+bool convolution_gives_sums(const void *params)
+{
+    const Armcld__V1__MatrixParams matrix = stage_params_of(params);
+    return matrix_gives_sums(&matrix);
+}
+
 static enum stage_kind kind_of(const struct linear *linear)
 {
     const Armcld__V1__MatrixParams *params = &linear->params;

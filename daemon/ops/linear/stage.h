@@ -27,6 +27,10 @@ static inline bool linear_is_float(const struct linear *linear)
 
 Armcld__V1__MatrixParams stage_params_of(const Armcld__V1__ConvolutionParams *params);
 
+// For struct op, on MatrixParams and on ConvolutionParams.
+bool matrix_gives_sums(const void *params);
+bool convolution_gives_sums(const void *params);
+
 // Types alone, which can be checked before shapes.
 bool stage_check_types(const struct linear *linear, struct status *status);
 // The bias, the scales, the parameters and the accumulator's range.
