@@ -19,7 +19,10 @@ folder              where the layer keeps "objects", an int64, and looks for the
     trace               each launch adds a line: the kernel, its queue, and 1 if it has an offset
 """
 
-from .settings import BUILD
+import functools
+import subprocess
+
+from .settings import BUILD, environment, require
 
 DOT_EXTENSIONS = (
     "cl_khr_integer_dot_product cl_arm_integer_dot_product_int8"
@@ -27,8 +30,22 @@ DOT_EXTENSIONS = (
 )
 
 
-def layer(**settings):
+def _variables(settings):
     library = BUILD / "tests/layer/.libs/layer.so"
     assert library.exists(), f"{library} is not built"
     variables = {f"ARMCLD_LAYER_{name.upper()}": str(value) for name, value in settings.items()}
     return {"OPENCL_LAYERS": str(library), **variables}
+
+
+@functools.cache
+def _loader_takes_layers():
+    """The CUDA toolkit's does not."""
+    env = environment(_variables({"driver": "layered"}))
+    return b"layered" in subprocess.check_output(
+        [BUILD / "daemon/armcld", "--list-devices"], env=env
+    )
+
+
+def layer(**settings):
+    require(_loader_takes_layers(), "an OpenCL loader that takes layers")
+    return _variables(settings)

@@ -7,7 +7,6 @@ import pytest
 
 import armcld
 import harness
-from harness.daemon import wait_for_device
 from harness.layer import layer
 from harness.references import OPERATORS, cases_of, check_cases, serves, usable_variants
 
@@ -45,11 +44,8 @@ def test_variant(client, op, variant):
 
 
 @pytest.fixture(scope="module")
-def guarded_client(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("layer")
-    with harness.Daemon(env=layer(guards=1, folder=folder)) as daemon, daemon.connect() as client:
-        wait_for_device(client)
-        harness.require((folder / "objects").exists(), "an OpenCL loader that takes layers")
+def guarded_client():
+    with harness.Daemon(env=layer(guards=1)) as daemon, daemon.connect() as client:
         yield client
 
 
