@@ -30,13 +30,13 @@ void text_make_utf8(char *text)
     }
 }
 
-void text_make_one_line(char *text)
+void text_make_printable(char *text, unsigned char filler)
 {
     text_make_utf8(text);
     for (unsigned char *byte = (unsigned char *)text; byte && *byte; byte++) {
         if (byte[0] == 0xc2 && byte[1] < 0xa0) // U+0080 to U+009F
-            byte[0] = byte[1] = ' ';
+            byte[0] = byte[1] = filler;
         else if (*byte < 0x20 || *byte == 0x7f)
-            *byte = ' ';
+            *byte = filler;
     }
 }

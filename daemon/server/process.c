@@ -34,7 +34,7 @@ static void on_exited(uv_process_t *handle, int64_t code, int signal)
         uv_close((uv_handle_t *)handle, on_closed);
 }
 
-// Returns 0 or a negative errno. Either way the process holds at least one handle, or none at all.
+// Returns 0 or a negative errno. After a failure, process_free undoes what was done.
 static int launch(struct process *process, void (*serve)(struct channel *))
 {
     CLEANUP(close_fd) const int board_fd = memfd_create("armcld-board", MFD_CLOEXEC);

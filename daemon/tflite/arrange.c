@@ -37,9 +37,9 @@ void add_reshape(struct operation *operation, struct model_tensor *input,
     add_reshape_to(operation, input, output, dims, output->rank);
 }
 
-void adopt_output_encoding(struct operation *operation, size_t input)
+void adopt_output_encoding(struct operation *operation)
 {
-    struct model_tensor *source = operation->inputs[input];
+    struct model_tensor *source = operation->inputs[0];
     const Armcld__V1__Tensor *from = &source->message;
     const Armcld__V1__Tensor *to = &operation->outputs[0]->message;
     if (source->type != operation->outputs[0]->type || from->n_scale > 1 || to->n_scale > 1)
@@ -47,9 +47,8 @@ void adopt_output_encoding(struct operation *operation, size_t input)
     if (from->n_scale == to->n_scale && from->zero_point == to->zero_point &&
         (!to->n_scale || from->scale[0] == to->scale[0]))
         return;
-    operation->inputs[input] =
-        intermediate_tensor(operation->importer, source, operation->outputs[0]);
-    add_reshape(operation, source, operation->inputs[input]);
+    operation->inputs[0] = intermediate_tensor(operation->importer, source, operation->outputs[0]);
+    add_reshape(operation, source, operation->inputs[0]);
 }
 
 // The shape is the second input if that is a vector of integers, and else an option.
@@ -82,7 +81,7 @@ void translate_reshape(struct operation *operation)
 void translate_squeeze(struct operation *operation)
 {
     struct vector axes = table_vector(operation->options, 0, 4);
-    adopt_output_encoding(operation, 0);
+    adopt_output_encoding(operation);
     Armcld__V1__SqueezeParams *params = add_node(operation, NULL);
     params->n_axes = axes.count;
     params->axes = import_alloc(operation->importer, axes.count, sizeof(int32_t));
@@ -109,7 +108,7 @@ void translate_pad(struct operation *operation)
         return;
     if (padding[0] || padding[1])
         require_batch_untouched(operation, 0);
-    adopt_output_encoding(operation, 0);
+    adopt_output_encoding(operation);
     Armcld__V1__PadParams *params = add_node(operation, NULL);
     params->n_padding = count;
     params->padding = copy_int32(operation->importer, padding, count);
@@ -123,7 +122,7 @@ void translate_transpose(struct operation *operation)
         return;
     if (axes[0] != 0 && axes[0] != -(int64_t)rank)
         require_batch_untouched(operation, 0);
-    adopt_output_encoding(operation, 0);
+    adopt_output_encoding(operation);
     Armcld__V1__TransposeParams *params = add_node(operation, NULL);
     params->n_permutation = rank;
     params->permutation = copy_int32(operation->importer, axes, rank);
@@ -248,7 +247,7 @@ void translate_strided_slice(struct operation *operation)
                        "it has %zu begins, %zu ends and %zu strides", entries.rank, end_count,
                        stride_count);
 
-    adopt_output_encoding(operation, 0);
+    adopt_output_encoding(operation);
     struct model_tensor *input = operation->inputs[0];
     struct model_tensor *output = operation->outputs[0];
     uint32_t new_axis_mask = (uint32_t)table_int(options, 3) & ((1U << entries.rank) - 1);

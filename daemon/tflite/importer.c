@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "daemon/base/text.h"
+
 enum { MAX_TEXT = 160 };
 
 void *import_alloc(struct importer *importer, size_t count, size_t size)
@@ -20,35 +22,15 @@ void *import_alloc(struct importer *importer, size_t count, size_t size)
     return memory;
 }
 
-// The length of the printable UTF-8 character that starts here, or 0.
-static size_t character_size(const uint8_t *bytes, size_t available)
-{
-    static const uint32_t lowest[] = {[2] = 0xa0, 0x800, 0x10000};
-    if (bytes[0] < 0xc0)
-        return bytes[0] >= ' ' && bytes[0] < 0x7f;
-    size_t size = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
-    if (size > available || bytes[0] > 0xf4)
-        return 0;
-    uint32_t code = bytes[0] & (0x7fU >> size);
-    for (size_t i = 1; i < size; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (bytes[i] & 0x3f);
-    }
-    return code >= lowest[size] && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff) ? size : 0;
-}
-
 char *import_text(struct importer *importer, struct vector text)
 {
     size_t length = text.count < MAX_TEXT ? text.count : MAX_TEXT;
     char *copy = import_alloc(importer, length + 1, 1);
     memcpy(copy, vector_bytes(text), length);
-    for (size_t i = 0; i < length;) {
-        size_t size = character_size(vector_bytes(text) + i, length - i);
-        if (!size)
-            copy[i++] = '?';
-        i += size;
-    }
+    for (size_t i = 0; i < length; i++)
+        if (!copy[i])
+            copy[i] = '?';
+    text_make_printable(copy, '?');
     return copy;
 }
 

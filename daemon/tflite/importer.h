@@ -112,7 +112,7 @@ void add_reshape(struct operation *operation, struct model_tensor *input,
                  struct model_tensor *output);
 // TensorFlow Lite lets operators that copy or average stored values ignore a change of scale. A
 // graph does not, so the input is first relabelled with the output's.
-void adopt_output_encoding(struct operation *operation, size_t input);
+void adopt_output_encoding(struct operation *operation);
 void translate_reshape(struct operation *operation);
 void translate_squeeze(struct operation *operation);
 void translate_concatenation(struct operation *operation);

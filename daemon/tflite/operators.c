@@ -115,7 +115,7 @@ static void translate_arithmetic(struct operation *operation)
 
 static void translate_pool(struct operation *operation)
 {
-    adopt_output_encoding(operation, 0);
+    adopt_output_encoding(operation);
     Armcld__V1__PoolParams *params = add_node(operation, NULL);
     SET(params, padding_mode, read_padding(operation));
     SET(params, activation, read_activation(operation, 5));
@@ -165,7 +165,7 @@ static void translate_resize(struct operation *operation)
     int64_t size[MODEL_MAX_RANK];
     if (!read_exactly(operation, 2, size))
         return;
-    adopt_output_encoding(operation, 0);
+    adopt_output_encoding(operation);
     Armcld__V1__ResizeParams *params = add_node(operation, NULL);
     params->n_output_size = 2;
     params->output_size = copy_int32(operation->importer, size, 2);
