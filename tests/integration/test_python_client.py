@@ -290,6 +290,18 @@ def test_timeout_deadline_and_cancel(client, mirror):
     assert not given_up.any()
 
 
+def test_a_submit_that_times_out_gives_up_its_run(daemon):
+    shape = SHAPES[-1]
+    given_up = np.zeros(shape, np.int32)
+    with daemon.connect() as client, client.prepare(mirror_graph(shape)) as model:
+        client.timeout = 0.05
+        with paused(daemon.pid), pytest.raises(armcld.TimedOutError):
+            model.submit(ramp(shape), out=given_up)
+        client.timeout = harness.TIMEOUT
+        assert_array_equal(model.run(ramp(shape))[0], ramp(shape)[::-1])
+    assert not given_up.any()
+
+
 def test_a_missing_daemon_is_explained(tmp_path, monkeypatch):
     monkeypatch.setenv("ARMCLD_SOCKET", str(tmp_path / "none"))
     with pytest.raises(ConnectionError, match=r"none.*is the daemon running"):

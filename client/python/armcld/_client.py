@@ -167,12 +167,12 @@ class Client:
     def _call(self, start: Callable[[], Call]) -> Any:
         with self._lock:
             call = start()
-            self._finish(call, self.timeout)
+            self._wait_or_abandon(call, lambda: call.done)
         return call.value()
 
-    def _finish(self, call: Call, timeout: float | None) -> None:
+    def _wait_or_abandon(self, call: Call, ready: Callable[[], object]) -> None:
         try:
-            self._wait(lambda: call.done, timeout)
+            self._wait(ready, self.timeout)
         except BaseException:
             self._session.abandon(call)
             self._session.flush()
@@ -260,7 +260,7 @@ class Model:
         client = self._client
         with client._lock:
             run = self._prepared.start(inputs, out, (priority, deadline, profile))
-            client._finish(run.call, client.timeout)
+            client._wait_or_abandon(run.call, lambda: run.call.done)
         return run.outputs()
 
     def submit(
@@ -275,7 +275,7 @@ class Model:
         client = self._client
         with client._lock:
             run = self._prepared.start(inputs, out, (priority, deadline, profile))
-            client._wait(lambda: not client._session.has_output, client.timeout)
+            client._wait_or_abandon(run.call, lambda: not client._session.has_output)
         return PendingRun(client, run)
 
     def stream(
