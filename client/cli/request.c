@@ -139,8 +139,11 @@ static bool add_node(struct builder *builder, json_t *object, const char *name, 
     *node = armcld_graph_node(builder->request->graph, json_string_value(op));
     armcld_node_set_name(*node, name);
     const char *key;
-    json_object_foreach(params, key, value) if (!json_is_null(value) &&
-                                                !set_param(*node, key, value)) return false;
+    json_object_foreach(params, key, value)
+    {
+        if (!json_is_null(value) && !set_param(*node, key, value))
+            return false;
+    }
     return true;
 }
 
@@ -237,9 +240,12 @@ static size_t count_tensors(json_t *json)
     size_t count = 0;
     const char *name;
     json_t *member;
-    for (size_t i = 0; i < COUNT_OF(tensor_groups); i++)
-        json_object_foreach(json_object_get(json, tensor_groups[i]), name, member) count +=
-            json_array_size(member) + 1;
+    for (size_t i = 0; i < COUNT_OF(tensor_groups); i++) {
+        json_object_foreach(json_object_get(json, tensor_groups[i]), name, member)
+        {
+            count += json_array_size(member) + 1;
+        }
+    }
     return count;
 }
 
@@ -248,12 +254,11 @@ static bool check_params_spelling(json_t *json)
 {
     const char *key;
     json_t *value;
-    json_object_foreach(
-        json, key,
-        value) if (strncasecmp(key, "par", 3) == 0 && strcmp(key, "params") != 0 &&
-                   json_is_object(
-                       value)) return fail(ARMCLD_ERROR_PARAM,
-                                           "unknown member '%s'; parameters go in 'params'", key);
+    json_object_foreach(json, key, value)
+    {
+        if (strncasecmp(key, "par", 3) == 0 && strcmp(key, "params") != 0 && json_is_object(value))
+            return fail(ARMCLD_ERROR_PARAM, "unknown member '%s'; parameters go in 'params'", key);
+    }
     return true;
 }
 
