@@ -51,7 +51,8 @@ struct op {
     bool (*check)(struct node *node, struct status *status);
 
     // Appends dispatches that write every byte of the outputs. It is not called if all outputs are
-    // empty and of fixed shape. NULL if the output is the first input's bytes, unmoved.
+    // empty, unless the node counts their rows itself. NULL if the output is the first input's
+    // bytes, unmoved.
     void (*lower)(const struct node *node, struct plan *plan);
 };
 
