@@ -178,8 +178,8 @@ static void check_kernels(const struct options *options, armcld_client *client)
         else
             passed++;
     }
-    report(GOOD, "self-test", NULL, "%zu of %zu kernel variants give the known answers", passed,
-           json_array_size(variants));
+    report(passed == json_array_size(variants) ? GOOD : WARNING, "self-test", NULL,
+           "%zu of %zu kernel variants give the known answers", passed, json_array_size(variants));
 }
 
 bool command_doctor(const struct options *options)

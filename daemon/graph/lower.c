@@ -1,5 +1,4 @@
 // From a checked graph to a plan.
-#include <string.h>
 
 #include "daemon/graph/fuse.h"
 #include "daemon/graph/memory.h"
@@ -8,10 +7,7 @@ static bool check_preferred_variants(const struct plan *plan, struct status *sta
 {
     for (size_t i = 0; i < plan->options.preferred_variants.count; i++) {
         const char *name = plan->options.preferred_variants.names[i];
-        const struct variant *variant;
-        for (size_t index = 0; (variant = op_variant_at(index)); index++)
-            if (!strcmp(variant->name, name))
-                break;
+        const struct variant *variant = op_variant_find(name);
         // Not its work-group size: the worker may be planning again with a lower one.
         if (!variant || (variant->features & ~plan->device.features))
             return status_fail(

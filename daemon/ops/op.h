@@ -60,3 +60,4 @@ const struct op *op_find(const char *name);
 
 // The variants of all operators, each once; NULL past the last.
 const struct variant *op_variant_at(size_t index);
+const struct variant *op_variant_find(const char *name);

@@ -66,3 +66,12 @@ const struct variant *op_variant_at(size_t index)
                 return *variant;
     return NULL;
 }
+
+const struct variant *op_variant_find(const char *name)
+{
+    const struct variant *variant;
+    for (size_t i = 0; (variant = op_variant_at(i)); i++)
+        if (!strcmp(variant->name, name))
+            break;
+    return variant;
+}

@@ -194,3 +194,10 @@ struct fixed_point fixed_point_of(double real)
         return (struct fixed_point){0, 0};
     return (struct fixed_point){(int32_t)multiplier, exponent};
 }
+
+const char *exact_math_options(const struct plan *plan)
+{
+    return plan->device.features & FEATURE_EXACT_DIVIDE
+               ? "-cl-fp32-correctly-rounded-divide-sqrt -DNATIVE_DIVIDE"
+               : "";
+}

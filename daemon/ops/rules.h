@@ -59,3 +59,6 @@ struct fixed_point {
     int32_t exponent;
 };
 struct fixed_point fixed_point_of(double real);
+
+// Compiler options for kernels/detection/exact_math.h.
+const char *exact_math_options(const struct plan *plan);

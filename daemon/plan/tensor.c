@@ -9,20 +9,20 @@
 const struct dtype_info *dtype_info(enum dtype dtype)
 {
     static const struct dtype_info table[DTYPE_END] = {
-        [DTYPE_F32] = {"F32", "float", 4, 0, 0},
-        [DTYPE_F16] = {"F16", "half", 2, 0, 0},
-        [DTYPE_U8] = {"U8", "uchar", 1, 0, UINT8_MAX},
-        [DTYPE_S8] = {"S8", "char", 1, INT8_MIN, INT8_MAX},
-        [DTYPE_U16] = {"U16", "ushort", 2, 0, UINT16_MAX},
-        [DTYPE_S16] = {"S16", "short", 2, INT16_MIN, INT16_MAX},
-        [DTYPE_U32] = {"U32", "uint", 4, 0, UINT32_MAX},
-        [DTYPE_S32] = {"S32", "int", 4, INT32_MIN, INT32_MAX},
-        [DTYPE_S64] = {"S64", "long", 8, INT64_MIN, INT64_MAX},
-        [DTYPE_QASYMM8] = {"QASYMM8", "uchar", 1, 0, UINT8_MAX},
-        [DTYPE_QASYMM8_SIGNED] = {"QASYMM8_SIGNED", "char", 1, INT8_MIN, INT8_MAX},
-        [DTYPE_QSYMM8_PER_CHANNEL] = {"QSYMM8_PER_CHANNEL", "char", 1, INT8_MIN, INT8_MAX},
-        [DTYPE_QSYMM16] = {"QSYMM16", "short", 2, INT16_MIN, INT16_MAX},
-        [DTYPE_QASYMM16] = {"QASYMM16", "ushort", 2, 0, UINT16_MAX},
+        [DTYPE_F32] = {"F32", 4, 0, 0},
+        [DTYPE_F16] = {"F16", 2, 0, 0},
+        [DTYPE_U8] = {"U8", 1, 0, UINT8_MAX},
+        [DTYPE_S8] = {"S8", 1, INT8_MIN, INT8_MAX},
+        [DTYPE_U16] = {"U16", 2, 0, UINT16_MAX},
+        [DTYPE_S16] = {"S16", 2, INT16_MIN, INT16_MAX},
+        [DTYPE_U32] = {"U32", 4, 0, UINT32_MAX},
+        [DTYPE_S32] = {"S32", 4, INT32_MIN, INT32_MAX},
+        [DTYPE_S64] = {"S64", 8, INT64_MIN, INT64_MAX},
+        [DTYPE_QASYMM8] = {"QASYMM8", 1, 0, UINT8_MAX},
+        [DTYPE_QASYMM8_SIGNED] = {"QASYMM8_SIGNED", 1, INT8_MIN, INT8_MAX},
+        [DTYPE_QSYMM8_PER_CHANNEL] = {"QSYMM8_PER_CHANNEL", 1, INT8_MIN, INT8_MAX},
+        [DTYPE_QSYMM16] = {"QSYMM16", 2, INT16_MIN, INT16_MAX},
+        [DTYPE_QASYMM16] = {"QASYMM16", 2, 0, UINT16_MAX},
     };
     return &table[dtype];
 }

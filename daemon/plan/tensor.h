@@ -34,7 +34,7 @@ enum dtype {
 
 struct dtype_info {
     const char *name;
-    const char *cl_type; // the storage type in OpenCL C
+
     int size;
     int64_t min, max; // of an integer type
 };

@@ -13,11 +13,8 @@ static uint64_t last_model_id;
 
 static const char *find_variant(const char *name)
 {
-    const struct variant *variant;
-    for (size_t i = 0; (variant = op_variant_at(i)); i++)
-        if (strcmp(variant->name, name) == 0)
-            return variant->name;
-    return NULL;
+    const struct variant *variant = op_variant_find(name);
+    return variant ? variant->name : NULL;
 }
 
 bool model_options_read(struct model_options *options, const Armcld__V1__PrepareOptions *message,

@@ -3,7 +3,7 @@
 
 #include "kernels/linear/lanes.h"
 
-// As in daemon/ops/linear/depthwise_conv2d.c. The image is NHWC.
+// As in daemon/ops/linear/depthwise.h. The image is NHWC.
 struct depthwise {
     int height, width, channels, output_height, output_width, output_channels;
     int kernel_height, kernel_width, stride_y, stride_x, dilation_y, dilation_x, top, left;

@@ -129,6 +129,13 @@ def test_variable_rows_cannot_be_mixed(client, op, params):
         client.validate(graph)
 
 
+def test_softmax_cannot_run_along_variable_rows(client):
+    graph, boxes = detections()
+    graph.outputs.append(append(graph, "softmax", append(graph, "mean", boxes, axes=[1])))
+    with pytest.raises(armcld.Error, match=r"softmax.*depend on the data"):
+        client.validate(graph)
+
+
 @pytest.mark.slow
 def test_the_launch_shapes_of_a_gpu(start_daemon):
     """A GPU gets short runs and many lanes, where a CPU gets long runs and few."""

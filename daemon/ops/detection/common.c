@@ -102,13 +102,6 @@ bool require_nms_size(int64_t candidates, int64_t kept, struct status *status)
                        kept, candidates);
 }
 
-const char *exact_math_options(const struct plan *plan)
-{
-    return plan->device.features & FEATURE_EXACT_DIVIDE
-               ? "-cl-fp32-correctly-rounded-divide-sqrt -DNATIVE_DIVIDE"
-               : "";
-}
-
 // Each shrinks its work-groups to fit the device.
 static const struct variant serial = {"nms.serial", "generate_proposals", 0, 1};
 static const struct variant narrow = {"nms.narrow", "generate_proposals", 0, 1};

@@ -46,9 +46,6 @@ static inline bool is_nnapi(Armcld__V1__Convention convention)
     return convention == ARMCLD__V1__CONVENTION__CONVENTION_NNAPI;
 }
 
-// Compiler options for kernels/detection/exact_math.h.
-const char *exact_math_options(const struct plan *plan);
-
 extern const struct variant *const nms_variants[];
 
 // Picks a variant, and returns its work-group size: a power of two, at most `most`.

@@ -80,9 +80,7 @@ static void lower(const struct node *node, struct plan *plan)
         args.channel_stride = (int)shape_product(&input->shape, input->axis + 1, input->shape.rank);
         scales = plan_constant(plan, input->scales, args.channels * (int64_t)sizeof(float));
     }
-    const char *options = plan->device.features & FEATURE_EXACT_DIVIDE
-                              ? "-DNATIVE_DIVIDE -cl-fp32-correctly-rounded-divide-sqrt"
-                              : "";
+    const char *options = exact_math_options(plan);
     plan_dispatch(plan, (struct dispatch){
                             .program = plan_program(plan, "tensor/convert.cl", "%s", options),
                             .kernel = "convert_elements",

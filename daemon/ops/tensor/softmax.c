@@ -22,8 +22,7 @@ static bool check(struct node *node, struct status *status)
             "tensor '%s' has scale %.9g and zero point %d; they must be 1/256 and %d", output->name,
             tensor_scale(output, 0), output->zero_point, -byte_encoding_of(output).flip);
     output->shape = input->shape;
-    output->rows = input->rows;
-    return true;
+    return pass_rows(input, output, input->shape.rank > 1, status);
 }
 
 static int32_t fraction_of(double real)
