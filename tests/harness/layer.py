@@ -40,7 +40,8 @@ def _variables(settings):
 @functools.cache
 def _loader_takes_layers():
     """The CUDA toolkit's does not."""
-    env = environment(_variables({"driver": "layered"}))
+    # Drivers leak when they are listed.
+    env = environment(_variables({"driver": "layered"}) | {"ASAN_OPTIONS": "detect_leaks=0"})
     return b"layered" in subprocess.check_output(
         [BUILD / "daemon/armcld", "--list-devices"], env=env
     )

@@ -53,7 +53,7 @@ def ask(armclctl, tmp_path):
     return ask
 
 
-@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", FILES, ids=[path.stem for path in FILES])
 def test_published_cases(armclctl, path):
     cases = harness.load_cases(path)
     for case, verdict in zip(cases, strict(armclctl("validate", path).stdout), strict=True):

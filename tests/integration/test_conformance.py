@@ -11,7 +11,9 @@ WEIGHTS = ("weights", "bias", "b", "anchors")
 
 
 def parametrize(cases):
-    return pytest.mark.parametrize("case", cases, ids=lambda case: f"{case['op']}:{case['name']}")
+    return pytest.mark.parametrize(
+        "case", cases, ids=[f"{case['op']}:{case['name']}" for case in cases]
+    )
 
 
 def test_every_published_case_is_there(shared):
