@@ -3,6 +3,7 @@
 guards              bytes after each buffer, checked after each slice, and poison that is never
                     cleared; prepare with share_memory=False so that each tensor has its own
 poison              new buffers hold 0xCD
+serial              one thread at a time is let into the driver
 extensions          to advertise; the dot products' built-ins are emulated
 wrong_dot           the emulation is wrong for -128
 driver              the version to report; set it with wrong_dot, to keep the cache clean

@@ -4,7 +4,6 @@ import functools
 import importlib
 import os
 import zlib
-from contextlib import nullcontext
 
 import numpy as np
 
@@ -46,18 +45,15 @@ def _expected(op, number):
     return OPERATORS[op][1](cases_of(op)[number])
 
 
-def check_cases(client, cases, variant=None, shared=True, after_each=None, keep=None, **options):
-    """Compares the daemon with the reference. Returns how many cases the variant could run.
-
-    Each model is freed after its case, unless there is a list to `keep` it in.
-    """
+def check_cases(client, cases, variant=None, shared=True, after_each=None, **options):
+    """Compares the daemon with the reference. Returns how many cases the variant could run."""
     count = 0
     for case in cases:
         op = case["op"]
         graph, arrays = case_graph(case)
         try:
             model = client.prepare(graph, variants=[variant] if variant else [], **options)
-            with model if keep is None else nullcontext(keep.append(model)):
+            with model:
                 used = model.info.variants
                 if variant and variant not in used:
                     continue

@@ -4,18 +4,19 @@ Oclgrind interprets the kernels and reports accesses out of bounds and data race
 has a compiler of its own, which must arrive at the same integers.
 """
 
-import shutil
 from pathlib import Path
 
 import pytest
 
 import harness
 from harness.daemon import wait_for_device
+from harness.layer import layer
 from harness.references import OPERATORS, cases_of, check_cases, serves, usable_variants
 
 pytestmark = pytest.mark.portable
 
 RUSTICL = Path("/etc/OpenCL/vendors/rusticl.icd")
+OCLGRIND = Path("/usr/lib/oclgrind/liboclgrind-rt-icd.so")
 
 
 def check_small_cases(daemon, op, **options):
@@ -25,8 +26,10 @@ def check_small_cases(daemon, op, **options):
         counts = [check_cases(client, cases, name, False, **options) for name in variants]
         if max(counts, default=0) < len(cases):
             counts.append(check_cases(client, cases, None, False, **options))
-        left = usable_variants(client.status())
+        status = client.status()
     assert any(counts)
+    assert status["device"]["worker_restarts"] == 0, daemon.log()
+    left = usable_variants(status)
     assert set(variants) <= set(left), f"a variant failed its known-answer test:\n{daemon.log()}"
 
 
@@ -46,16 +49,17 @@ def test_rusticl_gives_the_same_results(rusticl, op):
 
 @pytest.mark.parametrize("op", OPERATORS)
 def test_oclgrind_finds_nothing(start_daemon, tmp_path, op):
-    program = harness.require(shutil.which("oclgrind"), "Oclgrind")
+    harness.require(OCLGRIND.exists(), "Oclgrind")
     log = tmp_path / "oclgrind.log"
-    wrapper = [program, "--data-races", "--max-errors", "3", "--log", log]
-    daemon = start_daemon(wrapper=wrapper, device=None)
+    env = {"OCL_ICD_VENDORS": OCLGRIND, "OCL_ICD_FILENAMES": None, "OCLGRIND_LOG": log}
+    env |= {"OCLGRIND_DATA_RACES": 1, "OCLGRIND_MAX_ERRORS": 3}
+    # Oclgrind is not thread-safe: two builds at once crash it.
+    daemon = start_daemon(env=env | layer(serial=1), device=None)
     with daemon.connect() as client:
         assert "Oclgrind" in wait_for_device(client)["device"]["name"]
 
     def check_log():
         assert not log.read_text(), log.read_text()
 
-    # Oclgrind misses an overrun that stays inside a buffer, so each tensor gets its own. Its
-    # runtime is not thread-safe, so no model is freed while the next is being prepared.
-    check_small_cases(daemon, op, after_each=check_log, keep=[], share_memory=False)
+    # It misses an overrun that stays inside a buffer, so each tensor gets its own.
+    check_small_cases(daemon, op, after_each=check_log, share_memory=False)

@@ -58,6 +58,7 @@ cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dispatch,
     const cl_uint known = sizeof(table) / sizeof(void *);
     *num_entries_ret = num_entries < known ? num_entries : known;
     memcpy(&table, target_dispatch, *num_entries_ret * sizeof(void *));
+    add_serial(&table);
     add_disguises(&table);
     add_guards(&table);
     add_faults(&table);

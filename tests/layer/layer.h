@@ -16,6 +16,7 @@ bool has_signal(const char *name);
 bool take_signal(const char *name);
 
 // Each part replaces some of the table's functions, and calls on to those that were there.
+void add_serial(cl_icd_dispatch *table);
 void add_disguises(cl_icd_dispatch *table);
 void add_guards(cl_icd_dispatch *table);
 void add_faults(cl_icd_dispatch *table);
