@@ -93,6 +93,15 @@ INLINE uint low_bytes(int4 v)
 }
 
 #if X86
+// PoCL's built-ins move and convert one element at a time; Clang's own forms stay vectors.
+#define LOOSE(type)                                                                                \
+    struct __attribute__((packed, may_alias)) {                                                    \
+        type all;                                                                                  \
+    }
+#define LOAD_VECTOR(space, type, pointer) (((const space LOOSE(type) *)(pointer))->all)
+#define STORE_VECTOR(space, type, value, pointer) (((space LOOSE(type) *)(pointer))->all = (value))
+#define CONVERT_VECTOR(type, value) __builtin_convertvector(value, type)
+
 // Each lane is the sum of two neighbouring 16-bit products.
 INLINE int8 multiply_pairs(short16 a, short16 b)
 {
@@ -106,6 +115,27 @@ INLINE int8 multiply_pairs(short16 a, short16 b)
 INLINE long4 multiply_even(int8 a, int8 b)
 {
     return as_long4(__builtin_ia32_pmuldq256(a, b));
+}
+
+// Pairs of a's and b's lanes. Side 0 has lanes 0 to 3 and 8 to 11, and side 1 the others.
+INLINE short16 interleave(short16 a, short16 b, int side)
+{
+    return side ? __builtin_shufflevector(a, b, 4, 20, 5, 21, 6, 22, 7, 23, 12, 28, 13, 29, 14, 30,
+                                          15, 31)
+                : __builtin_shufflevector(a, b, 0, 16, 1, 17, 2, 18, 3, 19, 8, 24, 9, 25, 10, 26,
+                                          11, 27);
+}
+
+// The low bytes of lanes that fit in 16 bits, in the order of interleave's sides.
+INLINE uchar16 pack_interleaved(int8 side0, int8 side1)
+{
+    return CONVERT_VECTOR(uchar16, __builtin_ia32_packssdw256(side0, side1));
+}
+
+// The same for plain halves.
+INLINE uchar16 pack_low_bytes(int8 low, int8 high)
+{
+    return pack_interleaved(low, high).s012389ab4567cdef;
 }
 #endif
 

@@ -41,7 +41,8 @@ struct arg {
 #define VALUE(lvalue) ((struct arg){.kind = ARG_VALUE, .value = &(lvalue), .size = sizeof(lvalue)})
 #define INT(number) VALUE((int32_t){(int32_t)(number)})
 #define FLOAT(number) VALUE((float){(float)(number)})
-#define ARGS(...) ((const struct arg[]){__VA_ARGS__, {.kind = ARG_END}})
+#define NO_ARG ((struct arg){.kind = ARG_END})
+#define ARGS(...) ((const struct arg[]){__VA_ARGS__, NO_ARG})
 
 struct program {
     const char *source;  // a path under kernels/, such as "linear/gemm.cl"

@@ -2,117 +2,192 @@
 // it widens both operands to 16 bits less their zero points, small enough to stay in the first
 // cache, and runs a 6x16 register tile over them. B is in panels of 16 columns and runs of 2.
 #include "kernels/linear/product.h"
-#include "kernels/linear/requantize.h"
+#include "kernels/linear/sixteen.h"
 
 #define TILE_ROWS 6
 #define SLICE 256
 #define PITCH (SLICE + 32)
 
-struct __attribute__((packed, may_alias)) loose_bytes {
-    char16 all;
+// As in daemon/ops/linear/gemm.c.
+struct blocks {
+    int rows, columns;
+    int input_bytes;
 };
-struct __attribute__((packed, may_alias)) loose_shorts {
-    short16 all;
-};
+
 typedef int __attribute__((may_alias)) short_pair;
 
-// Writes up to 15 entries past `count`, which the next run or the row's slack takes.
-INLINE void widen_run(short *to, const __global char *from, int count, const __global char *end,
-                      struct product p)
+// Writes up to 15 entries past `count`, which the next run or the row's slack takes. With `roomy`
+// it reads as many.
+INLINE void widen_run(short *to, const __global uchar *from, int count, bool roomy, uint fill)
 {
-    char flip = (char)p.flip;
-    short zero_point = (char)(p.fill ^ p.flip);
     int i = 0;
-    for (; i < count && from + i + 16 <= end; i += 16)
-        ((struct loose_shorts *)(to + i))->all =
-            __builtin_convertvector(((const __global struct loose_bytes *)(from + i))->all ^ flip,
-                                    short16) -
-            zero_point;
+#pragma clang loop unroll(disable)
+    for (; i < count - (roomy ? 0 : 15); i += 16)
+        STORE_VECTOR(__private, short16, load_centred(from + i, fill), to + i);
 #pragma clang loop vectorize(disable) unroll(disable)
-    for (; i < count; i++)
-        to[i] = (char)(from[i] ^ flip) - zero_point;
+    for (; !roomy && i < count; i++)
+        to[i] = (input_byte)from[i] - (input_byte)fill;
 }
 
-INLINE void widen_row(short *to, const __global char *a, const __global char *end, struct product p,
-                      struct place row, struct tap tap, int count)
-{
 #if GATHER
+
+// Any part of any patch.
+static __attribute__((noinline)) void widen_taps(short *to, const __global uchar *a, int a_bytes,
+                                                 const struct product *product, struct place row,
+                                                 struct tap tap, int count)
+{
+    struct product p = *product;
     // Where a kernel row lies whole inside the image, its pixels are one run of bytes.
     bool joined = p.dilation_x == 1 && p.channels == p.a_row_stride && row.x >= 0 &&
                   row.x + p.kernel_width <= p.width;
     for (int done = 0; done < count;) {
         int pixels = joined ? p.kernel_width - tap.column : 1;
         int length = min(pixels * p.channels - tap.channel, count - done);
+        uint from = tap_offset(p, row, tap);
         if (tap_exists(p, row, tap))
-            widen_run(to + done, a + tap_offset(p, row, tap), length, end, p);
+            widen_run(to + done, a + from, length, from + length + 15 <= a_bytes, p.fill);
         else
             for (int i = 0; i < length; i += 16)
-                ((struct loose_shorts *)(to + done + i))->all = 0;
+                STORE_VECTOR(__private, short16, 0, to + done + i);
         done += length;
         tap.column += pixels - 1;
         tap = tap_after(p, tap, p.channels - tap.channel);
     }
-#else
-    widen_run(to, a + tap_offset(p, row, tap), count, end, p);
-#endif
-    to[count] = 0;
 }
 
-__kernel void gemm_x86(__global uchar *output, const __global char *a, const __global char16 *b,
-                       const __global int *table, const __global uchar *residual, struct product p,
-                       struct stage stage, int a_bytes, int block_columns)
+INLINE void widen_rows(short to[][PITCH], const __global uchar *a, int a_bytes, struct product p,
+                       int batch, int first_row, int rows, int k, int count)
+{
+    struct tap tap = tap_at(p, k);
+    // First layers have short patches, whose time would go on finding their taps.
+    bool simple = count == p.depth && p.dilation_x == 1 && p.channels == p.a_row_stride;
+    int run = p.kernel_width * p.channels;
+    uint line = (uint)p.dilation_y * p.width * p.channels;
+    int reach_y = (p.depth / run - 1) * p.dilation_y;
+    struct place row = row_at(p, batch, first_row);
+    for (int r = 0, column = first_row % p.output_width; r < rows; r++) {
+        // The image's last line is left out, so that there is room to read past a run.
+        if (simple && row.x >= 0 && row.x + p.kernel_width <= p.width && row.y >= 0 &&
+            row.y + reach_y < p.height - 1 && p.width * p.channels >= 15) {
+            const __global uchar *from = a + row.offset;
+            for (int done = 0; done < count; done += run, from += line)
+                widen_run(to[r] + done, from, run, true, p.fill);
+        } else {
+            struct product copy = p;
+            widen_taps(to[r], a, a_bytes, &copy, row, tap, count);
+        }
+        to[r][count] = 0;
+        if (++column < p.output_width) {
+            row.x += p.stride_x;
+            row.offset += (uint)p.stride_x * p.a_row_stride;
+        } else {
+            row = row_at(p, batch, first_row + r + 1);
+            column = 0;
+        }
+    }
+}
+
+#else
+
+INLINE void widen_rows(short to[][PITCH], const __global uchar *a, int a_bytes, struct product p,
+                       int batch, int first_row, int rows, int k, int count)
+{
+    uint from = row_at(p, batch, first_row).offset + k;
+    for (int r = 0; r < rows; r++, from += p.a_row_stride) {
+        if (from + count + 15 <= a_bytes)
+            widen_run(to[r], a + from, count, true, p.fill);
+        else
+            widen_run(to[r], a + from, count, false, p.fill);
+        to[r][count] = 0;
+    }
+}
+
+#endif
+
+// `from` is null in the first slice. Meanwhile the cache fetches a line of `ahead` for each pair.
+INLINE void run_tile(int8 to[][2], const int8 from[][2], const struct channels channels[2],
+                     const short inputs[][PITCH], const short16 *weights, int pairs, int rows,
+                     int sides, const __global char *ahead, int ahead_step)
+{
+    int8 sums[TILE_ROWS][2];
+    UNROLL for (int i = 0; i < 2 * TILE_ROWS; i++) if (i / 2 < rows && i % 2 < sides)
+        sums[i / 2][i % 2] = from ? from[i / 2][i % 2] : channels[i % 2].start;
+    for (int i = 0; i < pairs; i++, ahead += ahead_step) {
+        __builtin_prefetch(ahead, 0, 2);
+        short16 left = weights[2 * i], right = weights[2 * i + 1];
+        UNROLL for (int r = 0; r < TILE_ROWS; r++)
+        {
+            if (r >= rows)
+                break;
+            int8 pair = ((const short_pair *)inputs[r])[i];
+            sums[r][0] += multiply_pairs(as_short16(pair), left);
+            if (sides == 2) {
+                sums[r][1] += multiply_pairs(as_short16(pair), right);
+                IN_ORDER(sums[r][0], sums[r][1]);
+            }
+        }
+    }
+    UNROLL for (int i = 0; i < 2 * TILE_ROWS; i++) if (i / 2 < rows && i % 2 < sides)
+        to[i / 2][i % 2] = sums[i / 2][i % 2];
+}
+
+__kernel void gemm_x86(__global uchar *restrict output, const __global uchar *a,
+                       const __global char16 *b, const __global int *table,
+                       const __global uchar *residual, struct product p, struct stage stage,
+                       struct blocks blocks)
 {
     int batch = get_global_id(2);
-    int first_row = (uint)get_global_id(0) / p.column_tiles * BLOCK_ROWS;
-    int first_column = (uint)get_global_id(0) % p.column_tiles * block_columns;
-    int rows = min(BLOCK_ROWS, p.rows - first_row),
-        columns = min(block_columns, p.columns - first_column);
+    int first_row = (uint)get_global_id(0) / p.column_tiles * blocks.rows;
+    int first_column = (uint)get_global_id(0) % p.column_tiles * blocks.columns;
+    int rows = min(blocks.rows, p.rows - first_row),
+        columns = min(blocks.columns, p.columns - first_column);
 
-    short inputs[BLOCK_ROWS][PITCH] __attribute__((aligned(32)));
+    short inputs[MAX_BLOCK_ROWS][PITCH] __attribute__((aligned(32)));
     short16 weights[SLICE];
-    int8 partial[MAX_BLOCK_COLUMNS / 16][BLOCK_ROWS][2];
+    int8 partial[MAX_BLOCK_COLUMNS / 16][MAX_BLOCK_ROWS][2];
 
     for (int k = 0; k < p.depth; k += SLICE) {
         int count = min(SLICE, p.depth - k), pairs = (count + 1) / 2;
-        struct tap tap = tap_at(p, k);
-        for (int r = 0; r < rows; r++)
-            widen_row(inputs[r], a, a + a_bytes, p, row_at(p, batch, first_row + r), tap, count);
+        widen_rows(inputs, a, blocks.input_bytes, p, batch, first_row, rows, k, count);
 
         for (int panel = 0; 16 * panel < columns; panel++) {
             int column = first_column + 16 * panel, channel = batch * p.padded_columns + column;
             const __global char16 *packed = b + channel / 16 * p.padded_depth + k;
             for (int i = 0; i < 2 * pairs; i++)
-                weights[i] = __builtin_convertvector(packed[i], short16) - (short)p.b_zero_point;
+                weights[i] = CONVERT_VECTOR(short16, packed[i]) - (short)p.b_zero_point;
+            const __global char16 *next = 16 * panel + 16 < columns
+                                              ? packed + p.padded_depth
+                                              : packed - panel * p.padded_depth + SLICE;
+            struct channels channels[2] = {load_channels(table, channel, stage),
+                                           load_channels(table, channel + 8, stage)};
             // A product of one slice keeps reusing the same, cached, sums.
             int8(*block)[2] = partial[p.depth > SLICE ? panel : 0];
 
+#define RUN_TILE(tile_rows, sides)                                                                 \
+    run_tile(block + row, k ? block + row : 0, channels, inputs + row, weights, pairs, tile_rows,  \
+             sides, (const __global char *)next, row ? 0 : 32)
+            int row = 0;
             // A last tile that is not full computes rows that nobody reads.
-            for (int row = 0; row < rows; row += TILE_ROWS) {
-                int8 sums[TILE_ROWS][2];
-                UNROLL for (int i = 0; i < 2 * TILE_ROWS; i++) sums[i / 2][i % 2] =
-                    k ? block[row + i / 2][i % 2] : (int8)0;
-                for (int i = 0; i < pairs; i++) {
-                    short16 left = weights[2 * i], right = weights[2 * i + 1];
-                    UNROLL for (int r = 0; r < TILE_ROWS; r++)
-                    {
-                        int8 pair = ((const short_pair *)inputs[row + r])[i];
-                        sums[r][0] += multiply_pairs(as_short16(pair), left);
-                        sums[r][1] += multiply_pairs(as_short16(pair), right);
-                        IN_ORDER(sums[r][0], sums[r][1]);
-                    }
-                }
-                UNROLL for (int i = 0; i < 2 * TILE_ROWS; i++) block[row + i / 2][i % 2] =
-                    sums[i / 2][i % 2];
-            }
+            if (p.columns - column <= 8)
+                for (; row < rows; row += TILE_ROWS)
+                    RUN_TILE(TILE_ROWS, 1);
+            for (; row + 4 < rows; row += TILE_ROWS)
+                RUN_TILE(TILE_ROWS, 2);
+            for (; row < rows; row += 2)
+                RUN_TILE(2, 2);
 
             if (k + SLICE < p.depth)
                 continue;
-            for (int side = 0; side < 2 && column < p.columns; side++, column += 8) {
-                struct channels channels = load_channels(table, channel + 8 * side, stage);
-                for (int r = 0; r < rows; r++)
-                    finish(output, residual, output_at(p, batch, first_row + r, column),
-                           p.columns - column, block[r][side] + channels.start, channels, stage);
-            }
+            int at = output_at(p, batch, first_row, column);
+            if (p.columns - column >= 16)
+                for (int r = 0; r < rows; r++, at += p.output_row_stride)
+                    finish_sixteen(output, residual, at, block[r], channels, stage);
+            else
+                for (int side = 0; column + 8 * side < p.columns; side++)
+                    for (int r = 0; r < rows; r++)
+                        finish(output, residual, at + r * p.output_row_stride + 8 * side,
+                               p.columns - column - 8 * side, block[r][side], channels[side],
+                               stage);
         }
     }
 }

@@ -7,15 +7,10 @@ typedef JOIN(int, LANES) int_lanes;
 typedef JOIN(uchar, LANES) byte_lanes;
 
 #if X86
-// PoCL's built-ins move and convert one element at a time; Clang's own forms stay vectors.
-#define LOOSE_LANES(element)                                                                       \
-    struct __attribute__((packed, may_alias)) {                                                    \
-        JOIN(element, LANES) all;                                                                  \
-    }
-#define LOAD_LANES(space, element, pointer) (((const space LOOSE_LANES(element) *)(pointer))->all)
+#define LOAD_LANES(space, element, pointer) LOAD_VECTOR(space, JOIN(element, LANES), pointer)
 #define STORE_LANES(space, element, value, pointer)                                                \
-    (((space LOOSE_LANES(element) *)(pointer))->all = (value))
-#define CONVERT_LANES(type, value) __builtin_convertvector(value, JOIN(type, LANES))
+    STORE_VECTOR(space, JOIN(element, LANES), value, pointer)
+#define CONVERT_LANES(type, value) CONVERT_VECTOR(JOIN(type, LANES), value)
 #else
 #define LOAD_LANES(space, element, pointer) JOIN(vload, LANES)(0, pointer)
 #define STORE_LANES(space, element, value, pointer) JOIN(vstore, LANES)(value, 0, pointer)

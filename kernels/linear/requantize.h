@@ -56,10 +56,11 @@ INLINE int4 multiply_high4(int4 a, int4 m, int4 plus)
 INLINE int_lanes multiply_high_lanes(int_lanes a, int_lanes m, int_lanes plus)
 {
 #if X86
-    long4 even = multiply_even(a, m) + (1L << 30);
-    long4 odd = multiply_even(a.s11335577, m.s11335577) + (1L << 30);
-    return plus + __builtin_shufflevector(as_int8(as_ulong4(even) >> 31), as_int8(odd + odd), 0, 9,
-                                          2, 11, 4, 13, 6, 15);
+    long4 even = multiply_even(a, m) + ((as_long4(plus) << 32 >> 1) + (1L << 30));
+    long4 odd =
+        multiply_even(a.s11335577, m.s11335577) + ((as_long4(plus) >> 32 << 31) + (1L << 30));
+    return __builtin_shufflevector(as_int8(as_ulong4(even) >> 31), as_int8(odd + odd), 0, 9, 2, 11,
+                                   4, 13, 6, 15);
 #elif LANES == 8
     return (int8)(multiply_high4(a.lo, m.lo, plus.lo), multiply_high4(a.hi, m.hi, plus.hi));
 #else
@@ -150,13 +151,20 @@ INLINE int_lanes add_residual(int_lanes value, const __global uchar *residual, i
     return clamp_lanes(value + stage.total.zero_point, stage.total_low, stage.total_high);
 }
 
-INLINE void finish(__global uchar *output, const __global uchar *residual, int index, int valid,
-                   int_lanes sum, struct channels channels, struct stage stage)
+INLINE int_lanes result_of(const __global uchar *residual, int index, int valid, int_lanes sum,
+                           struct channels channels, struct stage stage)
 {
     int_lanes value = requantize(sum, channels, stage);
 #if RESIDUAL
     value = add_residual(value, residual + index, valid, stage);
 #endif
+    return value;
+}
+
+INLINE void finish(__global uchar *output, const __global uchar *residual, int index, int valid,
+                   int_lanes sum, struct channels channels, struct stage stage)
+{
+    int_lanes value = result_of(residual, index, valid, sum, channels, stage);
     if (NARROW || stage.element_bytes == 1) {
         store_bytes(value, output + index, valid);
         return;

@@ -8,14 +8,9 @@
 #define EACH(f) f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7)
 
 #if X86
-// PoCL's built-ins move and convert one element at a time; Clang's own forms stay vectors.
-#define LOOSE(type)                                                                                \
-    struct __attribute__((packed, may_alias)) {                                                    \
-        type##8 all;                                                                               \
-    }
-#define LOAD_LOOSE(type, pointer) (((global const LOOSE(type) *)(pointer))->all)
-#define STORE_LOOSE(type, chunk, pointer) (((global LOOSE(type) *)(pointer))->all = (chunk))
-#define CONVERT(type, chunk) __builtin_convertvector(chunk, type##8)
+#define LOAD_LOOSE(type, pointer) LOAD_VECTOR(global, type##8, pointer)
+#define STORE_LOOSE(type, chunk, pointer) STORE_VECTOR(global, type##8, chunk, pointer)
+#define CONVERT(type, chunk) CONVERT_VECTOR(type##8, chunk)
 #else
 #define LOAD_LOOSE(type, pointer) vload8(0, pointer)
 #define STORE_LOOSE(type, chunk, pointer) vstore8(chunk, 0, pointer)

@@ -91,7 +91,8 @@ def test_a_wrong_variant_is_disabled_and_another_is_used(layered):
 @slow
 def test_a_variant_that_does_not_build_is_disabled(layered):
     _, client = layered(refuse_source="depthwise_tiled", driver="no tiles")
-    assert check_case(client, DEPTHWISE) == ["depthwise.general"]
+    assert "depthwise.tiled" not in check_case(client, DEPTHWISE, variants=["depthwise.tiled"])
+    assert disabled(client.status()) == ["depthwise.tiled"]
 
 
 @slow

@@ -153,23 +153,24 @@ def depthwise_cases(rng):
         for channels in (8, 20):
             yield make((U8, U8), channels, (3, 3), stride)
             yield make((S8, PER_CHANNEL), channels, (3, 3), stride)
-        yield make((U8, U8), 12, (3, 3), stride, extreme=True)
+        yield make((U8, U8), 20, (3, 3), stride, extreme=True)
         yield make((U8, PER_CHANNEL), 16, (3, 3), stride, layout="NCHW")
-        yield make((S8, S8), 8, (3, 3), stride, "ties")
+        yield make((S8, S8), 24, (3, 3), stride, "ties")
         yield make((U8, PER_CHANNEL), 144, (3, 3), stride, side=between(rng, 56, 60))
         yield make(("F32", "F32"), 11, (3, 3), stride)
-    for channels in (1, 3, 13):
+    for channels in (1, 3, 13, 37):
         yield make((S8, S8), channels, (3, 3), (1, 1), "left_shift")
     for dilation in ((2, 2), (1, 3), (4, 2), (12, 12)):
-        yield make((U8, U8), 8, (3, 3), (1, 1), dilation=dilation)
+        yield make((U8, U8), 16, (3, 3), (1, 1), dilation=dilation)
     for stage in WIDE_STAGES:
-        yield make((U8, U8), between(rng, 1, 12), (3, 3), (1, 1), stage)
+        yield make((U8, U8), between(rng, 1, 40), (3, 3), (1, 1), stage)
     for types in [(U8, U8), (S8, PER_CHANNEL), ("F32", "F32"), ("F16", "F16")] * 3:
         size, stride, dilation = (tuple(rng.integers(1, n, 2).tolist()) for n in (6, 5, 4))
         more = {"multiplier": between(rng, 1, 4), "layout": pick(rng, ["NHWC", "NCHW"])}
         yield make(types, between(rng, 1, 11), size, stride, "explicit", dilation, **more)
-    yield make((U8, U8), 8, (5, 5), (1, 1), dilation=(1, 2))
-    yield make((S8, PER_CHANNEL), 12, (5, 5), (2, 2))
+    yield make((U8, U8), 16, (5, 5), (1, 1), dilation=(1, 2))
+    yield make((S8, PER_CHANNEL), 20, (5, 5), (2, 2))
+    yield make((U8, U8), 20, (3, 3), (1, 1), dilation=(2, 2), side=between(rng, 65, 70))
     yield make((U8, U8), 8, (3, 3), (2, 2), dilation=(2, 2))
     yield make(("F16", "F16"), 9, (3, 3), (1, 1))
 

@@ -6,8 +6,11 @@
 
 const struct variant variant_depthwise_tiled_dot = {"depthwise.tiled_dot", "depthwise_conv2d", 0,
                                                     1};
+static const struct variant x86 = {"depthwise.x86_avx2", "depthwise_conv2d", FEATURE_X86_AVX2, 1};
 static const struct variant tiled = {"depthwise.tiled", "depthwise_conv2d", 0, 1};
 static const struct variant general = {"depthwise.general", "depthwise_conv2d", 0, 1};
+
+enum { X86_CHANNELS = 16 };
 
 bool depthwise_read(struct convolution *convolution, const struct node *node, struct status *status)
 {
@@ -67,8 +70,11 @@ static const struct variant *choose_variant(const struct convolution *convolutio
     bool dot_is_fast = *dot_option(plan->device.features) && !plan->device.is_cpu;
     // Unpacked, 25 taps take more registers than a GPU has to spare.
     bool plain_fits = fits && (convolution->window.size[0] == 3 || plan->device.is_cpu);
-    const struct variant *ranked[] = {dot_is_fast ? dot : NULL, plain_fits ? &tiled : NULL,
-                                      &general, dot};
+    const struct linear *linear = &convolution->linear;
+    bool x86_fits = dot && linear->columns >= X86_CHANNELS && tensor_elements(linear->input) &&
+                    dtype_info(linear->output->dtype)->size == 1;
+    const struct variant *ranked[] = {x86_fits ? &x86 : NULL, dot_is_fast ? dot : NULL,
+                                      plain_fits ? &tiled : NULL, &general, dot};
     return plan_variant(plan, ranked, COUNT_OF(ranked));
 }
 
@@ -118,54 +124,87 @@ static int32_t strip_rows(const struct device_info *device, const struct depthwi
     return (int32_t)divide_up(rows, strips);
 }
 
+static struct dispatch general_dispatch(const struct depthwise *d, const char *options,
+                                        struct plan *plan)
+{
+    enum { COLUMNS = 4 };
+    return (struct dispatch){
+        .program =
+            plan_program(plan, "linear/depthwise_general.cl", "%s -DCOLUMNS=%d", options, COLUMNS),
+        .kernel = "depthwise_general",
+        .global = {divide_up(d->output_width, COLUMNS) * d->vectors, d->output_height}};
+}
+
+// Also sets the strip's rows.
+static struct dispatch tiled_dispatch(const struct convolution *convolution, struct depthwise *d,
+                                      const char *options, bool use_dot, struct plan *plan)
+{
+    int columns = d->stride_y == 2 && d->kernel_height == 3 ? 1 : 2;
+    int64_t across = tile_count(d->output_width, columns, d->dilation_x) * d->vectors;
+    d->strip_rows = strip_rows(&plan->device, d, across * convolution->input.batch);
+    return (struct dispatch){
+        .program = plan_program(
+            plan, "linear/depthwise_tiled.cl",
+            "%s -DCOLUMNS=%d -DSIZE=%d -DSTRIDE=%d -DUSE_DOT=%d -DWEIGHT_ZERO_POINT=%d %s", options,
+            columns, d->kernel_width, d->stride_x, use_dot,
+            use_dot && has_weight_zero_point(&convolution->linear),
+            use_dot ? dot_option(plan->device.features) : ""),
+        .kernel = "depthwise_tiled",
+        .global = {across, tile_count(d->output_height, d->strip_rows, d->dilation_y)}};
+}
+
+static struct dispatch x86_dispatch(const struct linear *linear, const struct depthwise *d,
+                                    const char *options, struct plan *plan)
+{
+    // Output pixels whose inputs stay in the first cache from one vector of channels to the next.
+    enum { SEGMENT = 32 };
+    return (struct dispatch){
+        .program = plan_program(plan, "linear/depthwise_x86.cl",
+                                "%s -DSIZE=%d -DSTRIDE=%d -DUNSIGNED_INPUT=%d -DSEGMENT=%d",
+                                options, d->kernel_width, d->stride_x,
+                                linear->input->dtype == DTYPE_QASYMM8, SEGMENT),
+        .kernel = "depthwise_x86",
+        .global = {tile_count(d->output_width, SEGMENT, d->dilation_x), d->output_height},
+        .local = {1}};
+}
+
 static void lower(const struct node *node, struct plan *plan)
 {
     struct convolution convolution;
     if (!depthwise_read(&convolution, node, &plan->status))
         return;
     const struct linear *linear = &convolution.linear;
-    const struct window *window = &convolution.window;
     const struct variant *variant = choose_variant(&convolution, plan);
     bool use_dot = variant == &variant_depthwise_tiled_dot, is_float = linear_is_float(linear);
     int lanes = use_dot ? 4 : device_lanes(&plan->device);
-    int columns = variant == &general ? 4 : window->stride[0] == 2 && window->size[0] == 3 ? 1 : 2;
 
-    struct depthwise d = depthwise_of(&convolution, lanes, use_dot);
+    struct depthwise d =
+        depthwise_of(&convolution, variant == &x86 ? X86_CHANNELS : lanes, use_dot);
     struct stage stage = is_float ? (struct stage){0} : stage_plan(linear, plan);
     struct options options =
         lane_options(&plan->device, linear, is_float ? NULL : &stage, lanes, linear->columns);
 
-    struct dispatch dispatch = {.global = {[2] = convolution.input.batch}};
-    if (variant == &general) {
-        dispatch.program = plan_program(plan, "linear/depthwise_general.cl", "%s -DCOLUMNS=%d",
-                                        options.text, columns);
-        dispatch.kernel = "depthwise_general";
-        dispatch.global[0] = divide_up(d.output_width, columns) * d.vectors;
-        dispatch.global[1] = d.output_height;
+    struct dispatch dispatch;
+    struct weight_layout layout;
+    if (variant == &x86) {
+        dispatch = x86_dispatch(linear, &d, options.text, plan);
+        layout = (struct weight_layout){X86_CHANNELS * d.vectors, 1, X86_CHANNELS, 1, 0};
     } else {
-        dispatch.program = plan_program(
-            plan, "linear/depthwise_tiled.cl",
-            "%s -DCOLUMNS=%d -DSIZE=%d -DSTRIDE=%d -DUSE_DOT=%d -DWEIGHT_ZERO_POINT=%d %s",
-            options.text, columns, d.kernel_width, d.stride_x, use_dot,
-            use_dot && has_weight_zero_point(linear),
-            use_dot ? dot_option(plan->device.features) : "");
-        dispatch.kernel = "depthwise_tiled";
-        dispatch.global[0] = tile_count(d.output_width, columns, d.dilation_x) * d.vectors;
-        d.strip_rows =
-            strip_rows(&plan->device, &d, (int64_t)dispatch.global[0] * convolution.input.batch);
-        dispatch.global[1] = tile_count(d.output_height, d.strip_rows, d.dilation_y);
+        dispatch = variant == &general
+                       ? general_dispatch(&d, options.text, plan)
+                       : tiled_dispatch(&convolution, &d, options.text, use_dot, plan);
+        dispatch.local[0] =
+            (size_t)min64(plan->device.is_cpu ? 16 : 64, (int64_t)plan->device.max_group_size);
+        layout = (struct weight_layout){lanes, 1, lanes, 1,
+                                        signed_zero_point(linear->input) + (use_dot ? 0 : 128)};
     }
-    dispatch.local[0] =
-        (size_t)min64(plan->device.is_cpu ? 16 : 64, (int64_t)plan->device.max_group_size);
+    dispatch.global[2] = convolution.input.batch;
 
     struct packed packed = {0};
     if (is_float)
         packed.weights = pack_reals(plan, linear, dispatch.program, lanes);
     else
-        packed = pack_integers(
-            plan, linear, &stage,
-            (struct weight_layout){lanes, 1, lanes, 1,
-                                   signed_zero_point(linear->input) + (use_dot ? 0 : 128)});
+        packed = pack_integers(plan, linear, &stage, layout);
 
     struct nhwc_buffers buffers = convolution_enter(&convolution, plan);
     struct real_range range = stage_real_range(linear);
@@ -180,7 +219,7 @@ const struct op op_depthwise_conv2d = {
     .name = "depthwise_conv2d",
     CONVOLUTION_PORTS,
     .variants =
-        (const struct variant *const[]){&variant_depthwise_tiled_dot, &tiled, &general, NULL},
+        (const struct variant *const[]){&x86, &variant_depthwise_tiled_dot, &tiled, &general, NULL},
     .gives_sums = convolution_gives_sums,
     .check = check,
     .lower = lower,

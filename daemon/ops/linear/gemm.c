@@ -87,10 +87,9 @@ static int64_t tiles_per_unit(const struct gemm *gemm, const struct plan *plan, 
            gemm->linear->batches / max64(plan->device.compute_units, 1);
 }
 
-// Packs B and dispatches. Every integer kernel takes these arguments; the x86 one takes two more.
+// Packs B and dispatches. Every integer kernel takes these arguments; `extra` may be one more.
 static void launch(struct gemm *gemm, struct stage *stage, struct plan *plan,
-                   struct weight_layout layout, struct dispatch dispatch,
-                   const int32_t *block_columns)
+                   struct weight_layout layout, struct dispatch dispatch, struct arg extra)
 {
     struct packed packed = pack_integers(plan, gemm->linear, stage, layout);
     gemm->product.padded_columns = packed.padded_columns;
@@ -99,9 +98,7 @@ static void launch(struct gemm *gemm, struct stage *stage, struct plan *plan,
     dispatch.global[2] = gemm->linear->batches;
     dispatch.args =
         ARGS(WRITES(gemm->output), READS(gemm->input), READS(packed.weights), READS(packed.table),
-             READS(stage->residual), VALUE(gemm->product), VALUE(stage->argument),
-             block_columns ? INT(gemm->input_bytes) : (struct arg){.kind = ARG_END},
-             INT(block_columns ? *block_columns : 0));
+             READS(stage->residual), VALUE(gemm->product), VALUE(stage->argument), extra);
     plan_dispatch(plan, dispatch);
 }
 
@@ -137,27 +134,51 @@ static void lower_tensor_core(struct gemm *gemm, struct stage *stage, struct pla
         .local = {128}};
     launch(gemm, stage, plan,
            (struct weight_layout){32, step, tile_columns, step, gemm->linear->input->zero_point},
-           dispatch, NULL);
+           dispatch, NO_ARG);
 }
 
+// As in kernels/linear/gemm_x86.cl.
+struct blocks {
+    int32_t rows, columns;
+    int32_t input_bytes;
+};
+
+// The least multiple of `unit` that covers `size` in `parts`.
+static int32_t even_share(int64_t size, int64_t parts, int unit)
+{
+    return (int32_t)round_up(max64(divide_up(size, max64(parts, 1)), 1), unit);
+}
+
+// PoCL's first thread takes its whole share of the items at once, so blocks are of even size.
 static void lower_x86(struct gemm *gemm, struct stage *stage, struct plan *plan)
 {
-    enum { BLOCK_ROWS = 36, MAX_BLOCK_COLUMNS = 256, BLOCKS_PER_CORE = 6 };
+    enum {
+        MAX_BLOCK_ROWS = 54,
+        MAX_BLOCK_COLUMNS = 256,
+        MIN_BLOCK_COLUMNS = 32,
+        BLOCKS_PER_CORE = 2
+    };
     struct product *p = &gemm->product;
-    int32_t block_columns = MAX_BLOCK_COLUMNS;
-    while (block_columns > 32 &&
-           tiles_per_unit(gemm, plan, BLOCK_ROWS, block_columns) < BLOCKS_PER_CORE)
-        block_columns /= 2;
-    p->column_tiles = (int32_t)divide_up(p->columns, block_columns);
+    int64_t down = divide_up(p->rows, MAX_BLOCK_ROWS);
+    int64_t wanted_across = divide_up((int64_t)plan->device.compute_units * BLOCKS_PER_CORE,
+                                      max64(down * gemm->linear->batches, 1));
+    int64_t across = max64(divide_up(p->columns, MAX_BLOCK_COLUMNS),
+                           min64(wanted_across, divide_up(p->columns, MIN_BLOCK_COLUMNS)));
+    if (down == 1 && across > plan->device.compute_units)
+        across = round_up(across, plan->device.compute_units);
+    struct blocks blocks = {even_share(p->rows, down, 6), even_share(p->columns, across, 16),
+                            (int32_t)gemm->input_bytes};
+    p->column_tiles = (int32_t)divide_up(p->columns, blocks.columns);
     struct dispatch dispatch = {
         .program = plan_program(
-            plan, "linear/gemm_x86.cl", "%s -DGATHER=%d -DBLOCK_ROWS=%d -DMAX_BLOCK_COLUMNS=%d",
+            plan, "linear/gemm_x86.cl",
+            "%s -DGATHER=%d -DUNSIGNED_INPUT=%d -DMAX_BLOCK_ROWS=%d -DMAX_BLOCK_COLUMNS=%d",
             lane_options(&plan->device, gemm->linear, stage, 8, p->columns).text, gemm->gather,
-            BLOCK_ROWS, MAX_BLOCK_COLUMNS),
+            gemm->linear->input->dtype == DTYPE_QASYMM8, MAX_BLOCK_ROWS, MAX_BLOCK_COLUMNS),
         .kernel = "gemm_x86",
-        .global = {divide_up(p->rows, BLOCK_ROWS) * p->column_tiles, 1},
+        .global = {divide_up(p->rows, blocks.rows) * p->column_tiles, 1},
         .local = {1}};
-    launch(gemm, stage, plan, (struct weight_layout){16, 2, 16, 2, 0}, dispatch, &block_columns);
+    launch(gemm, stage, plan, (struct weight_layout){16, 2, 16, 2, 0}, dispatch, VALUE(blocks));
 }
 
 static void lower_dot(struct gemm *gemm, struct stage *stage, struct plan *plan,
@@ -191,7 +212,7 @@ static void lower_dot(struct gemm *gemm, struct stage *stage, struct plan *plan,
         .local = {8, group_rows}};
     launch(gemm, stage, plan,
            (struct weight_layout){32, 4, 32 * quads, 16, signed_zero_point(gemm->linear->input)},
-           dispatch, NULL);
+           dispatch, NO_ARG);
 }
 
 static void lower_float(struct gemm *gemm, struct plan *plan)

@@ -24,6 +24,7 @@ KERNELS += \
 	kernels/linear/depthwise_general.cl \
 	kernels/linear/depthwise_rows.h \
 	kernels/linear/depthwise_tiled.cl \
+	kernels/linear/depthwise_x86.cl \
 	kernels/linear/gemm_dot.cl \
 	kernels/linear/gemm_float.cl \
 	kernels/linear/gemm_mma.cl \
@@ -38,4 +39,5 @@ KERNELS += \
 	kernels/linear/quantize_down.cl \
 	kernels/linear/real.h \
 	kernels/linear/requantize.h \
-	kernels/linear/separable.cl
+	kernels/linear/separable.cl \
+	kernels/linear/sixteen.h

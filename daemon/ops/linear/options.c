@@ -24,8 +24,8 @@ struct options lane_options(const struct device_info *device, const struct linea
                  primitives, linear->input->dtype == DTYPE_F16);
         return options;
     }
-    // On x86 neither special case is worth a program of its own.
-    bool large_multipliers = stage->narrow && (x86 || stage->large_multipliers);
+    bool large_multipliers = stage->narrow && stage->large_multipliers;
+    // On x86 alignment is not worth a program of its own.
     bool aligned = stage->narrow && !x86 && row_length % lanes == 0;
     const char *saturate = "";
     if (aligned && stage->whole_range && !linear->sum && (device->features & FEATURE_PTX_MMA))

@@ -1,0 +1,32 @@
+// Sixteen neighbouring channels on AVX2: one register of inputs, and two of sums.
+#pragma once
+
+#include "kernels/linear/requantize.h"
+
+#if UNSIGNED_INPUT
+#define input_byte uchar
+#else
+#define input_byte char
+#endif
+
+// Less their zero point, which is in each byte of `fill`.
+INLINE short16 load_centred(const __global uchar *from, uint fill)
+{
+    return CONVERT_VECTOR(short16, LOAD_VECTOR(__global, JOIN(input_byte, 16), from)) -
+           (short)(input_byte)fill;
+}
+
+INLINE void finish_sixteen(__global uchar *output, const __global uchar *residual, int index,
+                           const int8 sums[2], const struct channels channels[2],
+                           struct stage stage)
+{
+#if NARROW
+    STORE_VECTOR(__global, uchar16,
+                 pack_low_bytes(result_of(residual, index, 8, sums[0], channels[0], stage),
+                                result_of(residual, index + 8, 8, sums[1], channels[1], stage)),
+                 output + index);
+#else
+    for (int side = 0; side < 2; side++)
+        finish(output, residual, index + 8 * side, 8, sums[side], channels[side], stage);
+#endif
+}
