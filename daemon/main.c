@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <getopt.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -76,6 +77,11 @@ static int report_valid_config(void)
 
 int main(int argc, char **argv)
 {
+#ifdef __GLIBC__
+    // Left to itself, glibc raises both to the largest model's size, and keeps that much for good.
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    mallopt(M_TRIM_THRESHOLD, 1 << 20);
+#endif
     if (argc > 1 && strcmp(argv[1], WORKER_ARGUMENT) == 0) {
         prctl(PR_SET_NAME, "armcld-worker");
         // A worker that hangs in its driver would not notice that the server has gone.

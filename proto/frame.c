@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -13,6 +14,8 @@
 enum {
     LEAST_CAPACITY = 4096,
     LARGEST_IDLE_CAPACITY = 4 * CHUNK_BYTES,
+    // After this many small uses in a row, the large one is taken to have been a model's upload.
+    SMALL_USES = 4,
     // Linux's bound. With less room the kernel would close the rest here, which can block.
     MAX_FDS_IN_MESSAGE = 253,
 };
@@ -23,17 +26,28 @@ struct frame_fd {
     uint64_t position;
 };
 
+// For an empty buffer. free() alone may leave its pages in the heap.
+static void buffer_give_back(struct frame_buffer *buffer)
+{
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    const size_t skipped = page - (uintptr_t)buffer->bytes % page;
+    if (buffer->capacity > skipped + page)
+        madvise(buffer->bytes + skipped, (buffer->capacity - skipped) / page * page, MADV_DONTNEED);
+    free(buffer->bytes);
+    buffer->bytes = NULL;
+    buffer->capacity = buffer->start = buffer->end = 0;
+}
+
 // Makes room for `size` more bytes.
 static bool buffer_reserve(struct frame_buffer *buffer, size_t size)
 {
     const size_t used = buffer->end - buffer->start;
     if (used == 0) {
+        if (buffer->end > LEAST_CAPACITY)
+            buffer->small_uses_left = SMALL_USES;
+        else if (buffer->small_uses_left && --buffer->small_uses_left == 0)
+            buffer_give_back(buffer);
         buffer->start = buffer->end = 0;
-        if (buffer->capacity > LARGEST_IDLE_CAPACITY && size <= LARGEST_IDLE_CAPACITY) {
-            free(buffer->bytes);
-            buffer->bytes = NULL;
-            buffer->capacity = 0;
-        }
     }
     if (buffer->bytes && buffer->capacity - buffer->end >= size)
         return true;
@@ -126,6 +140,8 @@ ssize_t frame_receive(struct frame_reader *reader, int socket)
     size_t room = LEAST_CAPACITY, announced;
     if (buffer_peek_size(buffer, &announced) && announced > room)
         room = announced < CHUNK_BYTES ? announced : CHUNK_BYTES;
+    if (buffer->start == buffer->end && buffer->capacity > LARGEST_IDLE_CAPACITY)
+        buffer_give_back(buffer);
     if (!buffer_reserve(buffer, room))
         return -ENOMEM;
 

@@ -13,6 +13,7 @@ struct frame_buffer {
     uint64_t position; // of bytes[start] in the stream
     struct frame_fd *fds;
     size_t fd_count;
+    unsigned small_uses_left; // before its memory is given back
 };
 
 struct frame_reader {
