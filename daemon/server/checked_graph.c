@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -119,11 +120,27 @@ static bool describe(struct checked_graph *checked, const struct graph *graph,
     return true;
 }
 
+static uint8_t secret[XXH3_SECRET_SIZE_MIN];
+
+static void choose_secret(void)
+{
+    if (getentropy(secret, sizeof(secret)) != 0)
+        abort();
+}
+
+// Keyed, so that no client can make a graph that shares another's quarantine.
+static uint64_t hash_of(const uint8_t *bytes, size_t size)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, choose_secret);
+    return XXH3_64bits_withSecret(bytes, size, secret, sizeof(secret));
+}
+
 static bool keep(struct checked_graph *checked, const uint8_t *bytes, size_t size,
                  struct status *status)
 {
     checked->size = size;
-    checked->hash = XXH3_64bits(bytes, size);
+    checked->hash = hash_of(bytes, size);
     checked->fd = memfd_create("armcld-graph", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     ssize_t step = checked->fd < 0 ? -1 : 0;
     for (size_t done = 0; step >= 0 && done < size; done += (size_t)step)

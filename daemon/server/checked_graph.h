@@ -39,5 +39,5 @@ struct checked_graph *checked_graph_new(const uint8_t *bytes, size_t size,
                                         const struct check_options *options, struct status *status);
 void checked_graph_free(struct checked_graph *graph);
 
-// Compares every byte: a client could craft a graph with another's hash.
+// Compares every byte: the hash is not a cryptographic one.
 bool checked_graph_equal(const struct checked_graph *a, const struct checked_graph *b);

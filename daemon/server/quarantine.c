@@ -6,11 +6,14 @@
 #include "proto/worker_board.h"
 
 enum { MAX_RECORDS = 256 };
+// A graph that crashes the driver with some inputs has good runs in between. Its faults are
+// forgotten only after this many, and it is allowed this many times more of them.
+enum { RUNS_TO_FORGET = 16, SCATTERED_FACTOR = 4 };
 
 static struct record {
     uint64_t hash;
     uint64_t last_fault_ms;
-    unsigned faults;
+    unsigned faults, faults_in_a_row, runs_since;
 } records[MAX_RECORDS];
 static size_t record_count;
 
@@ -47,32 +50,44 @@ static struct record *add(uint64_t hash)
     return record;
 }
 
+static bool is_quarantined(const struct record *record)
+{
+    return record->faults_in_a_row >= config.limits[LIMIT_QUARANTINE_FAULTS] ||
+           record->faults / SCATTERED_FACTOR >= config.limits[LIMIT_QUARANTINE_FAULTS];
+}
+
 unsigned quarantine_add_fault(uint64_t hash)
 {
     struct record *record = find(hash) ?: add(hash);
+    const bool was_quarantined = is_quarantined(record);
     record->last_fault_ms = monotonic_ns() / 1000000;
-    if (++record->faults == config.limits[LIMIT_QUARANTINE_FAULTS])
-        log_warning("graph %016" PRIx64 " is quarantined: the worker failed with it %u times in a "
-                    "row",
-                    hash, record->faults);
-    return record->faults;
+    record->runs_since = 0;
+    record->faults++;
+    record->faults_in_a_row++;
+    if (!was_quarantined && is_quarantined(record))
+        log_warning("graph %016" PRIx64 " is quarantined: the worker failed with it %u times", hash,
+                    record->faults);
+    return record->faults_in_a_row;
 }
 
 void quarantine_acquit(uint64_t hash)
 {
     struct record *record = find(hash);
-    if (record)
+    if (!record)
+        return;
+    record->faults_in_a_row = 0;
+    if (++record->runs_since == RUNS_TO_FORGET)
         *record = records[--record_count];
 }
 
 bool quarantine_check(uint64_t hash, struct status *status)
 {
     const struct record *record = find(hash);
-    return !record || record->faults < config.limits[LIMIT_QUARANTINE_FAULTS] ||
+    return !record || !is_quarantined(record) ||
            status_fail(status, STATUS_QUARANTINED,
                        "graph %016" PRIx64 " is quarantined for another %" PRIu64
-                       " s, or until a reload: the driver crashed or hung with it %u times in a "
-                       "row (quarantine_faults)",
+                       " s, or until a reload: the driver crashed or hung with it %u times "
+                       "(quarantine_faults)",
                        hash, (config.limits[LIMIT_QUARANTINE_MS] - age_ms(record) + 999) / 1000,
                        record->faults);
 }

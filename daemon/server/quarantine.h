@@ -8,7 +8,7 @@
 
 // Returns the graph's faults in a row.
 unsigned quarantine_add_fault(uint64_t hash);
-// The graph has run, so it was only a bystander.
+// The graph has run, so it may only have been a bystander.
 void quarantine_acquit(uint64_t hash);
 bool quarantine_check(uint64_t hash, struct status *status);
 void quarantine_clear(void);

@@ -1,7 +1,10 @@
 """Graphs that take the driver down, with the faults injected by the test layer."""
 
+import contextlib
+
 import pytest
-from serving import assert_runs, config_file, matrix, reload, transposer
+
+from serving import assert_runs, config_file, matrix, reload, transposer, wait_until
 
 import armcld
 from harness.layer import layer
@@ -44,6 +47,34 @@ def test_a_finished_run_clears_the_record(faulty, tmp_path):
             (tmp_path / "abort").touch()
             assert code_of(model.run, matrix()) == "device_lost"
             assert_runs(model)
+
+
+@pytest.mark.parametrize(("runs_between", "last"), [(1, "quarantined"), (16, "device_lost")])
+def test_scattered_faults_count_unless_many_runs_lie_between(faulty, tmp_path, runs_between, last):
+    with faulty.connect() as client:
+        model = client.prepare(transposer())
+        codes = []
+        for number in range(9):
+            for _ in range(runs_between if number < 8 or last == "device_lost" else 0):
+                assert_runs(model)
+            (tmp_path / "abort").touch()
+            codes.append(code_of(model.run, matrix()))
+        assert codes == ["device_lost"] * 8 + [last]
+
+
+def test_a_quarantine_ends(faulty, tmp_path):
+    def runs():
+        with contextlib.suppress(armcld.DeviceError):
+            return model.run(matrix())
+
+    with faulty.connect() as client:
+        model = client.prepare(transposer())
+        config_file(tmp_path, quarantine_faults=1, quarantine_ms=300)
+        reload(faulty)
+        (tmp_path / "abort").touch()
+        assert code_of(model.run, matrix()) == "device_lost"
+        assert "is quarantined" in faulty.log()
+        wait_until(runs)
 
 
 def test_a_hang_counts_as_a_fault(faulty, tmp_path):
