@@ -251,7 +251,8 @@ static json_t *bench_report(struct bench *bench, json_t *name, const char *devic
     json_t *variants = json_array();
     for (size_t i = 0; armcld_model_variant(model, i); i++)
         json_array_append_new(variants, text_to_json(armcld_model_variant(model, i)));
-    json_object_update_new(report, json_pack("{so si si sI}", "variants", variants, "programs",
+    json_object_update_new(report, json_pack("{so sb si si sI}", "variants", variants, "tuned",
+                                             armcld_model_is_tuned(model), "programs",
                                              (int)armcld_model_programs(model), "dispatches",
                                              (int)armcld_model_dispatches(model), "device_bytes",
                                              (json_int_t)armcld_model_device_bytes(model)));
@@ -277,13 +278,15 @@ static void print_report(const json_t *report)
 #undef NUMBER
 #undef TEXT
     const json_t *variants = json_object_get(report, "variants");
+    const char *title = json_is_true(json_object_get(report, "tuned")) ? "tuned to" : "variants";
     for (size_t i = 0; i < json_array_size(variants); i++)
-        printf("  %-12s %s\n", i ? "" : "variants", json_string_value(json_array_get(variants, i)));
+        printf("  %-12s %s\n", i ? "" : title, json_string_value(json_array_get(variants, i)));
     if (json_object_get(report, "profile"))
         profile_print(json_object_get(report, "profile"));
 }
 
-static bool bench_graph(const struct options *options, json_t *name, armcld_graph *graph,
+// Frees the graph once it is prepared, as an application would.
+static bool bench_graph(const struct options *options, json_t *name, armcld_graph **graph,
                         const struct array *inputs)
 {
     const size_t runs = (size_t)options->runs * (size_t)options->clients;
@@ -296,9 +299,11 @@ static bool bench_graph(const struct options *options, json_t *name, armcld_grap
     };
     AUTO_FREE char *device = NULL;
     json_auto_t *profile = json_array();
-    if (!bench_set_up(&bench, graph, inputs) ||
-        !session_device_name(bench.runners[0].client, &device) || !bench_measure(&bench) ||
-        (options->profile && !bench_profile(&bench, profile)))
+    const bool is_set_up = bench_set_up(&bench, *graph, inputs);
+    armcld_graph_free(*graph);
+    *graph = NULL;
+    if (!is_set_up || !session_device_name(bench.runners[0].client, &device) ||
+        !bench_measure(&bench) || (options->profile && !bench_profile(&bench, profile)))
         return false;
 
     json_auto_t *report = bench_report(&bench, name, device);
@@ -338,7 +343,7 @@ static bool bench_requests(const struct options *options, const struct file *fil
         CLEANUP(request_free) struct request request = {0};
         if (!json || !request_build(&request, json, requests.folder, MISSING_IS_RANDOM) ||
             !request_check_data(&request) ||
-            !bench_graph(options, name, request.graph, request.inputs.items)) {
+            !bench_graph(options, name, &request.graph, request.inputs.items)) {
             report_failure(options, name);
             all_done = false;
         }
@@ -364,8 +369,9 @@ bool command_bench(const struct options *options)
 
     CLEANUP(graph_close)
     armcld_graph *graph = armcld_graph_from_bytes(ARMCLD_FORMAT_TFLITE, file.bytes, file.size);
+    file_free(&file);
     json_auto_t *name = text_to_json(path);
-    if (bench_graph(options, name, graph, NULL))
+    if (bench_graph(options, name, &graph, NULL))
         return true;
     report_failure(options, name);
     problem.code = ARMCLD_OK;

@@ -25,7 +25,8 @@ client_armclctl_SOURCES = \
 	client/cli/status.c \
 	client/cli/status_json.c client/cli/status_json.h \
 	client/cli/tensor_json.c client/cli/tensor_json.h \
-	client/cli/text.c client/cli/text.h
+	client/cli/text.c client/cli/text.h \
+	client/cli/tune.c
 client_armclctl_CPPFLAGS = $(AM_CPPFLAGS) $(JANSSON_CFLAGS) $(EXIF_CFLAGS)
 client_armclctl_LDADD = client/libarmcld.la proto/libproto.la \
 	$(JANSSON_LIBS) $(STB_LIBS) $(EXIF_LIBS) -lm

@@ -33,7 +33,8 @@ struct options {
 // False on failure. A command that has already reported it leaves no problem code.
 typedef bool command_function(const struct options *options);
 command_function command_run, command_validate, command_bench, command_infer, command_inspect,
-    command_warm, command_demo, command_status, command_top, command_metrics, command_doctor;
+    command_warm, command_tune, command_demo, command_status, command_top, command_metrics,
+    command_doctor;
 
 // Ends the program after --help, --version or a mistake.
 command_function *options_parse(struct options *options, int argc, char **argv);

@@ -32,6 +32,7 @@ typedef struct armcld_model armcld_model;   /* a graph that the daemon has accep
 typedef struct armcld_run armcld_run;       /* inputs and outputs for a model; reusable */
 typedef struct armcld_region armcld_region; /* memory shared with the daemon */
 typedef struct armcld_status armcld_status; /* a snapshot of the daemon's state */
+typedef struct armcld_tuning armcld_tuning; /* what tuning a model found */
 
 /* ---------------------------------------------------------------- errors */
 
@@ -332,11 +333,20 @@ const armcld_tensor *armcld_model_input(const armcld_model *model, size_t index)
 const armcld_tensor *armcld_model_output(const armcld_model *model, size_t index);
 /* The kinds of operator in the model. `nodes`, unless NULL, receives how often one occurs. */
 const char *armcld_model_operator(const armcld_model *model, size_t index, uint32_t *nodes);
-/* These four are known only for a prepared model. */
+/* These five are known only for a prepared model. */
 const char *armcld_model_variant(const armcld_model *model, size_t index);
 uint32_t armcld_model_programs(const armcld_model *model);
 uint32_t armcld_model_dispatches(const armcld_model *model);
 uint64_t armcld_model_device_bytes(const armcld_model *model);
+bool armcld_model_is_tuned(const armcld_model *model);
+
+/* Times the kernel variants on a prepared model, which can take minutes. Models that are prepared
+ * afterwards from the same bytes and options use the quickest; this one does not change. */
+armcld_error armcld_tune(armcld_model *model, armcld_tuning **tuning);
+void armcld_tuning_free(armcld_tuning *tuning);
+/* Like armcld_status_number() and armcld_status_text(), for the Tuning message. */
+uint64_t armcld_tuning_number(const armcld_tuning *tuning, const char *path);
+const char *armcld_tuning_text(const armcld_tuning *tuning, const char *path);
 
 /* ---------------------------------------------------------------- shared memory */
 

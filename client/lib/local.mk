@@ -4,6 +4,7 @@ client_libarmcld_la_SOURCES = \
 	client/lib/client.c client/lib/client.h \
 	client/lib/connect.c \
 	client/lib/error.c client/lib/error.h \
+	client/lib/field.c client/lib/field.h \
 	client/lib/graph.c client/lib/graph.h \
 	client/lib/model.c client/lib/model.h \
 	client/lib/node.c \
@@ -11,7 +12,8 @@ client_libarmcld_la_SOURCES = \
 	client/lib/region.c \
 	client/lib/run.c \
 	client/lib/status.c \
-	client/lib/tensor.c
+	client/lib/tensor.c \
+	client/lib/tuning.c
 client_libarmcld_la_LIBADD = proto/libproto.la
 # -version-info gives the soname libarmcld.so.1.
 client_libarmcld_la_LDFLAGS = -version-info 1:0:0 \

@@ -176,3 +176,8 @@ uint64_t armcld_model_device_bytes(const armcld_model *model)
 {
     return model->info->device_bytes;
 }
+
+bool armcld_model_is_tuned(const armcld_model *model)
+{
+    return model->info->tuned;
+}

@@ -59,6 +59,14 @@ void background_add(struct background *background, struct task *task)
     pthread_mutex_unlock(&background->lock);
 }
 
+void background_post(struct background *background, struct task *task)
+{
+    pthread_mutex_lock(&background->lock);
+    append(&background->finished, task);
+    background->wake();
+    pthread_mutex_unlock(&background->lock);
+}
+
 void background_collect(struct background *background)
 {
     pthread_mutex_lock(&background->lock);
@@ -67,7 +75,7 @@ void background_collect(struct background *background)
     pthread_mutex_unlock(&background->lock);
     for (struct task *next; task; task = next) {
         next = task->next;
-        background->open--;
+        background->open -= task->work != NULL;
         if (task->done)
             task->done(task);
     }

@@ -28,6 +28,9 @@ struct background {
 bool background_init(struct background *background, unsigned first_number, unsigned max_threads,
                      void (*wake)(void));
 
+// From a task's thread: has background_collect call `done` of a task that has no `work`.
+void background_post(struct background *background, struct task *task);
+
 // These two belong to one thread.
 void background_add(struct background *background, struct task *task);
 void background_collect(struct background *background);

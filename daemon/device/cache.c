@@ -192,10 +192,12 @@ static bool write_entry(const struct cache *cache, struct cache_key key, const v
     return false;
 }
 
-void cache_store(struct cache *cache, struct cache_key key, const void *data, size_t size)
+bool cache_store(struct cache *cache, struct cache_key key, const void *data, size_t size)
 {
     if (!cache->folder || size + sizeof(struct header) > cache->max_bytes)
-        return;
-    note_write(cache, write_entry(cache, key, data, size));
+        return false;
+    bool written = write_entry(cache, key, data, size);
+    note_write(cache, written);
     trim(cache);
+    return written;
 }

@@ -27,4 +27,5 @@ struct cache_key cache_key_of(const char *const *parts);
 // The verified bytes, which the caller frees, or NULL.
 void *cache_load(struct cache *cache, struct cache_key key, size_t *size);
 void cache_remove(struct cache *cache, struct cache_key key);
-void cache_store(struct cache *cache, struct cache_key key, const void *data, size_t size);
+// Whether the entry was written.
+bool cache_store(struct cache *cache, struct cache_key key, const void *data, size_t size);

@@ -29,6 +29,25 @@ static struct turn turns[MAX_BUILDS];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t turn_ended = PTHREAD_COND_INITIALIZER;
 
+static bool one_at_a_time;
+static pthread_mutex_t in_driver = PTHREAD_MUTEX_INITIALIZER;
+
+void compiler_distrust_threads(void)
+{
+    one_at_a_time = true;
+}
+
+static pthread_mutex_t *enter_driver(void)
+{
+    return one_at_a_time && pthread_mutex_lock(&in_driver) == 0 ? &in_driver : NULL;
+}
+
+static void leave_driver(pthread_mutex_t *const *held)
+{
+    if (*held)
+        pthread_mutex_unlock(*held);
+}
+
 unsigned compiler_capacity(void)
 {
     cpu_set_t cores;
@@ -80,6 +99,7 @@ static struct binary export_binary(cl_program program)
 static cl_program build_here(const struct device *device, const char *source, const char *options,
                              struct binary *binary, struct status *status)
 {
+    CLEANUP(leave_driver) pthread_mutex_t *const held __attribute__((unused)) = enter_driver();
     cl_int error;
     cl_program program =
         opencl_track(clCreateProgramWithSource(device->context, 1, &source, NULL, &error));
@@ -94,6 +114,7 @@ static cl_program build_here(const struct device *device, const char *source, co
 cl_program compiler_load(const struct device *device, struct binary binary, const char *options,
                          struct status *status)
 {
+    CLEANUP(leave_driver) pthread_mutex_t *const held __attribute__((unused)) = enter_driver();
     cl_int error;
     const unsigned char *bytes = binary.bytes;
     cl_program program = opencl_track(clCreateProgramWithBinary(

@@ -24,3 +24,6 @@ cl_program compiler_load(const struct device *device, struct binary binary, cons
 
 // Ends the helpers that are idle. Each holds a whole compiler in memory.
 void compiler_retire_helpers(void);
+
+// From now on this process builds or loads one program at a time. Call it before any thread does.
+void compiler_distrust_threads(void);

@@ -1,28 +1,19 @@
 // The prepared graphs: their making, growing and freeing, all of it off the executor.
-#include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "daemon/base/log.h"
 #include "daemon/base/util.h"
 #include "daemon/device/prepare.h"
 #include "daemon/device/state.h"
+#include "daemon/device/tuning_cache.h"
 
 // Instances beyond a graph's first are charged to no user, so together they get this part of the
 // device's memory at most.
 enum { SPARE_MEMORY_DIVISOR = 16, MAX_SPARE_BYTES = 1 << 30 };
-static const uint64_t TIDY_AFTER_NS = 2000000000;
 
 struct prepare_task {
     struct task task;
     uint64_t id;
     bool self_test; // of every variant, in place of a graph
-    int fd;
-    struct graph_limits limits;
-    struct pool pool;
     struct preparation preparation;
-    struct board_slot *slot;
     struct prepared *prepared;
     struct status status;
 };
@@ -62,34 +53,22 @@ static void count_graph(const struct prepared *graph, int change)
             variant_uses[i] += graph->variants[used] == op_variant_at(i) ? change : 0;
 }
 
-static void note_alive(void *context)
-{
-    const struct prepare_task *task = context;
-    board_note(task->slot, task->preparation.id);
-}
-
 static void report_progress(void *context, unsigned built, unsigned total)
 {
-    const struct prepare_task *task = context;
+    const struct prepare_task *task = CONTAINER_OF(context, struct prepare_task, preparation);
     Armcld__V1__Progress progress = ARMCLD__V1__PROGRESS__INIT;
     SET(progress, programs_built, built);
     SET(progress, programs_total, total);
     SEND_EVENT(task->id, PROGRESS, progress, &progress);
 }
 
-static struct graph *load_graph(struct prepare_task *task)
+static struct prepared *prepare_graph(struct preparation *preparation, struct status *status)
 {
-    struct stat about;
-    void *bytes = fstat(task->fd, &about) == 0
-                      ? mmap(NULL, about.st_size, PROT_READ, MAP_PRIVATE, task->fd, 0)
-                      : MAP_FAILED;
-    if (bytes == MAP_FAILED) {
-        status_set(&task->status, STATUS_OUT_OF_MEMORY, "the worker cannot map the graph: %m");
+    if (!prepare_load(preparation, status))
         return NULL;
-    }
-    struct graph *graph = graph_load(bytes, about.st_size, &task->limits, &task->status);
-    munmap(bytes, about.st_size);
-    return graph;
+    if (!preparation->options.preferred_variants.count)
+        tuning_cache_apply(preparation);
+    return self_test_plan(preparation, status) ? prepare_finish(preparation, status) : NULL;
 }
 
 static void prepare(struct task *base, unsigned thread)
@@ -97,28 +76,19 @@ static void prepare(struct task *base, unsigned thread)
     struct prepare_task *task = CONTAINER_OF(base, struct prepare_task, task);
     struct preparation *preparation = &task->preparation;
     uint64_t start_ns = monotonic_ns(), compiled = worker.programs.compiled;
-    task->slot = board_build_slot(thread);
-    note_alive(task);
-    pthread_rwlock_rdlock(&worker.building);
-    preparation->bench = (struct workbench){device_new_queue(&worker.device, &task->status),
-                                            board_thread_slot(thread)};
-    if (preparation->bench.queue && task->self_test)
-        self_test_all(preparation, &task->status);
-    else if (preparation->bench.queue && (preparation->graph = load_graph(task)) &&
-             self_test_plan(preparation, &task->status))
-        task->prepared = prepare_finish(preparation, &task->status);
-    pthread_rwlock_unlock(&worker.building);
-    if (task->fd >= 0)
-        close(task->fd);
-    preparation_free(preparation);
-    opencl_release_queue(preparation->bench.queue);
-    board_clear(task->slot);
+    if (order_begin(preparation, thread, &task->status)) {
+        if (task->self_test)
+            self_test_all(preparation, &task->status);
+        else
+            task->prepared = prepare_graph(preparation, &task->status);
+    }
+    order_end(preparation);
     log_debug("a preparation took %.1f ms", (double)(monotonic_ns() - start_ns) / 1e6);
     if (worker.programs.compiled != compiled)
         send_report(0);
 }
 
-static void send_prepared(uint64_t id, const struct prepared *graph)
+static void send_prepared(uint64_t id, const struct prepared *graph, bool tuned)
 {
     char *names[MAX_PLAN_VARIANTS];
     for (size_t i = 0; i < graph->variant_count; i++)
@@ -126,6 +96,7 @@ static void send_prepared(uint64_t id, const struct prepared *graph)
     Armcld__Worker__Prepared prepared = ARMCLD__WORKER__PREPARED__INIT;
     prepared.variants = names;
     prepared.n_variants = graph->variant_count;
+    SET(prepared, tuned, tuned);
     SET(prepared, programs, graph->program_count);
     SET(prepared, dispatches, graph->dispatch_count);
     SET(prepared, device_bytes, graph->constant_bytes + graph->instance_bytes);
@@ -138,54 +109,30 @@ static void finish_preparing(struct task *base)
     if (task->prepared) {
         must_have(table_add(&graphs, task->prepared) ? task : NULL);
         count_graph(task->prepared, 1);
-        send_prepared(task->id, task->prepared);
+        send_prepared(task->id, task->prepared, task->preparation.options.tuning.variants != NULL);
     } else if (task->status.code) {
         send_error(task->id, &task->status);
     } else {
         send_report(task->id);
     }
-    worker.tidy_at_ns = monotonic_ns() + TIDY_AFTER_NS;
-    pool_free(&task->pool);
-    free(task);
-}
+    worker_tidy_soon();
 
-static struct prepare_task *task_new(uint64_t id, int fd)
-{
-    struct prepare_task *task = must_have(malloc(sizeof(*task)));
-    *task = (struct prepare_task){
-        .task = {.work = prepare, .done = finish_preparing},
-        .id = id,
-        .fd = fd,
-        .preparation = {.programs = &worker.programs,
-                        .progress = {note_alive, report_progress, task}},
-    };
-    return task;
+    free(task);
 }
 
 void graphs_prepare(uint64_t id, const Armcld__Worker__Prepare *command, int fd)
 {
-    struct prepare_task *task = task_new(id, fd);
-    const Armcld__V1__PrepareOptions *options = command->options;
-    const char **names = must_have(pool_alloc(&task->pool, options->n_variants, sizeof(*names)));
-    for (size_t i = 0; i < options->n_variants; i++)
-        names[i] = must_have(pool_printf(&task->pool, "%s", options->variants[i]));
-    memcpy(&task->limits, command->limits.data, sizeof(task->limits));
-    task->preparation.id = command->graph;
-    task->preparation.options = (struct plan_options){
-        .preferred_variants = {names, options->n_variants},
-        .fuse = options->fuse,
-        .share_memory = options->share_memory,
-    };
-    task->preparation.max_device_bytes =
-        command->has_max_device_bytes ? command->max_device_bytes : UINT64_MAX;
+    struct prepare_task *task = must_have(malloc(sizeof(*task)));
+    *task = (struct prepare_task){
+        .task = {.work = prepare, .done = finish_preparing}, .id = id, .self_test = !command};
+    order_read(&task->preparation, command, fd);
+    task->preparation.progress.report = report_progress;
     background_add(&worker.preparations, &task->task);
 }
 
 void graphs_self_test(uint64_t id)
 {
-    struct prepare_task *task = task_new(id, -1);
-    task->self_test = true;
-    background_add(&worker.preparations, &task->task);
+    graphs_prepare(id, NULL, -1);
 }
 
 static void add_chore(struct prepared *graph, struct task task)
@@ -211,7 +158,7 @@ static void discard(struct prepared *graph)
     count_graph(graph, -1);
     spare_bytes -= (graph->instances - 1) * graph->instance_bytes;
     add_chore(graph, (struct task){.work = free_graph, .done = free_chore});
-    worker.tidy_at_ns = monotonic_ns() + TIDY_AFTER_NS;
+    worker_tidy_soon();
 }
 
 void graphs_remove(uint64_t id)

@@ -16,6 +16,7 @@ daemon_libdevice_la_SOURCES = \
 	daemon/device/instance.c \
 	daemon/device/known_answers.c daemon/device/known_answers.h \
 	daemon/device/opencl.c daemon/device/opencl.h \
+	daemon/device/orders.c \
 	daemon/device/prepare.c daemon/device/prepare.h \
 	daemon/device/prepared.c daemon/device/prepared.h \
 	daemon/device/programs.c daemon/device/programs.h \
@@ -25,15 +26,19 @@ daemon_libdevice_la_SOURCES = \
 	daemon/device/scheduler.c daemon/device/scheduler.h \
 	daemon/device/self_test.c daemon/device/self_test.h \
 	daemon/device/shares.c daemon/device/shares.h \
+	daemon/device/specimen.c daemon/device/specimen.h \
 	daemon/device/state.h \
 	daemon/device/step.c daemon/device/step.h \
+	daemon/device/tuner.c daemon/device/tuner.h \
+	daemon/device/tuning_cache.c daemon/device/tuning_cache.h \
+	daemon/device/tunings.c \
 	daemon/device/worker.c daemon/device/worker.h
 
 # The tests' OpenCL layer. -rpath makes libtool link a shared object that is not installed.
 noinst_LTLIBRARIES += tests/layer/layer.la
 tests_layer_layer_la_CPPFLAGS = $(AM_CPPFLAGS) $(OPENCL_CFLAGS)
 tests_layer_layer_la_LDFLAGS = -module -avoid-version -shared -rpath /nowhere
-tests_layer_layer_la_SOURCES = tests/layer/counting.c tests/layer/disguises.c \
+tests_layer_layer_la_SOURCES = tests/layer/clock.c tests/layer/counting.c tests/layer/disguises.c \
 	tests/layer/faults.c tests/layer/guards.c tests/layer/layer.c tests/layer/layer.h \
 	tests/layer/serial.c
 

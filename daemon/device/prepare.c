@@ -1,8 +1,28 @@
 #include "daemon/device/prepare.h"
 
 #include <inttypes.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <xxhash.h>
 
 #include "daemon/base/util.h"
+
+bool prepare_load(struct preparation *preparation, struct status *status)
+{
+    struct stat about;
+    void *bytes = fstat(preparation->fd, &about) == 0
+                      ? mmap(NULL, about.st_size, PROT_READ, MAP_PRIVATE, preparation->fd, 0)
+                      : MAP_FAILED;
+    if (bytes == MAP_FAILED)
+        return status_fail(status, STATUS_OUT_OF_MEMORY, "the worker cannot map the graph: %m");
+    XXH128_hash_t hash = XXH3_128bits(bytes, about.st_size);
+    snprintf(preparation->digest, sizeof(preparation->digest), "%016" PRIx64 "%016" PRIx64,
+             hash.high64, hash.low64);
+    preparation->graph = graph_load(bytes, about.st_size, &preparation->limits, status);
+    munmap(bytes, about.st_size);
+    return preparation->graph;
+}
 
 static void drop_plan(struct preparation *preparation)
 {

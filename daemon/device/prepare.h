@@ -1,4 +1,4 @@
-// From a checked graph to a prepared one: plan, build, and plan again if a kernel turns out to
+// From a graph's bytes to a prepared graph: plan, build, and plan again if a kernel turns out to
 // allow smaller work-groups than the device does. It is slow, and belongs on a background thread.
 #pragma once
 
@@ -10,18 +10,25 @@ enum { MAX_VARIANTS = 64 }; // in the registry
 struct preparation {
     uint64_t id;
     struct programs *programs;
-    struct graph *graph;
+    int fd; // of the serialized graph
+    struct graph_limits limits;
     struct plan_options options;
-    const char *disabled[MAX_VARIANTS]; // room for the names in `options`
+    const char *preferred[MAX_PLAN_VARIANTS], *disabled[MAX_VARIANTS]; // room for its names
     uint64_t max_device_bytes;
     struct progress progress;
     struct workbench bench;
+    struct board_slot *build_slot;
+
+    // From prepare_load.
+    struct graph *graph;
+    char digest[33]; // of its bytes, in hex
 
     // From prepare_plan.
     struct plan *plan;
     cl_program *built;
 };
 
+bool prepare_load(struct preparation *preparation, struct status *status);
 // Plans and builds. It may be called again, with other options.
 bool prepare_plan(struct preparation *preparation, struct status *status);
 // Puts that plan on the device. NULL on failure.

@@ -1,6 +1,8 @@
 // One run of a prepared graph, which goes to the device in slices.
 #pragma once
 
+#include <semaphore.h>
+
 #include "daemon/device/prepared.h"
 
 // In the order in which they are served.
@@ -12,6 +14,7 @@ struct run {
     void **ports;      // the inputs' memory, then the outputs'
     uint32_t *rows;    // one for each output
     uint64_t *step_ns; // one for each step, if the run is profiled; else NULL
+    sem_t *awaited;    // by a thread of the worker, in place of a reply; or NULL
     uint64_t arrival_ns, deadline_ns;
     uint64_t queue_ns, device_ns;
 

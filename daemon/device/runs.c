@@ -125,6 +125,10 @@ static void send_result(const struct run *run)
 
 void runs_ended(struct run *run)
 {
+    if (run->awaited) {
+        sem_post(run->awaited);
+        return;
+    }
     if (run->stopped)
         send_failure(run->id, run->stopped, run->error);
     else

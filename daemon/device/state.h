@@ -1,5 +1,5 @@
 // What the worker's files share. The executor is the main thread: it reads commands, schedules and
-// replies. Preparations and chores have threads of their own.
+// replies. Preparations, tunings and chores have threads of their own.
 #pragma once
 
 #include <stdlib.h>
@@ -18,7 +18,7 @@ struct worker {
     struct device device;
     struct programs programs;
     struct scheduler scheduler;
-    struct background preparations;
+    struct background preparations, tunings;
     struct background chores; // one thread, for what is short but may block
     struct workbench chore_bench;
     pthread_rwlock_t building; // read-locked while the driver may be writing to its cache
@@ -26,6 +26,9 @@ struct worker {
 };
 
 extern struct worker worker;
+
+// Once preparing has paused, what it needed is given back.
+void worker_tidy_soon(void);
 
 // events.c, from any thread.
 void send_event(uint64_t id, Armcld__Worker__Event *event);
@@ -40,7 +43,17 @@ void send_error(uint64_t id, const struct status *status);
 void send_report(uint64_t id);
 void send_logs_to_server(void);
 
-// graphs.c. A descriptor becomes the callee's.
+// orders.c. Here and below, a descriptor becomes the callee's. `command` may be NULL.
+void order_read(struct preparation *preparation, const Armcld__Worker__Prepare *command, int fd);
+// On the background thread. The end is due after a failure too.
+bool order_begin(struct preparation *preparation, unsigned thread, struct status *status);
+void order_end(struct preparation *preparation);
+
+// tunings.c
+void tunings_start(uint64_t id, const Armcld__Worker__Tune *command, int fd);
+void tunings_cancel(uint64_t id);
+
+// graphs.c
 void graphs_prepare(uint64_t id, const Armcld__Worker__Prepare *command, int fd);
 void graphs_self_test(uint64_t id);
 void graphs_remove(uint64_t id);

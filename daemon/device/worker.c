@@ -5,7 +5,6 @@
 #include <malloc.h>
 #include <poll.h>
 #include <signal.h>
-
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
@@ -18,7 +17,8 @@
 #include "daemon/graph/unpack.h"
 #include "proto/frame.h"
 
-enum { CHORE_THREAD = 0, MAX_PREPARING_THREADS = 15, TIMER_SLACK_NS = 5000 };
+enum { CHORE_THREAD, TUNING_THREAD, FIRST_PREPARING_THREAD, MAX_PREPARING_THREADS = 14 };
+enum { TIMER_SLACK_NS = 5000, TIDY_AFTER_NS = 2000000000 };
 
 struct worker worker = {.building = PTHREAD_RWLOCK_INITIALIZER};
 static struct frame_reader reader;
@@ -46,6 +46,8 @@ static bool start(const Armcld__Worker__Start *command, struct status *status)
 {
     log_set_level(command->log_level);
     send_logs_to_server();
+    if (command->one_build_at_a_time)
+        compiler_distrust_threads();
     if (command->cache_directory)
         worker.cache_directory = must_have(strdup(command->cache_directory));
     cache_open(&worker.cache, worker.cache_directory, command->max_cache_bytes);
@@ -53,7 +55,8 @@ static bool start(const Armcld__Worker__Start *command, struct status *status)
     wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (wake_fd < 0 || !board_open(WORKER_BOARD_FD) ||
         !background_init(&worker.chores, CHORE_THREAD, 1, wake) ||
-        !background_init(&worker.preparations, CHORE_THREAD + 1, MAX_PREPARING_THREADS, wake))
+        !background_init(&worker.tunings, TUNING_THREAD, 1, wake) ||
+        !background_init(&worker.preparations, FIRST_PREPARING_THREAD, MAX_PREPARING_THREADS, wake))
         return status_fail(status, STATUS_NO_DEVICE, "the worker cannot start: %m");
     if (!device_open(&worker.device, command->device ? command->device : "", status))
         return false;
@@ -72,7 +75,11 @@ static void obey(const Armcld__Worker__Command *command)
         runs_start(command->id, command->run);
         break;
     case ARMCLD__WORKER__COMMAND__KIND_CANCEL:
+        tunings_cancel(command->cancel);
         scheduler_cancel(&worker.scheduler, command->cancel);
+        break;
+    case ARMCLD__WORKER__COMMAND__KIND_TUNE:
+        tunings_start(command->id, command->tune, frame_take_fd(&reader));
         break;
     case ARMCLD__WORKER__COMMAND__KIND_PREPARE:
         graphs_prepare(command->id, command->prepare, frame_take_fd(&reader));
@@ -100,21 +107,30 @@ static void obey(const Armcld__Worker__Command *command)
     }
 }
 
-static void tidy(struct task *task, unsigned thread)
+static void put_compiler_away(void)
 {
-    (void)task, (void)thread;
     compiler_retire_helpers();
     if (pthread_rwlock_trywrlock(&worker.building) == 0) {
         driver_cache_save(&worker.driver_cache);
         pthread_rwlock_unlock(&worker.building);
     }
+}
+
+static void tidy(struct task *task, unsigned thread)
+{
+    (void)task, (void)thread;
+    put_compiler_away();
 #ifdef __GLIBC__
     malloc_trim(0);
 #endif
 }
 
-// Once preparing has paused, gives back what it needed. It takes a preparing thread, and the cache
-// write is one that the worker's end waits for.
+void worker_tidy_soon(void)
+{
+    worker.tidy_at_ns = monotonic_ns() + TIDY_AFTER_NS;
+}
+
+// It takes a preparing thread, so that the worker's end waits for its cache write.
 static int64_t tidy_when_due(int64_t sleep_ns)
 {
     static struct task task = {.work = tidy};
@@ -133,6 +149,7 @@ static void collect_tasks(void)
     eventfd_t count;
     eventfd_read(wake_fd, &count);
     background_collect(&worker.preparations);
+    background_collect(&worker.tunings);
     background_collect(&worker.chores);
 }
 
@@ -161,8 +178,7 @@ static void finish_cache_writes(void)
         poll(&(struct pollfd){wake_fd, POLLIN, 0}, 1, -1);
         collect_tasks();
     }
-    compiler_retire_helpers();
-    driver_cache_save(&worker.driver_cache);
+    put_compiler_away();
 }
 
 int worker_main(int argc, char **argv)

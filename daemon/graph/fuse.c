@@ -143,7 +143,6 @@ const struct node *graph_fuse(const struct graph *graph, struct plan *plan)
         if (nodes[i].op == &op_conv2d || nodes[i].op == &op_depthwise_conv2d) {
             absorb_pad(&fuser, &nodes[i]);
             absorb_quantize(&fuser, &nodes[i]);
-
         } else if (nodes[i].op == &op_add) {
             absorb_into_add(&fuser, &nodes[i], &graph->nodes[i]);
         }

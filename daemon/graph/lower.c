@@ -63,8 +63,12 @@ static bool lower_graph(struct graph *graph, struct plan *plan)
     for (size_t i = 0; i < graph->input_count; i++)
         graph->inputs[i]->buffer = plan_scratch(plan, tensor_bytes(graph->inputs[i]));
 
+    plan->node_variants = plan_alloc(plan, graph->node_count, sizeof(struct variant *));
+    if (!plan->node_variants)
+        return false;
     const struct node *nodes = plan->options.fuse ? graph_fuse(graph, plan) : graph->nodes;
     for (size_t i = 0; nodes && i < graph->node_count; i++) {
+        plan->node_index = i;
         if (nodes[i].op)
             lower_node(&nodes[i], plan);
         if (plan->status.code) {

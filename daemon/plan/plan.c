@@ -163,6 +163,7 @@ void plan_dispatch(struct plan *plan, struct dispatch dispatch)
             args[i].value = copy_of(plan, args[i].value, args[i].size);
     dispatch.args = args;
     dispatch.node = plan->node;
+    dispatch.node_index = plan->node_index;
 
     plan->dispatches = grow(plan, plan->dispatches, plan->dispatch_count, sizeof(dispatch));
     if (!failed(plan))
@@ -183,13 +184,15 @@ static bool usable(const struct plan *plan, const struct variant *variant)
            !listed(plan->options.disabled_variants, variant->name);
 }
 
-bool plan_may_choose(const struct plan *plan, const struct variant *variant)
+bool plan_may_merge_with(const struct plan *plan, const struct variant *variant)
 {
-    return usable(plan, variant) && !plan->options.preferred_variants.count;
+    return usable(plan, variant) && !plan->options.preferred_variants.count &&
+           !plan->options.tuning.separate_layers;
 }
 
 static void note_variant(struct plan *plan, const struct variant *variant)
 {
+    plan->node_variants[plan->node_index] = variant;
     for (size_t i = 0; i < plan->variant_count; i++)
         if (plan->variants[i] == variant)
             return;
@@ -201,13 +204,15 @@ const struct variant *plan_variant(struct plan *plan, const struct variant *cons
                                    size_t count)
 {
     const struct variant *best = NULL, *last = NULL;
+    const struct variant *const *tuned = plan->options.tuning.variants;
     for (size_t i = 0; i < count; i++) {
         if (!ranked[i])
             continue;
         last = ranked[i];
         if (!usable(plan, last))
             continue;
-        if (listed(plan->options.preferred_variants, last->name)) {
+        if (listed(plan->options.preferred_variants, last->name) ||
+            (tuned && tuned[plan->node_index] == last)) {
             best = last;
             break;
         }

@@ -65,6 +65,7 @@ struct dispatch {
 
     // Set by the planner.
     const char *node;
+    size_t node_index;
     bool setup; // it depends on constants alone, and runs once, before the first run
 };
 
@@ -78,7 +79,14 @@ struct name_list {
     size_t count;
 };
 
+// What the tuner puts in place of the planner's rules. Zeros change nothing.
+struct tuning {
+    const struct variant *const *variants; // by node; used where they fit
+    bool separate_layers;                  // no kernel computes several convolutions
+};
+
 struct plan_options {
+    struct tuning tuning;
     struct name_list preferred_variants;
     struct name_list disabled_variants;
     bool fuse;
@@ -93,6 +101,7 @@ struct plan {
     struct status status;
     struct pool pool;
     const char *node; // the one being lowered
+    size_t node_index;
 
     struct buffer *buffers;
     size_t buffer_count;
@@ -102,6 +111,7 @@ struct plan {
     size_t dispatch_count;
     const struct variant *variants[MAX_PLAN_VARIANTS]; // in use
     size_t variant_count;
+    const struct variant **node_variants; // NULL for a node that had no choice
 
     struct plan_port *inputs, *outputs; // as many as the graph has
     size_t input_count, output_count;
@@ -135,8 +145,9 @@ program_id plan_program(struct plan *plan, const char *source, const char *optio
 // Copies the arguments. A dispatch with an empty range is left out.
 void plan_dispatch(struct plan *plan, struct dispatch dispatch);
 
-// Whether the variant can be used, and the client prefers none.
-bool plan_may_choose(const struct plan *plan, const struct variant *variant);
+// Whether a kernel for several layers may take the variant: it can be used, and neither the client
+// nor the tuner wants the layers apart.
+bool plan_may_merge_with(const struct plan *plan, const struct variant *variant);
 
 // Picks from the variants that fit a node, given best first. NULL entries are skipped. It fails the
 // plan, and still returns one of them, if none can be used.

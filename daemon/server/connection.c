@@ -14,6 +14,7 @@
 #include "daemon/server/run.h"
 #include "daemon/server/source.h"
 #include "daemon/server/staging.h"
+#include "daemon/server/tune.h"
 #include "proto/limits.h"
 
 enum {
@@ -79,7 +80,7 @@ void connection_reply_done(struct connection *connection, uint64_t id)
 
 // ---------------------------------------------------------------- requests
 
-static bool may_use_high_priority(const struct connection *connection)
+static bool is_trusted(const struct connection *connection)
 {
     if (connection->peer.uid == 0 || connection->peer.uid == geteuid())
         return true;
@@ -89,6 +90,17 @@ static bool may_use_high_priority(const struct connection *connection)
     return config.has_priority_group && is_member;
 }
 
+bool connection_check_trusted(const struct connection *connection, const char *action,
+                              struct status *status)
+{
+    return is_trusted(connection) ||
+           status_fail(
+               status, STATUS_PERMISSION,
+               "uid %u may not %s; it is for root, the daemon's user and the members of the "
+               "configured priority_group",
+               connection->peer.uid, action);
+}
+
 bool connection_check_priority(const struct connection *connection, Armcld__V1__Priority priority,
                                struct status *status)
 {
@@ -96,11 +108,8 @@ bool connection_check_priority(const struct connection *connection, Armcld__V1__
         return status_fail(status, STATUS_PARAM,
                            "the priority is %d; it must be 0 (normal), 1 (high) or 2 (low)",
                            (int)priority);
-    return priority != ARMCLD__V1__PRIORITY__PRIORITY_HIGH || may_use_high_priority(connection) ||
-           status_fail(status, STATUS_PERMISSION,
-                       "uid %u may not use high priority; it is for root, the daemon's user and "
-                       "the members of the configured priority_group",
-                       connection->peer.uid);
+    return priority != ARMCLD__V1__PRIORITY__PRIORITY_HIGH ||
+           connection_check_trusted(connection, "use high priority", status);
 }
 
 static bool greet(struct connection *connection, uint64_t id, const Armcld__V1__Hello *hello,
@@ -165,6 +174,8 @@ static bool begin(struct connection *connection, const Armcld__V1__Request *requ
         return report_begin(connection, id, false, status);
     case ARMCLD__V1__REQUEST__KIND_SELF_TEST:
         return report_begin(connection, id, true, status);
+    case ARMCLD__V1__REQUEST__KIND_TUNE:
+        return tune_begin(connection, id, request->tune, status);
     default:
         return status_fail(status, STATUS_UNSUPPORTED,
                            "the request is of no kind that armcld " PACKAGE_VERSION " knows");

@@ -55,6 +55,9 @@ void connection_reply(struct connection *connection, uint64_t id, Armcld__V1__Re
 void connection_reply_done(struct connection *connection, uint64_t id);
 void connection_reply_error(struct connection *connection, uint64_t id, const struct status *error);
 
+// For what can slow other users down. `action` follows "may not".
+bool connection_check_trusted(const struct connection *connection, const char *action,
+                              struct status *status);
 bool connection_check_priority(const struct connection *connection, Armcld__V1__Priority priority,
                                struct status *status);
 

@@ -31,6 +31,7 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/source.c daemon/server/source.h \
 	daemon/server/staging.c daemon/server/staging.h \
 	daemon/server/supervisor.c daemon/server/supervisor.h \
+	daemon/server/tune.c daemon/server/tune.h \
 	daemon/server/user.c daemon/server/user.h
 
 EXTRA_PROGRAMS += tests/fuzz/frame tests/fuzz/graph tests/fuzz/request

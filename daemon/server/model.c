@@ -57,8 +57,8 @@ struct model *model_find_alike(const struct checked_graph *graph,
 {
     struct model *model;
     TAILQ_FOREACH(model, &models, link)
-    if (model->graph->hash == graph->hash && model->graph->size == graph->size &&
-        options_equal(&model->options, options))
+    if (!model->outdated && model->graph->hash == graph->hash &&
+        model->graph->size == graph->size && options_equal(&model->options, options))
         return model;
     return NULL;
 }
@@ -173,6 +173,7 @@ static void wake_waiters(struct model *model, const struct status *error)
 static void keep_facts(struct model *model, const Armcld__Worker__Prepared *prepared)
 {
     model->has_facts = true;
+    model->tuned = prepared->tuned;
     model->programs = prepared->programs;
     model->dispatches = prepared->dispatches;
     model->device_bytes = prepared->device_bytes;
@@ -223,24 +224,31 @@ static uint64_t most_device_room(const struct model *model)
     return most;
 }
 
+void holding_describe(const struct holding *holding, uint64_t max_device_bytes,
+                      struct prepare_command *command)
+{
+    const struct model *model = holding->model;
+    *command =
+        (struct prepare_command){ARMCLD__WORKER__PREPARE__INIT, ARMCLD__V1__PREPARE_OPTIONS__INIT};
+    command->options.variants = (char **)model->options.variants;
+    command->options.n_variants = model->options.variant_count;
+    SET(command->options, fuse, model->options.fuse);
+    SET(command->options, share_memory, model->options.share_memory);
+    command->message.options = &command->options;
+    SET(command->message, graph, model->id);
+    SET(command->message, limits,
+        ((ProtobufCBinaryData){sizeof(model->graph->limits), (uint8_t *)&model->graph->limits}));
+    SET(command->message, max_device_bytes, max_device_bytes);
+    SET(command->message, uid, (uint32_t)holding->user->uid);
+}
+
 static bool ask_worker(struct model *model, struct holding *holding, struct status *status)
 {
-    Armcld__V1__PrepareOptions options = ARMCLD__V1__PREPARE_OPTIONS__INIT;
-    options.variants = (char **)model->options.variants;
-    options.n_variants = model->options.variant_count;
-    SET(options, fuse, model->options.fuse);
-    SET(options, share_memory, model->options.share_memory);
-    Armcld__Worker__Prepare prepare = ARMCLD__WORKER__PREPARE__INIT;
-    prepare.options = &options;
-    SET(prepare, graph, model->id);
-    SET(prepare, limits,
-        ((ProtobufCBinaryData){sizeof(model->graph->limits), (uint8_t *)&model->graph->limits}));
-    SET(prepare, max_device_bytes, most_device_room(model));
-    SET(prepare, uid, (uint32_t)holding->user->uid);
-
+    struct prepare_command prepare;
+    holding_describe(holding, most_device_room(model), &prepare);
     model->call.answer = on_answer;
-    if (!supervisor_call(&model->call, &COMMAND(PREPARE, prepare, &prepare), model->graph->fd,
-                         status))
+    if (!supervisor_call(&model->call, &COMMAND(PREPARE, prepare, &prepare.message),
+                         model->graph->fd, status))
         return false;
     model->calling = holding;
     holding->holds++;
@@ -288,6 +296,13 @@ void models_follow_worker(void)
             advance(model);
         holding_drop(model->visiting);
     }
+}
+
+void models_outdate(const struct checked_graph *tuned)
+{
+    struct model *model;
+    TAILQ_FOREACH(model, &models, link)
+    model->outdated |= model->graph->hash == tuned->hash;
 }
 
 unsigned models_blame(uint64_t id)

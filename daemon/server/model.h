@@ -33,6 +33,7 @@ struct model {
     struct holding *visiting; // keeps it during models_follow_worker
     uint64_t generation;      // of the worker that has it
     unsigned lost_prepares;
+    bool outdated; // by a tuning, so later prepares do not share it
 
     // From the first prepare that succeeded.
     bool has_facts;
@@ -40,6 +41,7 @@ struct model {
     size_t variant_count;
     uint32_t programs, dispatches;
     uint64_t device_bytes;
+    bool tuned;
     TAILQ_ENTRY(model) link;
 };
 
@@ -63,6 +65,14 @@ struct holding *model_new(struct checked_graph *graph, const struct model_option
                           struct user *user, struct status *status);
 struct holding *model_hold(struct model *model, struct user *user, struct status *status);
 
+struct prepare_command {
+    Armcld__Worker__Prepare message;
+    Armcld__V1__PrepareOptions options;
+};
+// What the worker needs, beside the graph's descriptor. It points into the model.
+void holding_describe(const struct holding *holding, uint64_t max_device_bytes,
+                      struct prepare_command *command);
+
 // For a model that has been ready.
 bool holding_charge_device(struct holding *holding, struct status *status);
 void holding_drop(struct holding *holding);
@@ -76,4 +86,5 @@ size_t models_count(void);
 bool models_are_awaited(void);
 // After a worker has come up, or has failed to.
 void models_follow_worker(void);
+void models_outdate(const struct checked_graph *tuned);
 unsigned models_blame(uint64_t id);

@@ -14,6 +14,7 @@
 #include "daemon/server/preload.h"
 #include "daemon/server/quarantine.h"
 #include "daemon/server/report.h"
+#include "daemon/server/tune.h"
 #include "proto/worker_board.h"
 
 enum {
@@ -102,6 +103,7 @@ static void drain(void)
     listener_stop();
     connections_drain();
     preloads_stop();
+    tunes_stop();
     drain_start_ms = last_work_ms = uv_now(uv_default_loop());
     uv_timer_init(uv_default_loop(), &drain_timer);
     uv_timer_start(&drain_timer, on_drain_poll, DRAIN_POLL_MS, DRAIN_POLL_MS);

@@ -54,6 +54,7 @@ static void finish_prepare(struct source *source)
     SET(info, handle, handle->id);
     info.variants = (char **)model->variants;
     info.n_variants = model->variant_count;
+    SET(info, tuned, model->tuned);
     SET(info, programs, model->programs);
     SET(info, dispatches, model->dispatches);
     SET(info, device_bytes, model->device_bytes);

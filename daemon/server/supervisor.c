@@ -42,7 +42,7 @@ static struct table calls;
 static uint64_t last_call_id, generation, earlier_programs_compiled;
 static uint64_t last_tick_ms, resumed_ms, last_loss_ms;
 static unsigned restarts, fruitless_lives, failed_starts;
-static bool is_down, stopping;
+static bool is_down, stopping, crashed_while_building;
 static struct status fault = {.message = "the worker is starting"};
 static Armcld__Worker__Event *last_report;
 
@@ -221,6 +221,8 @@ static unsigned blame_busy_graphs(const struct board_slot *slots)
 
 static void blame_for_crash(const struct worker_board *board)
 {
+    for (size_t i = 0; i < BOARD_SLOTS; i++)
+        crashed_while_building |= board->build[i].since_ns != 0;
     // A graph that is being built cannot clear itself by running, so it is spared if a running one
     // has done this before.
     if (blame_busy_graphs(board->device) <= 1)
@@ -306,6 +308,7 @@ static void spawn(void)
     start.cache_directory = (char *)config.cache_dir;
     SET(start, max_cache_bytes, config.limits[LIMIT_CACHE_BYTES]);
     SET(start, log_level, config.log_level);
+    SET(start, one_build_at_a_time, crashed_while_building);
     Armcld__Worker__Command command = COMMAND(START, start, &start);
     SET(command, id, ++last_call_id);
     supervisor_send(&command, -1);

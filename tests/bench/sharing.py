@@ -22,6 +22,7 @@ import numpy as np
 import armcld
 import harness
 import harness.samples
+from harness.layer import layer
 from harness.processes import daemon_pids, proportional_bytes
 from harness.settings import BUILD, SHARED
 
@@ -92,27 +93,36 @@ def product_chain(count, side=2048):
 
 
 def slicing(start, seconds):
-    """No switch turns slicing off, so this shows the gaps between slices, with all other overhead,
-    and what it costs to cut the same run 50 to 100 times finer."""
+    """On the test layer's false clock all work seems short, so that daemon never slices."""
 
-    def measure(before_each):
-        samples, end = [], time.monotonic() + seconds / 2
-        while len(samples) < 8 or time.monotonic() < end:
-            before_each()
-            begun = time.perf_counter()
-            device_ns = model.run(given, out=[made], priority="low").device_ns
-            samples.append(((time.perf_counter() - begun) * 1e6, device_ns / 1e3))
-        return map(statistics.median, zip(*samples[3:], strict=True))
-
-    with start().connect() as client:
+    def runner(daemon, yields):
+        client = stack.enter_context(daemon.connect())
         is_cpu = harness.daemon.wait_for_device(client)["device"]["type"] == "cpu"
         model = client.prepare(product_chain(1 if is_cpu else 300))
         tiny = client.prepare(harness.samples.mirror_graph([1]))
         given, made = (client.shared_array(model.inputs[0].shape, np.uint8) for _ in range(2))
-        alone_us, busy_us = measure(lambda: None)
-        yielding_us, _ = measure(lambda: tiny.run(harness.samples.ramp([1]), priority="high"))
-    yield "A long run alone: us from client to client / inside its slices", alone_us, busy_us
-    yield "A long run: us in the short slices that yield to high / alone", yielding_us, alone_us
+
+        def run_us():
+            if yields:
+                tiny.run(harness.samples.ramp([1]), priority="high")
+            begun = time.perf_counter()
+            model.run(given, out=[made], priority="low")
+            return (time.perf_counter() - begun) * 1e6
+
+        return run_us
+
+    with contextlib.ExitStack() as stack:
+        runners = [
+            runner(start(env=layer(false_clock=1)), yields=False),
+            runner(start(env=layer()), yields=False),
+            runner(start(env=layer()), yields=True),
+        ]
+        rounds, end = [], time.monotonic() + seconds
+        while len(rounds) < 12 or time.monotonic() < end:
+            rounds.append([run_us() for run_us in runners])
+    whole, sliced, yielding = map(statistics.median, zip(*rounds[4:], strict=True))
+    yield "A long run alone: us in slices / in one piece", sliced, whole
+    yield "  in the short slices that yield to high / in one piece", yielding, whole
 
 
 def eight(start, seconds):
@@ -159,8 +169,8 @@ def main():
     for name in options.parts or PARTS:
         with contextlib.ExitStack() as stack:
 
-            def start(stack=stack):
-                return stack.enter_context(harness.Daemon(device=options.device))
+            def start(stack=stack, env=None):
+                return stack.enter_context(harness.Daemon(device=options.device, env=env))
 
             for label, value, base in PARTS[name](start, options.seconds):
                 compared = f"{base:11.1f}{value / base:7.2f}" if base else ""

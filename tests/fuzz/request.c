@@ -73,6 +73,7 @@ static void answer_calls(void)
     static const struct status lost = {STATUS_DEVICE_LOST, "lost"};
     Armcld__Worker__Prepared prepared = ARMCLD__WORKER__PREPARED__INIT;
     Armcld__Worker__Ran ran = ARMCLD__WORKER__RAN__INIT;
+    Armcld__V1__Tuning tuning = ARMCLD__V1__TUNING__INIT;
     while (call_count > 0) {
         struct call *call = calls[--call_count].call;
         Armcld__Worker__Event event = ARMCLD__WORKER__EVENT__INIT;
@@ -83,6 +84,9 @@ static void answer_calls(void)
         } else if (calls[call_count].kind == ARMCLD__WORKER__COMMAND__KIND_RUN) {
             event.kind_case = ARMCLD__WORKER__EVENT__KIND_RAN;
             event.ran = &ran;
+        } else if (calls[call_count].kind == ARMCLD__WORKER__COMMAND__KIND_TUNE) {
+            event.kind_case = ARMCLD__WORKER__EVENT__KIND_TUNING;
+            event.tuning = &tuning;
         }
         call->id = 0;
         call->answer(call, is_up ? &event : NULL, is_up ? NULL : &lost);
@@ -158,6 +162,8 @@ static void send_record(struct client *client, const uint8_t *bytes, size_t size
         rebase(client, &request->run->graph);
         rebase_payloads(client, request->run->inputs, request->run->n_inputs);
         rebase_payloads(client, request->run->outputs, request->run->n_outputs);
+    } else if (request->kind_case == ARMCLD__V1__REQUEST__KIND_TUNE) {
+        rebase(client, &request->tune->graph);
     } else if (request->kind_case == ARMCLD__V1__REQUEST__KIND_RELEASE) {
         rebase(client, &request->release->handle);
     } else if (request->kind_case == ARMCLD__V1__REQUEST__KIND_PREPARE) {

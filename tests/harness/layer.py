@@ -11,11 +11,14 @@ gpu, compute_units  what the device claims to be
 device_group_limit  the largest work-group, as the device and each kernel report and enforce
 kernel_group_limit  the same, though the device claims more
 refuse_source       programs whose source holds this text do not build
+fragile_compiler    two builds at once abort the process
+false_clock         every launch is timed as 1 µs, or as 100 if its name holds `slow_kernel`
 skip_kernel         kernels whose name holds this text do nothing
 abort_kernel        such kernels abort the process
 folder              where the layer keeps "objects", an int64, and looks for these files:
     abort, fail, hang   the next launch does so, and removes the file
     hold                launches wait for as long as it is there
+    skip_none           so long, skip_kernel is off
     no_memory           so long, no buffer can be made
     trace               each launch adds a line: the kernel, its queue, and 1 if it has an offset
 """

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -100,6 +101,17 @@ def test_without_a_sound_variant_there_is_no_result(layered):
     _, client = layered(skip_kernel="depthwise", driver="no depthwise")
     with pytest.raises(armcld.Error, match="no kernel variant"):
         check_case(client, DEPTHWISE)
+
+
+@slow
+def test_a_compiler_that_is_not_thread_safe_gets_one_program_at_a_time(client, layered):
+    # From a warm cache, the loads of both graphs start together.
+    for case in (GEMM, DEPTHWISE):
+        check_case(client, case)
+    daemon, first = layered(fragile_compiler=1)
+    with daemon.connect() as second, ThreadPoolExecutor() as pool:
+        list(pool.map(check_case, (first, second), (GEMM, DEPTHWISE)))
+    assert first.status()["device"]["worker_restarts"] == 1
 
 
 @pytest.mark.parametrize("limit", ["kernel_group_limit", "device_group_limit"])

@@ -1,9 +1,10 @@
-// Launches that abort, hang, wait, fail or do nothing, and a trace of them.
+// Launches that abort, hang, wait, fail or do nothing, and a trace of them; builds that abort.
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
+
 #include <unistd.h>
 
 #include "tests/layer/layer.h"
@@ -44,8 +45,8 @@ static cl_int enqueue_kernel(cl_command_queue queue, cl_kernel kernel, cl_uint r
 {
     char name[128] = "";
     next.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof(name), name, NULL);
-    const char *fatal = setting("ABORT_KERNEL"), *skipped = setting("SKIP_KERNEL");
-    if (take_signal("abort") || (fatal && strstr(name, fatal)))
+
+    if (take_signal("abort") || kernel_is_named(kernel, "ABORT_KERNEL"))
         abort();
     if (take_signal("fail"))
         return CL_OUT_OF_RESOURCES;
@@ -55,7 +56,7 @@ static cl_int enqueue_kernel(cl_command_queue queue, cl_kernel kernel, cl_uint r
     if (has_signal("hold") && pthread_create(&thread, NULL, open_when_let_go, block(queue)) == 0)
         pthread_detach(thread);
     trace(queue, name, offset);
-    if (skipped && strstr(name, skipped))
+    if (kernel_is_named(kernel, "SKIP_KERNEL") && !has_signal("skip_none"))
         return next.clEnqueueMarkerWithWaitList(queue, wait_count, waits, event);
     return next.clEnqueueNDRangeKernel(queue, kernel, rank, offset, global, local, wait_count,
                                        waits, event);
@@ -71,9 +72,25 @@ static cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t size,
     return NULL;
 }
 
+// Each build lingers, to give another the time to meet it.
+static cl_int build_fragile(cl_program program, cl_uint count, const cl_device_id *devices,
+                            const char *options, void(CL_CALLBACK *notify)(cl_program, void *),
+                            void *context)
+{
+    static atomic_int building;
+    if (building++)
+        abort();
+    usleep(300000);
+    cl_int error = next.clBuildProgram(program, count, devices, options, notify, context);
+    building--;
+    return error;
+}
+
 void add_faults(cl_icd_dispatch *table)
 {
     next = *table;
     table->clEnqueueNDRangeKernel = enqueue_kernel;
     table->clCreateBuffer = create_buffer;
+    if (setting("FRAGILE_COMPILER"))
+        table->clBuildProgram = build_fragile;
 }

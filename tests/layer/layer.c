@@ -7,11 +7,22 @@
 #include <string.h>
 #include <unistd.h>
 
+static cl_icd_dispatch table;
+
 const char *setting(const char *name)
 {
     char variable[64];
     snprintf(variable, sizeof(variable), "ARMCLD_LAYER_%s", name);
     return getenv(variable);
+}
+
+bool kernel_is_named(cl_kernel kernel, const char *name)
+{
+    const char *part = setting(name);
+    char whole[128] = "";
+    if (part)
+        table.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof(whole), whole, NULL);
+    return part && strstr(whole, part);
 }
 
 static bool path_in_folder(const char *name, char path[PATH_MAX])
@@ -54,7 +65,6 @@ cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void *p
 cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dispatch,
                    cl_uint *num_entries_ret, const cl_icd_dispatch **layer_dispatch_ret)
 {
-    static cl_icd_dispatch table;
     const cl_uint known = sizeof(table) / sizeof(void *);
     *num_entries_ret = num_entries < known ? num_entries : known;
     memcpy(&table, target_dispatch, *num_entries_ret * sizeof(void *));
@@ -62,6 +72,7 @@ cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dispatch,
     add_disguises(&table);
     add_guards(&table);
     add_faults(&table);
+    add_clock(&table);
     add_counting(&table);
     *layer_dispatch_ret = &table;
     return CL_SUCCESS;

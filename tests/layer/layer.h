@@ -9,6 +9,8 @@
 
 // The value of ARMCLD_LAYER_<name>, or NULL.
 const char *setting(const char *name);
+// Whether the kernel's name holds that value.
+bool kernel_is_named(cl_kernel kernel, const char *name);
 // Opens a file in the folder that ARMCLD_LAYER_FOLDER names. -1 if there is none.
 int open_in_folder(const char *name, int flags);
 // Whether the test has put this file in the folder. Taking it removes it.
@@ -20,4 +22,5 @@ void add_serial(cl_icd_dispatch *table);
 void add_disguises(cl_icd_dispatch *table);
 void add_guards(cl_icd_dispatch *table);
 void add_faults(cl_icd_dispatch *table);
+void add_clock(cl_icd_dispatch *table);
 void add_counting(cl_icd_dispatch *table);

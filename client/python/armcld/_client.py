@@ -244,6 +244,13 @@ class Model:
             if call := self._prepared.release():
                 self._client._wait(lambda: call.done, self._client.timeout)
 
+    def tune(self) -> dict[str, Any]:
+        """Times the kernel variants, which can take minutes, and returns the protocol's Tuning.
+
+        Models that are prepared afterwards from the same bytes and options use the quickest.
+        """
+        return to_dict(self._client._call(self._prepared.tune))
+
     def run(
         self,
         *inputs: Array,

@@ -103,6 +103,7 @@ class GraphInfo:
     programs: int
     dispatches: int
     device_bytes: int
+    tuned: bool
 
 
 def decode_info(message: Any) -> GraphInfo:
@@ -114,4 +115,5 @@ def decode_info(message: Any) -> GraphInfo:
         message.programs,
         message.dispatches,
         message.device_bytes,
+        message.tuned,
     )

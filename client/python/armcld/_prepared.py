@@ -106,6 +106,9 @@ class Prepared:
             return None
         return self.session.start(Request(release={"handle": self._handle}))
 
+    def tune(self) -> Call:
+        return self.session.start(Request(tune={"graph": self._handle}))
+
     def _order_stage(self) -> None:
         """A run never waits for a stage, and a model that runs once needs none."""
         if self._has_run and self._stages_left:

@@ -189,6 +189,13 @@ class Model:
         if call := self._prepared.release():
             await asyncio.shield(self._client._watch(call))
 
+    async def tune(self) -> dict[str, Any]:
+        """Times the kernel variants, which can take minutes, and returns the protocol's Tuning.
+
+        Models that are prepared afterwards from the same bytes and options use the quickest.
+        """
+        return to_dict(await self._client._finish(self._prepared.tune()))
+
     async def run(
         self,
         *inputs: Array,

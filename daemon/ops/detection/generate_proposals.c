@@ -37,7 +37,7 @@ struct nms {
 };
 
 // What the program is compiled for.
-struct tuning {
+struct sizes {
     size_t group, merge_group;
     int merge_ways;
     int batch, max_window;
@@ -46,7 +46,7 @@ struct tuning {
 struct lowering {
     const struct node *node;
     struct plan *plan;
-    struct tuning tuning;
+    struct sizes sizes;
     program_id program;
     int64_t images;
     struct candidates candidates;
@@ -104,20 +104,19 @@ static bool check(struct node *node, struct status *status)
     return true;
 }
 
-static struct tuning tune(struct plan *plan)
+static struct sizes choose_sizes(struct plan *plan)
 {
     // Groups above 256 items use 24 KB of local memory, the others 12.
     size_t group = nms_group_size(plan, plan->device.local_memory_bytes >= 32768 ? 1024 : 256);
     // Merging waits for memory, and more of its groups fit on the device at once if they are small.
     size_t merge_group = (size_t)min64((int64_t)group, 256);
     if (group == 1)
-        return (struct tuning){group, merge_group, .merge_ways = 2, .batch = 32,
-                               .max_window = 2048};
+        return (struct sizes){group, merge_group, .merge_ways = 2, .batch = 32, .max_window = 2048};
     // On a large GPU a launch costs more than a merge's extra searches.
     if (group > 256)
-        return (struct tuning){group, merge_group, .merge_ways = 32, .batch = 128,
-                               .max_window = 4096};
-    return (struct tuning){group, merge_group, .merge_ways = 8, .batch = 128, .max_window = 2048};
+        return (struct sizes){group, merge_group, .merge_ways = 32, .batch = 128,
+                              .max_window = 4096};
+    return (struct sizes){group, merge_group, .merge_ways = 8, .batch = 128, .max_window = 2048};
 }
 
 static struct candidates describe_candidates(const struct node *node)
@@ -194,18 +193,18 @@ static buffer_id rank_candidates(const struct lowering *job)
         tile_size *= 2;
     struct runs runs = cut_runs(count, SORT_TILE, job->nms.ranked);
     buffer_id sorted = scratch_per_image(job, runs.total, sizeof(uint64_t));
-    dispatch_per_image(job, "decode_and_sort", divide_up(count, SORT_TILE), job->tuning.group,
+    dispatch_per_image(job, "decode_and_sort", divide_up(count, SORT_TILE), job->sizes.group,
                        ARGS(READS(inputs[SCORES]->buffer), READS(inputs[DELTAS]->buffer),
                             READS(inputs[ANCHORS]->buffer), READS(inputs[IMAGE_INFO]->buffer),
                             WRITES(job->boxes), WRITES(sorted), VALUE(job->candidates), VALUE(runs),
                             INT(tile_size)));
 
     while (runs.total > runs.length) {
-        int ways = merge_ways(runs, job->tuning.merge_ways);
+        int ways = merge_ways(runs, job->sizes.merge_ways);
         struct runs merged = cut_runs(runs.total, (int64_t)runs.length * ways, job->nms.ranked);
         buffer_id output = scratch_per_image(job, merged.total, sizeof(uint64_t));
         dispatch_per_image(
-            job, "merge_runs", divide_up(runs.total, MERGE_ENTRIES), job->tuning.merge_group,
+            job, "merge_runs", divide_up(runs.total, MERGE_ENTRIES), job->sizes.merge_group,
             ARGS(READS(sorted), WRITES(output), VALUE(runs), VALUE(merged), INT(ways)));
         runs = merged;
         sorted = output;
@@ -215,23 +214,23 @@ static buffer_id rank_candidates(const struct lowering *job)
 
 static void suppress(const struct lowering *job, buffer_id ranked)
 {
-    buffer_id running = scratch_per_image(job, job->tuning.max_window / 32, sizeof(uint32_t));
+    buffer_id running = scratch_per_image(job, job->sizes.max_window / 32, sizeof(uint32_t));
     struct nms nms = job->nms;
-    int window = FIRST_WINDOW_BATCHES * job->tuning.batch;
+    int window = FIRST_WINDOW_BATCHES * job->sizes.batch;
     for (; nms.start < nms.ranked; nms.start += nms.size) {
         bool first = nms.start == 0;
         nms.size = (int32_t)min64(window, nms.ranked - nms.start);
         if (!first)
-            dispatch_per_image(job, "nms_sieve", divide_up(nms.size, job->tuning.batch),
-                               job->tuning.group,
+            dispatch_per_image(job, "nms_sieve", divide_up(nms.size, job->sizes.batch),
+                               job->sizes.group,
                                ARGS(READS(ranked), READS(job->boxes), READS(job->kept_boxes),
                                     READS(job->kept_counts), WRITES(running), VALUE(nms)));
-        dispatch_per_image(job, "nms_resolve", 1, job->tuning.group,
+        dispatch_per_image(job, "nms_resolve", 1, job->sizes.group,
                            ARGS(READS(ranked), READS(job->boxes), READS(first ? 0 : running),
                                 step_state(job->kept_boxes, first),
                                 step_state(job->kept_candidates, first),
                                 step_state(job->kept_counts, first), VALUE(nms)));
-        window = (int)min64((int64_t)window * WINDOW_GROWTH, job->tuning.max_window);
+        window = (int)min64((int64_t)window * WINDOW_GROWTH, job->sizes.max_window);
     }
 }
 
@@ -242,15 +241,15 @@ static void lower(const struct node *node, struct plan *plan)
     struct lowering job = {
         .node = node,
         .plan = plan,
-        .tuning = tune(plan),
+        .sizes = choose_sizes(plan),
         .images = node->inputs[SCORES]->shape.dims[0],
         .candidates = describe_candidates(node),
     };
     job.program = plan_program(plan, "detection/proposals.cl",
                                "-DGROUP=%zu -DSORT_TILE=%d -DMERGE_ENTRIES=%d -DMERGE_GROUP=%zu "
                                "-DBATCH=%d -DMAX_WINDOW=%d %s",
-                               job.tuning.group, SORT_TILE, MERGE_ENTRIES, job.tuning.merge_group,
-                               job.tuning.batch, job.tuning.max_window, exact_math_options(plan));
+                               job.sizes.group, SORT_TILE, MERGE_ENTRIES, job.sizes.merge_group,
+                               job.sizes.batch, job.sizes.max_window, exact_math_options(plan));
     // IoU > t where intersection > areas * t / (1 + t). The margins cover the rounding of both.
     float share = params->iou_threshold / (1 + params->iou_threshold);
     job.nms = (struct nms){

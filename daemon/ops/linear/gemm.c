@@ -11,12 +11,16 @@ static const struct variant dot_arm_accumulate = {"gemm.dot_arm_accumulate", "ge
 static const struct variant dot_khr = {"gemm.dot_khr", "gemm_lowp", FEATURE_DOT_KHR, 8};
 static const struct variant dot_arm = {"gemm.dot_arm", "gemm_lowp", FEATURE_DOT_ARM, 8};
 static const struct variant dot_plain = {"gemm.dot_plain", "gemm_lowp", 0, 8};
+// Other tiles on the device's best dot product. No rule picks them; the tuner may.
+static const struct variant tile_2x4 = {"gemm.tile_2x4", "gemm_lowp", 0, 8};
+static const struct variant tile_4x8 = {"gemm.tile_4x8", "gemm_lowp", 0, 8};
 
 const struct variant *const gemm_variants[] = {&staged,    &variant_gemm_tensor_core,
                                                &x86,       &vector,
                                                &dot_dp4a,  &dot_arm_accumulate,
                                                &dot_khr,   &dot_arm,
-                                               &dot_plain, NULL};
+                                               &dot_plain, &tile_2x4,
+                                               &tile_4x8,  NULL};
 
 struct gemm gemm_of(const struct linear *linear, int64_t rows)
 {
@@ -187,11 +191,15 @@ static void lower_dot(struct gemm *gemm, struct stage *stage, struct plan *plan,
     const struct device_info *device = &plan->device;
     const struct product *p = &gemm->product;
     int rows = 4, quads = 1, group_rows = 1;
-    while (group_rows < (variant == &vector && !device->is_cpu ? 32 : 8) &&
-           16 * (size_t)group_rows <= device->max_group_size)
+    int most_group_rows = variant == &tile_2x4 ? 4 : variant == &vector && !device->is_cpu ? 32 : 8;
+    while (group_rows < most_group_rows && 16 * (size_t)group_rows <= device->max_group_size)
         group_rows *= 2;
     if (variant == &vector) {
         rows = 1;
+    } else if (variant == &tile_2x4) {
+        rows = 2;
+    } else if (variant == &tile_4x8) {
+        quads = 2;
     } else if (variant == &dot_dp4a && p->columns >= 64 &&
                tiles_per_unit(gemm, plan, 64, 64) >= 1) {
         // A phone's GPU has no registers for this tile.
@@ -205,7 +213,8 @@ static void lower_dot(struct gemm *gemm, struct stage *stage, struct plan *plan,
             "%s -DGATHER=%d -DGRANULE=%d -DROWS=%d -DQUADS=%d -DSPLIT=%d -DROW_SUMS=%d %s",
             lane_options(device, gemm->linear, stage, 4, p->columns).text, gemm->gather,
             granule_of(gemm), rows, quads, split, has_weight_zero_point(gemm->linear),
-            dot_option(variant == &vector ? device->features : variant->features)),
+            dot_option(variant->features || variant == &dot_plain ? variant->features
+                                                                  : device->features)),
         .kernel = "gemm_dot",
         .global = {8 * divide_up(p->columns, 32 * (int64_t)quads),
                    divide_up(p->rows, rows) * split},
@@ -251,7 +260,9 @@ static const struct variant *choose_variant(const struct gemm *gemm, struct plan
                                       &dot_khr,
                                       &dot_arm,
                                       &dot_plain,
-                                      can_stage};
+                                      can_stage,
+                                      &tile_2x4,
+                                      &tile_4x8};
     return plan_variant(plan, ranked, COUNT_OF(ranked));
 }
 

@@ -58,8 +58,8 @@ bool separable_fits(const struct node *depthwise, const struct node *pointwise,
     struct separable separable;
     struct status checked;
     enum dtype dtype = depthwise->outputs[0]->dtype;
-    if (!plan_may_choose(plan, &variant_gemm_tensor_core) ||
-        !plan_may_choose(plan, &variant_depthwise_tiled_dot) ||
+    if (!plan_may_merge_with(plan, &variant_gemm_tensor_core) ||
+        !plan_may_merge_with(plan, &variant_depthwise_tiled_dot) ||
         plan->device.max_group_size < GROUP_SIZE || !dtype_in(dtype, DTYPES_QASYMM8) ||
         !read_layers(&separable, depthwise, pointwise, second, &checked) ||
         !depthwise_tiles(&separable.layers[0]))

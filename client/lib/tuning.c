@@ -1,0 +1,45 @@
+#include <stdlib.h>
+
+#include "client/lib/field.h"
+#include "client/lib/model.h"
+
+struct armcld_tuning {
+    Armcld__V1__Reply *reply;
+};
+
+armcld_error armcld_tune(armcld_model *model, armcld_tuning **tuning)
+{
+    *tuning = malloc(sizeof **tuning);
+    if (!*tuning)
+        return error_no_memory();
+    Armcld__V1__Tune tune = ARMCLD__V1__TUNE__INIT;
+    tune.has_graph = true;
+    tune.graph = model->info->handle;
+    Armcld__V1__Request message = ARMCLD__V1__REQUEST__INIT;
+    message.kind_case = ARMCLD__V1__REQUEST__KIND_TUNE;
+    message.tune = &tune;
+    armcld_error error =
+        client_call(model->client, &message, -1, ARMCLD__V1__REPLY__KIND_TUNING, &(*tuning)->reply);
+    if (error) {
+        free(*tuning);
+        *tuning = NULL;
+    }
+    return error;
+}
+
+void armcld_tuning_free(armcld_tuning *tuning)
+{
+    if (tuning)
+        armcld__v1__reply__free_unpacked(tuning->reply, NULL);
+    free(tuning);
+}
+
+uint64_t armcld_tuning_number(const armcld_tuning *tuning, const char *path)
+{
+    return field_at(&tuning->reply->tuning->base, path).number;
+}
+
+const char *armcld_tuning_text(const armcld_tuning *tuning, const char *path)
+{
+    return field_at(&tuning->reply->tuning->base, path).text;
+}
