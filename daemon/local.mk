@@ -23,7 +23,7 @@ daemon_libcore_la_SOURCES = \
 	kernels/embedded.h
 nodist_daemon_libcore_la_SOURCES = kernels/embedded.c
 
-KERNELS = kernels/fixed_point.h kernels/primitives.h
+KERNELS = kernels/fixed_point.h kernels/primitives.h kernels/storage.h
 EXTRA_DIST += kernels/embed.awk $(KERNELS)
 CLEANFILES += kernels/embedded.c
 

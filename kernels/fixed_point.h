@@ -1,5 +1,11 @@
 // Scaling by multiplier * 2^(exponent - 31), rounded twice as gemmlowp and TensorFlow Lite do.
+// linear/requantize.h has a quicker form, for sums that are known to stay within 32 bits.
 #pragma once
+
+// As in daemon/ops/rules.h.
+struct fixed_point {
+    int multiplier, exponent;
+};
 
 // a * m / 2^31, ties up. Not both may be INT_MIN.
 static inline int multiply_high(int a, int m)
@@ -14,10 +20,12 @@ static inline int shift_right_rounding(int x, int n)
     return (x >> n) + ((x & mask) > (mask >> 1) + (x < 0));
 }
 
-// The left shift saturates. The exponent is at least -31.
-static inline int scale_fixed_point(int x, int multiplier, int exponent)
+// The left shift saturates. The exponent is at least -31. PoCL would not vectorize built-ins.
+static inline int scale_fixed_point(int x, struct fixed_point scale)
 {
-    if (exponent > 0)
-        x = (int)clamp(x * (1L << min(exponent, 31)), (long)INT_MIN, (long)INT_MAX);
-    return shift_right_rounding(multiply_high(x, multiplier), max(-exponent, 0));
+    int left = scale.exponent < 0 ? 0 : scale.exponent > 31 ? 31 : scale.exponent;
+    int most = INT_MAX >> left;
+    x = x > most ? INT_MAX : x < ~most ? INT_MIN : x << left;
+    return shift_right_rounding(multiply_high(x, scale.multiplier),
+                                scale.exponent < 0 ? -scale.exponent : 0);
 }

@@ -184,7 +184,7 @@ struct stored_range quantize_range(struct real_range range, const struct tensor 
 struct fixed_point fixed_point_of(double real)
 {
     int exponent;
-    int64_t multiplier = llround(ldexp(frexp(fmin(real, 0x1p62), &exponent), 31));
+    int64_t multiplier = llround(ldexp(frexp(fmin(fabs(real), 0x1p62), &exponent), 31));
     if (multiplier == INT64_C(1) << 31) {
         multiplier /= 2;
         exponent++;
@@ -192,7 +192,30 @@ struct fixed_point fixed_point_of(double real)
     // Below this, every int32 scales to 0.
     if (exponent < -31)
         return (struct fixed_point){0, 0};
-    return (struct fixed_point){(int32_t)multiplier, exponent};
+    return (struct fixed_point){(int32_t)(real < 0 ? -multiplier : multiplier), exponent};
+}
+
+enum storage storage_of(const struct tensor *tensor)
+{
+    const struct dtype_info *type = dtype_info(tensor->dtype);
+    if (dtype_in(tensor->dtype, DTYPES_FLOAT))
+        return type->size == 4 ? STORAGE_F32 : STORAGE_F16;
+    if (type->size == 1)
+        return type->min ? STORAGE_S8 : STORAGE_U8;
+    return type->min ? STORAGE_S16 : STORAGE_U16;
+}
+
+bool share_rows(const struct tensor *input, struct tensor **rows, struct status *status)
+{
+    if (!input->rows)
+        return true;
+    if (*rows && *rows != input->rows)
+        return status_fail(status, STATUS_INPUT_SHAPE,
+                           "the rows of tensor '%s' are counted by '%s', and another input's by "
+                           "'%s'; they must share one count",
+                           input->name, input->rows->name, (*rows)->name);
+    *rows = input->rows;
+    return true;
 }
 
 const char *exact_math_options(const struct plan *plan)

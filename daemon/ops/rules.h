@@ -53,12 +53,21 @@ struct stored_range {
 };
 struct stored_range quantize_range(struct real_range range, const struct tensor *output);
 
-// real = multiplier * 2^(exponent - 31), with the multiplier in [2^30, 2^31), or 0.
+// real = multiplier * 2^(exponent - 31), with the multiplier's size in [2^30, 2^31), or 0.
+// As in kernels/fixed_point.h.
 struct fixed_point {
     int32_t multiplier;
     int32_t exponent;
 };
 struct fixed_point fixed_point_of(double real);
+
+// As in kernels/storage.h.
+enum storage { STORAGE_F32, STORAGE_F16, STORAGE_U8, STORAGE_S8, STORAGE_U16, STORAGE_S16 };
+// For floats, and integers of up to 16 bits.
+enum storage storage_of(const struct tensor *tensor);
+
+// If the input has variable rows, `rows` becomes their count. It must not be another already.
+bool share_rows(const struct tensor *input, struct tensor **rows, struct status *status);
 
 // Compiler options for kernels/detection/exact_math.h.
 const char *exact_math_options(const struct plan *plan);

@@ -3,10 +3,9 @@
 #pragma once
 
 #include "kernels/detection/exact_math.h"
+#include "kernels/storage.h"
 
 // As in daemon/ops/detection/common.h.
-enum storage { STORAGE_F32, STORAGE_F16, STORAGE_U8, STORAGE_S8, STORAGE_U16, STORAGE_S16 };
-
 struct encoding {
     int storage;
     int zero_point;

@@ -112,7 +112,8 @@ static __attribute__((noinline)) int requantize_one(long sum, int multiplier, in
                                                     int after, int low, int high)
 {
     if (kind == STAGE_FIXED_POINT)
-        sum = scale_fixed_point((int)clamp(sum, (long)INT_MIN, (long)INT_MAX), multiplier, -shift);
+        sum = scale_fixed_point((int)clamp(sum, (long)INT_MIN, (long)INT_MAX),
+                                (struct fixed_point){multiplier, -shift});
     else if (kind == STAGE_FLOAT_HALF_EVEN)
         sum = (int)rint(clamp((float)sum * as_float(multiplier), -0x1p30f, 0x1p30f));
     else if (kind != STAGE_NONE)

@@ -1,6 +1,8 @@
 // What the host hands to the tensor kernels by value. Every member is four bytes wide.
 #pragma once
 
+#include "kernels/fixed_point.h"
+
 #define MAX_AXES 6
 #define CHUNK 8         // the neighbouring elements that one work-item computes together
 #define MAX_LANES 128   // the most work-items in a group that shares a reduction
@@ -11,10 +13,6 @@
 // and to its zero point.
 struct byte_encoding {
     int flip, zero_point;
-};
-
-struct rescale {
-    int multiplier, exponent;
 };
 
 // The output's coordinate c is the source's c - before, or padding if that is not below `extent`.
@@ -54,7 +52,7 @@ struct broadcast {
 struct binary_quantization {
     int function;
     struct byte_encoding a, b, output;
-    struct rescale a_rescale, b_rescale, output_rescale;
+    struct fixed_point a_rescale, b_rescale, output_rescale;
     int low, high;
 };
 
@@ -67,14 +65,12 @@ enum unary_function {
     UNARY_LEAKY_RELU,
 };
 
-enum storage { STORAGE_F32, STORAGE_F16, STORAGE_U8, STORAGE_S8, STORAGE_U16, STORAGE_S16 };
-
 struct convert_args {
     int count, run;
     int from, to; // each an enum storage
     float from_scale, to_scale;
     int from_zero_point, to_zero_point;
-    struct rescale rescale;       // between two quantized types
+    struct fixed_point rescale;   // between two quantized types
     int channels, channel_stride; // of a per-channel input; no channels otherwise
 };
 
@@ -86,8 +82,8 @@ struct pool_args {
     int input[2], output[2], size[2], stride[2], before[2];
     int channels, input_count, items;
     struct byte_encoding input_encoding, output_encoding;
-    struct rescale rescale; // of a mean
-    float low, high;        // real for floats, stored for bytes
+    struct fixed_point rescale; // of a mean
+    float low, high;            // real for floats, stored for bytes
 };
 
 struct resize_args {

@@ -1,6 +1,7 @@
 // Quantizes, dequantizes and requantizes, where a table of 256 bytes cannot.
 #include "kernels/detection/exact_math.h"
 #include "kernels/fixed_point.h"
+#include "kernels/storage.h"
 #include "kernels/tensor/arguments.h"
 
 static int load_integer(global const uchar *input, uint at, int storage)
@@ -82,7 +83,7 @@ kernel void convert_elements(global const uchar *input, global const float *scal
     } else {
         for (uint at = first; at < end; at++) {
             int steps = load_integer(input, at, args.from) - args.from_zero_point;
-            steps = scale_fixed_point(steps, args.rescale.multiplier, args.rescale.exponent);
+            steps = scale_fixed_point(steps, args.rescale);
             store_integer(output, at, args.to, add_sat(steps, args.to_zero_point));
         }
     }

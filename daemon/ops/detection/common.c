@@ -5,14 +5,9 @@
 
 struct encoding encoding_of(const struct tensor *tensor)
 {
-    static const enum storage storages[DTYPE_END] = {
-        [DTYPE_F32] = STORAGE_F32,      [DTYPE_F16] = STORAGE_F16,
-        [DTYPE_QASYMM8] = STORAGE_U8,   [DTYPE_QASYMM8_SIGNED] = STORAGE_S8,
-        [DTYPE_QASYMM16] = STORAGE_U16, [DTYPE_QSYMM16] = STORAGE_S16,
-    };
     if (!tensor)
         return (struct encoding){STORAGE_F32, 0, 1};
-    return (struct encoding){storages[tensor->dtype], tensor->zero_point, tensor_scale(tensor, 0)};
+    return (struct encoding){storage_of(tensor), tensor->zero_point, tensor_scale(tensor, 0)};
 }
 
 bool require_companion(const struct tensor *tensor, const struct tensor *data, enum dtype quantized,
@@ -30,16 +25,9 @@ bool find_rows(const struct node *node, size_t first, size_t last, struct tensor
                struct status *status)
 {
     *rows = NULL;
-    for (size_t i = first; i <= last; i++) {
-        const struct tensor *input = node->inputs[i];
-        if (!input || !input->rows)
-            continue;
-        if (*rows && *rows != input->rows)
-            return status_fail(status, STATUS_INPUT_SHAPE,
-                               "tensor '%s' has as many rows as '%s'; it must have as many as '%s'",
-                               input->name, input->rows->name, (*rows)->name);
-        *rows = input->rows;
-    }
+    for (size_t i = first; i <= last; i++)
+        if (node->inputs[i] && !share_rows(node->inputs[i], rows, status))
+            return false;
     return true;
 }
 

@@ -6,7 +6,6 @@
 #define DTYPES_SCORES (DTYPES_FLOAT | DTYPES_QASYMM8)
 
 // As in kernels/detection/elements.h.
-enum storage { STORAGE_F32, STORAGE_F16, STORAGE_U8, STORAGE_S8, STORAGE_U16, STORAGE_S16 };
 
 struct encoding {
     int32_t storage;
@@ -40,6 +39,12 @@ bool require_candidates(const struct node *node, const struct tensor *scores, in
                         struct status *status);
 // Bounds the worst case of one NMS, and with it the number of its steps.
 bool require_nms_size(int64_t candidates, int64_t kept, struct status *status);
+
+static inline buffer_id scratch_per_image(struct plan *plan, int64_t images, int64_t count,
+                                          size_t size)
+{
+    return plan_scratch(plan, images * count * (int64_t)size);
+}
 
 static inline bool is_nnapi(Armcld__V1__Convention convention)
 {

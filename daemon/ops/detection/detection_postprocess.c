@@ -103,11 +103,6 @@ static struct detector describe(const struct node *node)
     return detector;
 }
 
-static buffer_id scratch_per_image(const struct lowering *job, int64_t count, size_t size)
-{
-    return plan_scratch(job->plan, (int64_t)job->images * count * (int64_t)size);
-}
-
 static void suppress_anchors(const struct lowering *job)
 {
     const Armcld__V1__DetectionParams *params = job->node->params;
@@ -125,7 +120,8 @@ static void suppress_anchors(const struct lowering *job)
     };
     buffer_id scores = detector->regular ? job->node->inputs[SCORES]->buffer : job->best_scores;
     buffer_id pending =
-        scratch_per_image(job, (int64_t)detector->lists * detector->anchor_count, sizeof(uint64_t));
+        scratch_per_image(job->plan, job->images, (int64_t)detector->lists * detector->anchor_count,
+                          sizeof(uint64_t));
     for (; nms.first_pick < detector->capacity; nms.first_pick += nms.picks)
         plan_dispatch(
             job->plan,
@@ -149,7 +145,7 @@ static void write_detections(const struct lowering *job)
     struct arg scores = WRITES(outputs[OUT_SCORES]->buffer);
     struct arg count = WRITES(outputs[OUT_COUNT]->buffer);
     if (!detector->regular) {
-        buffer_id heaps = scratch_per_image(job, slots, sizeof(uint64_t));
+        buffer_id heaps = scratch_per_image(job->plan, job->images, slots, sizeof(uint64_t));
         plan_dispatch(job->plan,
                       (struct dispatch){
                           .program = job->program,
@@ -191,10 +187,10 @@ static void lower(const struct node *node, struct plan *plan)
     int64_t anchors = job.detector.anchor_count;
     job.program = plan_program(plan, "detection/postprocess.cl", "-DGROUP=%zu %s", job.group,
                                exact_math_options(plan));
-    job.boxes = scratch_per_image(&job, anchors, 4 * sizeof(float));
-    job.best_scores = scratch_per_image(&job, anchors, sizeof(float));
-    job.kept = scratch_per_image(&job, (int64_t)job.detector.lists * job.detector.capacity,
-                                 sizeof(uint64_t));
+    job.boxes = scratch_per_image(plan, job.images, anchors, 4 * sizeof(float));
+    job.best_scores = scratch_per_image(plan, job.images, anchors, sizeof(float));
+    job.kept = scratch_per_image(
+        plan, job.images, (int64_t)job.detector.lists * job.detector.capacity, sizeof(uint64_t));
 
     plan_dispatch(
         plan,

@@ -145,11 +145,6 @@ static struct candidates describe_candidates(const struct node *node)
     };
 }
 
-static buffer_id scratch_per_image(const struct lowering *job, int64_t count, size_t size)
-{
-    return plan_scratch(job->plan, job->images * count * (int64_t)size);
-}
-
 // `count` is of work-groups of `group` items, or of items if `group` is 0.
 static void dispatch_per_image(const struct lowering *job, const char *kernel, int64_t count,
                                size_t group, const struct arg *args)
@@ -192,7 +187,7 @@ static buffer_id rank_candidates(const struct lowering *job)
     while (tile_size < min64(count, SORT_TILE))
         tile_size *= 2;
     struct runs runs = cut_runs(count, SORT_TILE, job->nms.ranked);
-    buffer_id sorted = scratch_per_image(job, runs.total, sizeof(uint64_t));
+    buffer_id sorted = scratch_per_image(job->plan, job->images, runs.total, sizeof(uint64_t));
     dispatch_per_image(job, "decode_and_sort", divide_up(count, SORT_TILE), job->sizes.group,
                        ARGS(READS(inputs[SCORES]->buffer), READS(inputs[DELTAS]->buffer),
                             READS(inputs[ANCHORS]->buffer), READS(inputs[IMAGE_INFO]->buffer),
@@ -202,7 +197,8 @@ static buffer_id rank_candidates(const struct lowering *job)
     while (runs.total > runs.length) {
         int ways = merge_ways(runs, job->sizes.merge_ways);
         struct runs merged = cut_runs(runs.total, (int64_t)runs.length * ways, job->nms.ranked);
-        buffer_id output = scratch_per_image(job, merged.total, sizeof(uint64_t));
+        buffer_id output =
+            scratch_per_image(job->plan, job->images, merged.total, sizeof(uint64_t));
         dispatch_per_image(
             job, "merge_runs", divide_up(runs.total, MERGE_ENTRIES), job->sizes.merge_group,
             ARGS(READS(sorted), WRITES(output), VALUE(runs), VALUE(merged), INT(ways)));
@@ -214,7 +210,8 @@ static buffer_id rank_candidates(const struct lowering *job)
 
 static void suppress(const struct lowering *job, buffer_id ranked)
 {
-    buffer_id running = scratch_per_image(job, job->sizes.max_window / 32, sizeof(uint32_t));
+    buffer_id running =
+        scratch_per_image(job->plan, job->images, job->sizes.max_window / 32, sizeof(uint32_t));
     struct nms nms = job->nms;
     int window = FIRST_WINDOW_BATCHES * job->sizes.batch;
     for (; nms.start < nms.ranked; nms.start += nms.size) {
@@ -261,10 +258,10 @@ static void lower(const struct node *node, struct plan *plan)
         .close_share = share * (1 + 0x1p-19F) + 0x1p-40F,
         .far_share = share > 0x1p-40F ? share * (1 - 0x1p-19F) : -1,
     };
-    job.boxes = scratch_per_image(&job, job.candidates.count, 4 * sizeof(float));
-    job.kept_boxes = scratch_per_image(&job, job.nms.capacity, 4 * sizeof(float));
-    job.kept_candidates = scratch_per_image(&job, job.nms.capacity, sizeof(int32_t));
-    job.kept_counts = scratch_per_image(&job, 1, sizeof(int32_t));
+    job.boxes = scratch_per_image(plan, job.images, job.candidates.count, 4 * sizeof(float));
+    job.kept_boxes = scratch_per_image(plan, job.images, job.nms.capacity, 4 * sizeof(float));
+    job.kept_candidates = scratch_per_image(plan, job.images, job.nms.capacity, sizeof(int32_t));
+    job.kept_counts = scratch_per_image(plan, job.images, 1, sizeof(int32_t));
 
     suppress(&job, rank_candidates(&job));
 

@@ -305,7 +305,7 @@ bool stage_can_add(const struct node *add)
            binary_quantization_of(add).output_rescale.exponent <= 0;
 }
 
-static struct addend addend_of(int32_t zero_point, struct rescale rescale)
+static struct addend addend_of(int32_t zero_point, struct fixed_point rescale)
 {
     return (struct addend){zero_point, {rescale.multiplier, -rescale.exponent}};
 }

@@ -95,12 +95,12 @@ struct binary_quantization binary_quantization_of(const struct node *node)
     q.high = range.high + q.output.flip;
     if (q.function == BINARY_ADD || q.function == BINARY_SUB) {
         double shared_scale = 2.0 * fmaxf(a_scale, b_scale);
-        q.a_rescale = rescale_of(a_scale / shared_scale);
-        q.b_rescale = rescale_of(b_scale / shared_scale);
-        q.output_rescale = rescale_of(shared_scale / ldexp(output_scale, ADD_HEADROOM));
+        q.a_rescale = fixed_point_of(a_scale / shared_scale);
+        q.b_rescale = fixed_point_of(b_scale / shared_scale);
+        q.output_rescale = fixed_point_of(shared_scale / ldexp(output_scale, ADD_HEADROOM));
     } else {
-        q.a_rescale = rescale_of(a_scale / output_scale);
-        q.output_rescale = rescale_of(a_scale * b_scale / output_scale);
+        q.a_rescale = fixed_point_of(a_scale / output_scale);
+        q.output_rescale = fixed_point_of(a_scale * b_scale / output_scale);
     }
     return q;
 }

@@ -9,7 +9,7 @@ enum binary_function { BINARY_ADD, BINARY_SUB, BINARY_MUL, BINARY_PRELU };
 struct binary_quantization {
     int32_t function;
     struct byte_encoding a, b, output;
-    struct rescale a_rescale, b_rescale, output_rescale;
+    struct fixed_point a_rescale, b_rescale, output_rescale;
     int32_t low, high;
 };
 

@@ -1,7 +1,5 @@
 #include "daemon/ops/tensor/common.h"
 
-#include <math.h>
-
 bool read_axis(const char *name, int32_t given, const struct tensor *tensor, int *axis,
                struct status *status)
 {
@@ -37,13 +35,7 @@ bool pass_rows(const struct tensor *input, struct tensor *output, bool keeps_row
                            "the rows of tensor '%s' depend on the data; the operator must leave "
                            "its first axis as it is",
                            input->name);
-    if (output->rows && output->rows != input->rows)
-        return status_fail(status, STATUS_INPUT_SHAPE,
-                           "the rows of tensor '%s' are counted by '%s', and another input's by "
-                           "'%s'; they must share one count",
-                           input->name, input->rows->name, output->rows->name);
-    output->rows = input->rows;
-    return true;
+    return share_rows(input, &output->rows, status);
 }
 
 bool require_rescalable(const struct tensor *input, const struct tensor *output,
@@ -59,13 +51,6 @@ struct byte_encoding byte_encoding_of(const struct tensor *tensor)
     return (struct byte_encoding){flip, tensor->zero_point + flip};
 }
 
-struct rescale rescale_of(double real)
-{
-    struct fixed_point magnitude = fixed_point_of(fabs(real));
-    return (struct rescale){real < 0 ? -magnitude.multiplier : magnitude.multiplier,
-                            magnitude.exponent};
-}
-
 int32_t host_multiply_high(int32_t a, int32_t b)
 {
     return (int32_t)min64(((int64_t)a * b + (1 << 30)) >> 31, INT32_MAX);
@@ -77,7 +62,7 @@ int32_t host_shift_right(int64_t x, int bits)
     return (int32_t)(x < 0 ? -((half - x) >> bits) : (x + half) >> bits);
 }
 
-int32_t host_rescale(int32_t x, struct rescale rescale)
+int32_t host_rescale(int32_t x, struct fixed_point rescale)
 {
     int64_t shifted = x * (INT64_C(1) << clamp64(rescale.exponent, 0, 31));
     int32_t product =

@@ -12,10 +12,6 @@ struct byte_encoding {
     int32_t flip, zero_point;
 };
 
-struct rescale {
-    int32_t multiplier, exponent;
-};
-
 #define DTYPES_BYTES (DTYPES_QASYMM8 | DTYPE_SET(U8) | DTYPE_SET(S8))
 #define DTYPES_REAL (DTYPES_QASYMM8 | DTYPE_SET(F32))
 // Moving elements would part them from per-channel scales.
@@ -47,13 +43,11 @@ bool require_rescalable(const struct tensor *input, const struct tensor *output,
                         struct status *status);
 
 struct byte_encoding byte_encoding_of(const struct tensor *tensor);
-// Unlike fixed_point_of, it takes negative factors.
-struct rescale rescale_of(double real);
 
 // The host's forms of kernels/fixed_point.h, for tables.
 int32_t host_multiply_high(int32_t a, int32_t b);
 int32_t host_shift_right(int64_t x, int bits);
-int32_t host_rescale(int32_t x, struct rescale rescale);
+int32_t host_rescale(int32_t x, struct fixed_point rescale);
 
 // The largest power of two, up to 16, that divides a number of bytes.
 int unit_of(int64_t bytes);

@@ -2,14 +2,13 @@
 #include "daemon/ops/tensor/unary.h"
 
 // As in kernels/tensor/arguments.h.
-enum storage { STORAGE_F32, STORAGE_F16, STORAGE_U8, STORAGE_S8, STORAGE_U16, STORAGE_S16 };
 
 struct convert_args {
     int32_t count, run;
     int32_t from, to;
     float from_scale, to_scale;
     int32_t from_zero_point, to_zero_point;
-    struct rescale rescale;
+    struct fixed_point rescale;
     int32_t channels, channel_stride;
 };
 
@@ -35,24 +34,15 @@ static bool check_dequantize(struct node *node, struct status *status)
     return check(node, DTYPES_FLOAT, status);
 }
 
-static struct rescale rescale_between(const struct node *node)
+static struct fixed_point rescale_between(const struct node *node)
 {
-    return rescale_of((double)tensor_scale(node->inputs[0], 0) / tensor_scale(node->outputs[0], 0));
+    return fixed_point_of((double)tensor_scale(node->inputs[0], 0) /
+                          tensor_scale(node->outputs[0], 0));
 }
 
 static int32_t requantize_steps(const struct node *node, int32_t steps)
 {
     return host_rescale(steps, rescale_between(node));
-}
-
-static enum storage storage_of(const struct tensor *tensor)
-{
-    const struct dtype_info *type = dtype_info(tensor->dtype);
-    if (dtype_in(tensor->dtype, DTYPES_FLOAT))
-        return type->size == 4 ? STORAGE_F32 : STORAGE_F16;
-    if (type->size == 1)
-        return type->min ? STORAGE_S8 : STORAGE_U8;
-    return type->min ? STORAGE_S16 : STORAGE_U16;
 }
 
 static void lower(const struct node *node, struct plan *plan)

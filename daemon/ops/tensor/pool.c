@@ -11,7 +11,7 @@ struct pool_args {
     int32_t input[2], output[2], size[2], stride[2], before[2];
     int32_t channels, input_count, items;
     struct byte_encoding input_encoding, output_encoding;
-    struct rescale rescale;
+    struct fixed_point rescale;
     float low, high;
 };
 
@@ -165,13 +165,13 @@ static bool check_mean(struct node *node, struct status *status)
 }
 
 // The division by the count is folded into the multiplier, truncating, as TensorFlow Lite does it.
-static struct rescale mean_rescale(const struct node *node, int64_t count)
+static struct fixed_point mean_rescale(const struct node *node, int64_t count)
 {
-    struct rescale rescale =
-        rescale_of((double)tensor_scale(node->inputs[0], 0) / tensor_scale(node->outputs[0], 0));
+    struct fixed_point rescale = fixed_point_of((double)tensor_scale(node->inputs[0], 0) /
+                                                tensor_scale(node->outputs[0], 0));
     int shift = (int)min64(63 - __builtin_clzll((uint64_t)count), 31 + rescale.exponent);
-    return (struct rescale){(int)(((int64_t)rescale.multiplier << shift) / count),
-                            rescale.exponent - shift};
+    return (struct fixed_point){(int)(((int64_t)rescale.multiplier << shift) / count),
+                                rescale.exponent - shift};
 }
 
 // From the innermost, runs of axes that are kept and reduced in turn.

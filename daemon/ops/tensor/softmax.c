@@ -59,7 +59,7 @@ static buffer_id exponential_table(struct plan *plan, double step)
 {
     buffer_id id = 0;
     int32_t *table = plan_table(plan, 256 * sizeof(int32_t), &id);
-    struct rescale rescale = rescale_of(fmin(ldexp(step, INPUT_FRACTION_BITS), INT32_MAX));
+    struct fixed_point rescale = fixed_point_of(fmin(ldexp(step, INPUT_FRACTION_BITS), INT32_MAX));
     // Inputs further below the largest than this count as 0.
     double reach = ldexp(31, INPUT_FRACTION_BITS - rescale.exponent);
     for (int below = 0; table && below < 256 && below <= reach; below++)

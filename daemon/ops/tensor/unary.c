@@ -63,7 +63,8 @@ static int32_t tanh_steps(const struct node *node, int32_t steps)
 
 static int32_t relu_steps(const struct node *node, int32_t steps)
 {
-    return steps < 0 ? 0 : host_rescale(steps, rescale_of(input_scale(node) / output_scale(node)));
+    return steps < 0 ? 0
+                     : host_rescale(steps, fixed_point_of(input_scale(node) / output_scale(node)));
 }
 
 static int32_t relu6_steps(const struct node *node, int32_t steps)
@@ -80,10 +81,11 @@ static int32_t leaky_relu_steps(const struct node *node, int32_t steps)
 {
     if (steps >= 0)
         return relu_steps(node, steps);
-    return host_rescale(steps, rescale_of(input_scale(node) * alpha_of(node) / output_scale(node)));
+    return host_rescale(steps,
+                        fixed_point_of(input_scale(node) * alpha_of(node) / output_scale(node)));
 }
 
-static int32_t multiply_high_16(int32_t x, struct rescale rescale)
+static int32_t multiply_high_16(int32_t x, struct fixed_point rescale)
 {
     int64_t multiplier = min64((rescale.multiplier + INT64_C(0x8000)) >> 16, INT16_MAX);
     return (int32_t)((x * multiplier + 0x4000) >> 15);
@@ -99,8 +101,8 @@ static int32_t hard_swish_steps(const struct node *node, int32_t steps)
 {
     int32_t fine = steps * 128;
     float fine_scale = input_scale(node) / 128;
-    struct rescale to_output = rescale_of(fine_scale / output_scale(node));
-    struct rescale to_gate = rescale_of(fine_scale / (3.0F / 32768));
+    struct fixed_point to_output = fixed_point_of(fine_scale / output_scale(node));
+    struct fixed_point to_gate = fixed_point_of(fine_scale / (3.0F / 32768));
 
     int32_t gate;
     if (to_gate.exponent > 0)
