@@ -20,11 +20,6 @@ def pytest_report_header():
 
 
 @pytest.fixture(scope="session")
-def build_dir():
-    return harness.BUILD
-
-
-@pytest.fixture(scope="session")
 def shared():
     return harness.require_shared()
 

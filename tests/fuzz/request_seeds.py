@@ -32,6 +32,8 @@ def conversations(source):
     yield [prepare, prepare, (LOSE_WORKER, inline), (START, inline), (ANSWER, {"status": {}})]
     yield [prepare, (0, shared), (0, {"release": {"handle": REGION}}), (0, {"self_test": {}})]
     yield [prepare, (0, inline), (ANSWER, {"cancel": {"request": 4}})]
+    tune = (0, {"tune": {"graph": GRAPH}})
+    yield [prepare, tune, (ANSWER, tune[1]), prepare, tune, (0, {"cancel": {"request": 7}})]
     chunk = (ANSWER, {"id": 4, "chunk": {"index": 0, "data": bytes(8)}})
     yield [prepare, (0, run(chunked_size=16)), chunk, chunk]
     yield [

@@ -11,7 +11,7 @@ gpu, compute_units  what the device claims to be
 device_group_limit  the largest work-group, as the device and each kernel report and enforce
 kernel_group_limit  the same, though the device claims more
 refuse_source       programs whose source holds this text do not build
-fragile_compiler    two builds at once abort the process
+fragile_compiler    each build lingers for 500 ms, and two at once abort the process
 false_clock         every launch is timed as 1 µs, or as 100 if its name holds `slow_kernel`
 skip_kernel         kernels whose name holds this text do nothing
 abort_kernel        such kernels abort the process

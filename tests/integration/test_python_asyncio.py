@@ -1,6 +1,7 @@
 """The Python package's asyncio client."""
 
 import asyncio
+import gc
 import os
 import signal
 
@@ -36,6 +37,25 @@ def test_tasks_share_a_client(daemon, shape):
             results = await asyncio.gather(*(model.run(ramp(shape, start=n)) for n in range(8)))
         for n, outputs in enumerate(results):
             assert_array_equal(outputs[0], ramp(shape, start=n)[::-1])
+
+    run(daemon, test)
+
+
+def test_a_cancelled_shared_array_is_released_once(daemon):
+    async def test(client):
+        async def own():
+            return (await client.status())["clients"][-1]
+
+        task = asyncio.ensure_future(client.shared_array(4096, np.uint8))
+        await asyncio.sleep(0)
+        task.cancel()
+        await asyncio.wait([task])
+        del task
+        while (await own())["region_bytes"]:
+            gc.collect()
+        gc.collect()
+        await own()
+        assert (await own())["errors"] == 0
 
     run(daemon, test)
 

@@ -87,3 +87,12 @@ def test_a_hang_counts_as_a_fault(faulty, tmp_path):
         with pytest.raises(armcld.DeviceLostError, match=r"a dispatch outlasted.*watchdog_ms"):
             model.run(matrix())
         assert code_of(model.run, matrix()) == "quarantined"
+
+
+def test_a_build_that_hangs_counts_as_a_fault(start_daemon, tmp_path):
+    """The layer's builds take 500 ms and more."""
+    settings = config_file(tmp_path, quarantine_faults=1, build_timeout_ms=100)
+    daemon = start_daemon("--config", settings, env=layer(fragile_compiler=1))
+    with daemon.connect() as client:
+        assert code_of(client.prepare, transposer()) == "quarantined"
+    assert "a build outlasted the limit build_timeout_ms = 100" in daemon.log()

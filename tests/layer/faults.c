@@ -80,7 +80,7 @@ static cl_int build_fragile(cl_program program, cl_uint count, const cl_device_i
     static atomic_int building;
     if (building++)
         abort();
-    usleep(300000);
+    usleep(500000);
     cl_int error = next.clBuildProgram(program, count, devices, options, notify, context);
     building--;
     return error;

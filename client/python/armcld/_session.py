@@ -148,8 +148,13 @@ class Session:
             self.cancel(call)
 
     def _discard(self, call: Call) -> None:
-        if handle := getattr(call.reply, "handle", 0):
-            self.garbage.append(handle)
+        # A region releases its own handle.
+        if (
+            call.reply is not None
+            and call.reply.DESCRIPTOR.name == "GraphInfo"
+            and call.reply.handle
+        ):
+            self.garbage.append(call.reply.handle)
 
     def flush(self) -> None:
         """Writes what the socket takes now."""
