@@ -3,7 +3,6 @@
 import contextlib
 
 import pytest
-
 from serving import assert_runs, config_file, matrix, reload, transposer, wait_until
 
 import armcld

@@ -12,7 +12,6 @@ from serving import OTHER_UID, assert_error, connect_as, prepare, settle, transp
 import armcld
 import harness
 from harness import known_answers
-
 from harness.layer import layer
 from harness.references import OPERATORS
 
@@ -22,7 +21,7 @@ _, _, CASE, _ = known_answers.cases()
 
 
 def depthwise(hidden=False):
-    """A graph that no earlier test has tuned. If `hidden`, its output shows nothing of the layer."""
+    """A graph that no test has tuned. If `hidden`, its output shows nothing of the layer."""
     tensors = {
         role: armcld.Tensor(**spec | {"data": None if role == "input" else spec["data"]})
         for role, spec in CASE["inputs"].items()
