@@ -225,9 +225,12 @@ bool tuner_tune(struct tuner *tuner, struct status *status)
     uint64_t *times = pool_alloc(&search.pool, 3 * count, sizeof(*times));
     bool done = (variants && times) || status_fail(status, STATUS_OUT_OF_MEMORY, "out of memory");
     if (done) {
-        search.rules = variants, search.tried = variants + count,
+        search.rules = variants;
+        search.tried = variants + count;
         search.winners = variants + 2 * count;
-        search.rule_ns = times, search.tried_ns = times + count, search.best_ns = times + 2 * count;
+        search.rule_ns = times;
+        search.tried_ns = times + count;
+        search.best_ns = times + 2 * count;
         done = measure_rules(&search, status) && try_variants(&search, status) &&
                choose(&search, status);
     }

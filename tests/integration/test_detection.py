@@ -220,5 +220,5 @@ def test_rows_of_two_sources_are_refused(client):
     inputs = {"boxes": one["boxes"], "deltas": other["boxes"]}
     output = head.add("bbox_transform", proposals.evaluate_transform, like, **inputs)["boxes"]
     head.graph.outputs.append(output)
-    with pytest.raises(armcld.InvalidError, match="as many rows"):
+    with pytest.raises(armcld.InvalidError, match="must share one count"):
         client.validate(head.graph)

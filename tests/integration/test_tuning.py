@@ -12,10 +12,10 @@ from serving import OTHER_UID, assert_error, connect_as, prepare, settle, transp
 import armcld
 import harness
 from harness import known_answers
+from harness.cases import case_graph
 from harness.layer import layer
-from harness.references import OPERATORS
+from harness.references import OPERATORS, cases_of
 
-pytestmark = pytest.mark.slow
 _, _, CASE, _ = known_answers.cases()
 (EXPECTED,) = OPERATORS["depthwise_conv2d"][1](CASE).values()
 
@@ -103,6 +103,18 @@ def test_a_graph_without_choices(client):
     assert report["tuned_ns"] == report["untuned_ns"] > 0
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("op", ["conv2d", "fully_connected", "generate_proposals", "box_nms_limit"])
+def test_no_sound_variant_is_discarded(clocked, op):
+    with clocked().connect() as client:
+        for case in cases_of(op)[:2]:
+            # Unfused, so that what it stores applies to no other test.
+            with client.prepare(case_graph(case)[0], fuse=False) as model:
+                report = model.tune()
+            assert report["trials"]
+            assert not any(trial["fault"] for trial in report["trials"])
+
+
 def test_refusals(daemon, client, start_daemon):
     with pytest.raises(armcld.Error, match=r"prepared with the variant depthwise\.general"):
         client.prepare(depthwise()[0], variants=["depthwise.general"]).tune()
@@ -146,6 +158,7 @@ def test_a_concurrent_tuning_can_be_ended(clocked, tmp_path, end):
             assert raw.call(tune={"graph": graph}).tuning.untuned_ns
 
 
+@pytest.mark.slow
 def test_the_command(start_daemon):
     source = harness.require_shared() / "models/tiny_kws_int8"
     daemon = start_daemon(env=layer(false_clock=1))
