@@ -20,7 +20,6 @@ PKG_CHECK_MODULES([INIH], [inih])
 PKG_CHECK_MODULES([JANSSON], [jansson])
 PKG_CHECK_MODULES([STB], [stb])
 PKG_CHECK_MODULES([EXIF], [libexif])
-PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN([make check needs cmocka])])
 PKG_INSTALLDIR
 
 AC_CHECK_PROG([PROTOC_C], [protoc-c], [protoc-c])
