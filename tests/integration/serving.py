@@ -102,9 +102,7 @@ def process_state(pid):
 
 
 @contextlib.contextmanager
-def frozen_worker(daemon):
-    """Runs stay open for as long as this lasts."""
-    pid = worker_of(daemon)
+def frozen(pid):
     os.kill(pid, signal.SIGSTOP)
     try:
         wait_until(lambda: process_state(pid) == "T")
@@ -112,6 +110,11 @@ def frozen_worker(daemon):
     finally:
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, signal.SIGCONT)
+
+
+def frozen_worker(daemon):
+    """Runs stay open for as long as this lasts."""
+    return frozen(worker_of(daemon))
 
 
 def descriptor_count(pid):

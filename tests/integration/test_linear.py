@@ -6,11 +6,12 @@ import pytest
 import armcld
 import harness
 from harness.references import cases_of, check_cases
-from reference.linear import PER_CHANNEL, S8, STORAGE, U8
+from reference.linear import PER_CHANNEL, S8, U8
+from reference.tensor_math import storage
 
 
 def tensor(dtype, data, **quantization):
-    data = np.array(data, STORAGE[dtype])
+    data = np.array(data, storage(dtype))
     return {"dtype": dtype, "shape": list(data.shape), "data": data, **quantization}
 
 

@@ -6,14 +6,12 @@ import pickle
 import signal
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from pathlib import Path
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from serving import frozen, process_state, wait_until
 
 import armcld
 import harness
@@ -28,24 +26,8 @@ def own_status(client):
     return max(mine, key=lambda entry: entry["connection"])
 
 
-def eventually(condition):
-    give_up = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < give_up
-        time.sleep(0.01)
-
-
-@contextmanager
-def paused(pid):
-    os.kill(pid, signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        os.kill(pid, signal.SIGCONT)
-
-
 def paused_worker(client):
-    return paused(client.status()["device"]["worker_pid"])
+    return frozen(client.status()["device"]["worker_pid"])
 
 
 @pytest.fixture
@@ -225,7 +207,7 @@ def test_what_python_collects_the_daemon_frees(client):
     assert own_status(client)["region_bytes"] > array.nbytes
     del model, array
     gc.collect()
-    eventually(lambda: not (mine := own_status(client))["region_bytes"] + mine["device_bytes"])
+    wait_until(lambda: not (mine := own_status(client))["region_bytes"] + mine["device_bytes"])
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -295,7 +277,7 @@ def test_a_submit_that_times_out_gives_up_its_run(daemon):
     given_up = np.zeros(shape, np.int32)
     with daemon.connect() as client, client.prepare(mirror_graph(shape)) as model:
         client.timeout = 0.05
-        with paused(daemon.pid), pytest.raises(armcld.TimedOutError):
+        with frozen(daemon.pid), pytest.raises(armcld.TimedOutError):
             model.submit(ramp(shape), out=given_up)
         client.timeout = harness.TIMEOUT
         assert_array_equal(model.run(ramp(shape))[0], ramp(shape)[::-1])
@@ -324,14 +306,6 @@ def test_a_lost_daemon_fails_open_and_later_calls(start_daemon):
                 call()
 
 
-def is_running(pid):
-    stat = Path(f"/proc/{pid}/stat")
-    try:
-        return stat.read_text().rpartition(")")[2].split()[0] != "Z"
-    except OSError:
-        return False
-
-
 @pytest.fixture
 def private_environment(monkeypatch, tmp_path):
     monkeypatch.setenv("ARMCLD_DAEMON", str(harness.BUILD / "daemon/armcld"))
@@ -346,7 +320,7 @@ def test_a_private_daemon_ends_with_its_client(private_environment):
         assert_array_equal(
             client.prepare(mirror_graph((3, 5))).run(ramp((3, 5)))[0][0], range(10, 15)
         )
-    assert not is_running(pid)
+    assert process_state(pid) == "Z"
 
 
 def test_a_private_daemon_ends_with_a_killed_process(private_environment):
@@ -356,4 +330,4 @@ def test_a_private_daemon_ends_with_a_killed_process(private_environment):
     )
     done = subprocess.run([sys.executable, "-c", script], stdout=subprocess.PIPE, check=False)
     pid = int(done.stdout)
-    eventually(lambda: not is_running(pid))
+    wait_until(lambda: process_state(pid) == "Z")

@@ -7,7 +7,16 @@ import uuid
 
 import numpy as np
 import pytest
-from serving import OTHER_UID, assert_error, connect_as, prepare, settle, transposer, wait_until
+from serving import (
+    OTHER_UID,
+    assert_error,
+    connect_as,
+    frozen_worker,
+    prepare,
+    settle,
+    transposer,
+    wait_until,
+)
 
 import armcld
 import harness
@@ -138,7 +147,9 @@ def test_a_concurrent_tuning_can_be_ended(clocked, tmp_path, end):
         graph = prepare(raw)
         (tmp_path / "trace").touch()
         (tmp_path / ("abort" if end == "device_lost" else "hold")).touch()
-        requests = {raw.send(tune={"graph": graph}) for _ in range(2)}
+        with frozen_worker(daemon):
+            requests = {raw.send(tune={"graph": graph}) for _ in range(2)}
+            settle(raw)
         if end != "device_lost":
             wait_until((tmp_path / "trace").read_text)
         if end == "cancelled":

@@ -2,15 +2,9 @@
 
 import numpy as np
 
+from .tensor_math import storage
+
 F = np.float32
-STORAGE = {
-    "F32": np.float32,
-    "F16": np.float16,
-    "QASYMM8": np.uint8,
-    "QASYMM8_SIGNED": np.int8,
-    "QASYMM16": np.uint16,
-    "QSYMM16": np.int16,
-}
 DATA_TYPES = ("F32", "F16", "QASYMM8", "QASYMM8_SIGNED")
 CONVENTIONS = ("caffe2", "nnapi")
 INDEX = {"dtype": "S32"}
@@ -40,14 +34,14 @@ def box_encoding(dtype):
 
 @quietly
 def store(values, spec, convention="caffe2"):
-    storage = STORAGE[spec["dtype"]]
+    kind = storage(spec["dtype"])
     values = np.asarray(values, F)
     if "scale" not in spec:
-        return values.astype(storage)
+        return values.astype(kind)
     steps = np.where(np.isnan(values), F(0), values / F(spec["scale"]))
     exact = (steps + F(spec.get("zero_point", 0))).astype(np.float64)
     rounded = np.trunc(exact + np.copysign(0.5, exact)) if convention == "nnapi" else np.rint(exact)
-    return np.clip(rounded, np.iinfo(storage).min, np.iinfo(storage).max).astype(storage)
+    return np.clip(rounded, np.iinfo(kind).min, np.iinfo(kind).max).astype(kind)
 
 
 def tensor(values, spec):

@@ -1,26 +1,12 @@
 """Convolutions, matrix products and output stages, in Python's unbounded integers."""
 
 import math
-from fractions import Fraction
 
 import numpy as np
 
-STORAGE = {
-    "F32": np.float32,
-    "F16": np.float16,
-    "S32": np.int32,
-    "QASYMM8": np.uint8,
-    "QASYMM8_SIGNED": np.int8,
-    "QSYMM8_PER_CHANNEL": np.int8,
-    "QSYMM16": np.int16,
-}
+from .tensor_math import ACTIVATIONS, split, storage
+
 U8, S8, PER_CHANNEL = "QASYMM8", "QASYMM8_SIGNED", "QSYMM8_PER_CHANNEL"
-ACTIVATIONS = {
-    "none": (-math.inf, math.inf),
-    "relu": (0, math.inf),
-    "relu1": (-1, 1),
-    "relu6": (0, 6),
-}
 f32 = np.float32
 
 
@@ -49,12 +35,6 @@ def real_multipliers(case, source, weights):
     return (float(x) * w.astype(float) if wide else (x * w).astype(float)) / float(y)
 
 
-def split_multiplier(real):
-    fraction, exponent = math.frexp(real)
-    multiplier = math.floor(Fraction(fraction) * 2**31 + Fraction(1, 2))
-    return (2**30, -exponent - 1) if multiplier == 2**31 else (multiplier, -exponent)
-
-
 def big(values):
     return np.array([int(value) for value in np.atleast_1d(values)], dtype=object)
 
@@ -76,7 +56,8 @@ def scale_sums(case, sums, source, weights):
         multiplier, shift = params["multiplier"], params["shift"]
     else:
         reals = real_multipliers(case, source, weights)
-        multiplier, shift = zip(*(split_multiplier(float(real)) for real in reals), strict=True)
+        multiplier, exponent = zip(*map(split, reals), strict=True)
+        shift = np.negative(exponent)
     shifted = np.clip(sums * 2 ** big(np.maximum(np.negative(shift), 0)), -(2**31), 2**31 - 1)
     high = (shifted * big(multiplier) + 2**30) // 2**31
     return divide_away(high, 2 ** big(np.maximum(shift, 0))) + offset
@@ -85,17 +66,17 @@ def scale_sums(case, sums, source, weights):
 def finish(case, sums, source, weights):
     """Bias, output stage and clamps. Channels are the last axis."""
     params, output = case["params"], case["outputs"]["output"]
-    storage = STORAGE[output["dtype"]]
+    kind = storage(output["dtype"])
     if "bias" in case["inputs"]:
         sums = sums + centred(case["inputs"]["bias"])
     if output["dtype"] in ("F32", "F16"):
-        return np.clip(sums, *real_bounds(params)).astype(storage)
+        return np.clip(sums, *real_bounds(params)).astype(kind)
     values = scale_sums(case, sums.astype(np.int64).astype(object), source, weights)
     bounds = (real_bounds(params) / f32(output.get("scale", 1))).astype(float)
     bounds = np.copysign(np.floor(abs(bounds) + 0.5), bounds) + output.get("zero_point", 0)
     values = np.clip(values.astype(float), *bounds)
     values = np.clip(values, params.get("min", -math.inf), params.get("max", math.inf))
-    return np.clip(values, np.iinfo(storage).min, np.iinfo(storage).max).astype(storage)
+    return np.clip(values, np.iinfo(kind).min, np.iinfo(kind).max).astype(kind)
 
 
 def taps(case):

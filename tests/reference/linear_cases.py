@@ -7,7 +7,8 @@ new seed needs few new programs.
 import numpy as np
 
 from . import linear
-from .linear import ACTIVATIONS, PER_CHANNEL, S8, STORAGE, U8
+from .linear import PER_CHANNEL, S8, U8
+from .tensor_math import ACTIVATIONS, pick, storage
 
 # Stages that take the kernels' 64-bit path.
 WIDE_STAGES = (
@@ -27,18 +28,14 @@ def between(rng, low, high):
     return int(rng.integers(low, high + 1))
 
 
-def pick(rng, choices):
-    return choices[rng.integers(len(choices))]
-
-
 def tensor(rng, dtype, shape, axis=0, extreme=False):
     spec = {"dtype": dtype, "shape": list(shape)}
     if dtype in TOLERANCES:
-        return spec | {"data": rng.uniform(-1, 1, shape).astype(STORAGE[dtype])}
-    limits = np.iinfo(STORAGE[dtype])
+        return spec | {"data": rng.uniform(-1, 1, shape).astype(storage(dtype))}
+    limits = np.iinfo(storage(dtype))
     ends = [limits.min, limits.max]
     data = rng.choice(ends, shape) if extreme else rng.integers(ends[0], ends[1] + 1, shape)
-    spec["data"] = data.astype(STORAGE[dtype])
+    spec["data"] = data.astype(storage(dtype))
     if dtype == PER_CHANNEL:
         return spec | {"axis": axis, "scale": rng.uniform(0.01, 0.03, shape[axis]).tolist()}
     zero_point = pick(rng, ends) if extreme else limits.min + between(rng, 100, 127)
@@ -47,7 +44,7 @@ def tensor(rng, dtype, shape, axis=0, extreme=False):
 
 def output_stage(rng, stage, dtype, channels, unit, spread):
     """Parameters and an output that keep sums of about `spread`, worth `unit` each, in range."""
-    low = np.iinfo(STORAGE[dtype]).min
+    low = np.iinfo(storage(dtype)).min
     output = {
         "dtype": dtype,
         "scale": unit * spread / 40,

@@ -1,4 +1,4 @@
-"""Random tensors and TensorFlow Lite's fixed-point steps, for the tensor operators' references."""
+"""Random tensors, and TensorFlow Lite's fixed-point steps, for the references."""
 
 import math
 
