@@ -77,8 +77,7 @@ static void run_clear(struct request *request)
 static bool run_stop(struct request *request)
 {
     struct run *run = (struct run *)request;
-    if (run->call.id && supervisor_generation())
-        supervisor_send(&COMMAND(CANCEL, cancel, run->call.id), -1);
+    supervisor_cancel(&run->call);
     return !run->call.id && !(run->streaming && request->connection->channel.open);
 }
 

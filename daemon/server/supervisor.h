@@ -47,3 +47,10 @@ void supervisor_send(Armcld__Worker__Command *command, int fd);
 bool supervisor_call(struct call *call, Armcld__Worker__Command *command, int fd,
                      struct status *status);
 void supervisor_ask_for_report(void);
+
+// Asks the worker to end the call soon, if it is open. Its answer still comes.
+static inline void supervisor_cancel(const struct call *call)
+{
+    if (call->id && supervisor_generation())
+        supervisor_send(&COMMAND(CANCEL, cancel, call->id), -1);
+}

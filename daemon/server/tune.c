@@ -23,8 +23,7 @@ static void tune_clear(struct request *request)
 static bool tune_stop(struct request *request)
 {
     const struct tune *tune = (struct tune *)request;
-    if (tune->call.id && supervisor_generation())
-        supervisor_send(&COMMAND(CANCEL, cancel, tune->call.id), -1);
+    supervisor_cancel(&tune->call);
     return !tune->call.id;
 }
 

@@ -5,7 +5,6 @@
 The peers are PyTorch on an NVIDIA GPU, and LiteRT (ai-edge-litert) for models on anything else.
 """
 
-# ruff: noqa: E402
 import argparse
 import json
 import os

@@ -3,7 +3,6 @@
 python3 tests/bench/sharing.py [--device SELECTOR] [--seconds S] [priority] [slicing] [eight]
 """
 
-# ruff: noqa: E402
 import argparse
 import contextlib
 import itertools

@@ -3,7 +3,6 @@
 python3 tests/bench/soak.py [--device SELECTOR] [--scale FRACTION] [crowd] [flat] [kills]
 """
 
-# ruff: noqa: E402
 import argparse
 import os
 import random
