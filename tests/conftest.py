@@ -19,6 +19,11 @@ def pytest_report_header():
         return f"device: none ({error})"
 
 
+def show_log(text):
+    """pytest shows it only if the test has failed."""
+    print(f"The daemon's log ends:\n{text[-4000:]}")
+
+
 @pytest.fixture(scope="session")
 def shared():
     return harness.require_shared()
@@ -35,7 +40,9 @@ def daemon(session_daemon):
     """The daemon that all tests share. A sanitizer report fails the test that caused it."""
     if session_daemon.process.poll() is not None:
         session_daemon.start()
+    logged = len(session_daemon.log())
     yield session_daemon
+    show_log(session_daemon.log()[logged:])
     session_daemon.check_log()
     assert session_daemon.process.poll() is None, f"the daemon died:\n{session_daemon.log()}"
 
@@ -58,6 +65,7 @@ def start_daemon():
     yield start
     for running in started:
         running.stop()
+        show_log(running.log())
     for running in started:
         running.close()
 
