@@ -26,7 +26,7 @@ struct frame_fd {
     uint64_t position;
 };
 
-// For an empty buffer. free() alone may leave its pages in the heap.
+// Forgets its bytes. free() alone may leave their pages in the heap.
 static void buffer_give_back(struct frame_buffer *buffer)
 {
     const size_t page = (size_t)sysconf(_SC_PAGESIZE);
@@ -60,10 +60,14 @@ static bool buffer_reserve(struct frame_buffer *buffer, size_t size)
     const size_t capacity = 2 * used + (size > LEAST_CAPACITY ? size : LEAST_CAPACITY);
     if (buffer->bytes && capacity <= buffer->capacity)
         return true;
-    uint8_t *bytes = realloc(buffer->bytes, capacity);
+    uint8_t *bytes = malloc(capacity);
     if (!bytes)
         return false;
+    if (buffer->bytes)
+        memcpy(bytes, buffer->bytes, used);
+    buffer_give_back(buffer);
     buffer->bytes = bytes;
+    buffer->end = used;
     buffer->capacity = capacity;
     return true;
 }
