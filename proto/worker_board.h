@@ -5,7 +5,8 @@
 
 #include <stdatomic.h>
 #include <stdint.h>
-#include <time.h>
+
+#include "proto/clock.h"
 
 // The worker is started as `armcld --worker`, with these descriptors.
 #define WORKER_ARGUMENT "--worker"
@@ -28,11 +29,3 @@ struct worker_board {
     struct board_slot device[BOARD_SLOTS]; // work in flight, for example a slot for each queue
     struct board_slot build[BOARD_SLOTS];  // planning and compiling, which may take much longer
 };
-
-// The clock of the board and of deadlines.
-static inline uint64_t monotonic_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}

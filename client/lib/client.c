@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "proto/clock.h"
 #include "proto/limits.h"
 
 // Bounds one armcld_process(), so that a stream of replies cannot hold an event loop.
@@ -229,9 +229,7 @@ armcld_error armcld_process(armcld_client *client)
 
 static int64_t now_us(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
+    return (int64_t)(monotonic_ns() / 1000);
 }
 
 // Reads while it writes: the daemon stops reading from a client whose replies pile up.
@@ -246,13 +244,14 @@ armcld_error client_wait(armcld_client *client, struct request *request, int tim
             return error_fail(ARMCLD_ERROR_TIMEOUT, "the daemon has not answered within %d ms",
                               timeout_ms);
         struct pollfd watch = {client->fd, armcld_events(client), 0};
-        if (poll(&watch, 1, (int)left_ms) < 0 && errno != EINTR)
+        if (poll(&watch, 1, vigil_polls(&client->vigil) ? 0 : (int)left_ms) < 0 && errno != EINTR)
             client_fail_errno(client, errno);
         if (watch.revents & POLLOUT)
             client_flush(client);
         if (watch.revents & ~POLLOUT)
             client_receive(client);
     }
+    vigil_end(&client->vigil);
     return failure_report(&request->failure);
 }
 

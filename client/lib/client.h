@@ -6,6 +6,7 @@
 #include "client/lib/error.h"
 #include "proto/armcld.pb-c.h"
 #include "proto/frame.h"
+#include "proto/vigil.h"
 
 struct request {
     TAILQ_ENTRY(request) link;
@@ -27,6 +28,7 @@ struct armcld_client {
     struct failure failure; // once set, the connection is over
     struct frame_reader reader;
     struct frame_writer writer;
+    struct vigil vigil;
     TAILQ_HEAD(, request) open_requests;
     TAILQ_HEAD(, armcld_run) finished_runs;
 };

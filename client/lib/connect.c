@@ -105,6 +105,7 @@ armcld_error armcld_connect_with(const char *path, armcld_priority priority, int
     opened->references = 1;
     opened->fd = -1;
     opened->timeout_ms = timeout_ms;
+    opened->vigil.brief_ns = vigil_has_spare_cores() ? BRIEF_ANSWER_NS : 0;
     TAILQ_INIT(&opened->open_requests);
     TAILQ_INIT(&opened->finished_runs);
 

@@ -188,6 +188,8 @@ static void describe(struct device *device)
     };
     bool nvidia = has_extension(device, "cl_nv_device_attribute_query");
     device->compiler_stalls_runs = is_pocl(device);
+    device->miscounts_launches = is_pocl(device);
+    device->maps_in_place = is_pocl(device) && device->info.is_cpu;
     device->slow_callbacks = nvidia;
     device->pins_host_memory = nvidia;
     device->fits_required_groups = nvidia;

@@ -24,8 +24,10 @@ struct device {
 
     // The driver's habits.
     bool compiler_stalls_runs;            // so programs are built in another process
+    bool miscounts_launches;              // so those of one kernel take turns
     bool slow_callbacks;                  // so events are polled
     bool pins_host_memory;                // and then transfers it faster, without blocking
+    bool maps_in_place;                   // so a buffer that stays mapped needs no transfers
     bool fits_required_groups;            // whatever limit it then reports for the kernel
     create_buffer_nv *create_host_buffer; // NULL unless kernels can write to host memory
 };

@@ -72,12 +72,24 @@ static cl_mem sub_buffer_new(cl_mem block, const struct buffer *buffer, struct s
     return opencl_check(error, "create a sub-buffer", status) ? part : NULL;
 }
 
+static cl_mem output_block_new(const struct prepared *prepared, struct workbench bench,
+                               struct status *status)
+{
+    if (!prepared->block_on_host)
+        return buffer_new(prepared, prepared->output_bytes, NULL, bench, status);
+    cl_int error;
+    const struct device *device = prepared->device;
+    cl_mem block = opencl_track(device->create_host_buffer(device->context, CL_MEM_READ_WRITE,
+                                                           MEM_LOCATION_HOST_NV | MEM_PINNED_NV,
+                                                           prepared->output_bytes, NULL, &error));
+    return opencl_check(error, "pin memory for the output", status) ? block : NULL;
+}
+
 static bool create_scratch(struct instance *instance, const struct prepared *prepared,
                            struct workbench bench, struct status *status)
 {
-    if (prepared->output_bytes && !prepared->block_is_staging &&
-        !(instance->buffers[OUTPUT_BLOCK] =
-              buffer_new(prepared, prepared->output_bytes, NULL, bench, status)))
+    if (prepared->output_bytes &&
+        !(instance->buffers[OUTPUT_BLOCK] = output_block_new(prepared, bench, status)))
         return false;
     for (buffer_id id = 0; id < prepared->buffer_count; id++) {
         const struct buffer *buffer = &prepared->buffers[id];
@@ -92,29 +104,44 @@ static bool create_scratch(struct instance *instance, const struct prepared *pre
     return true;
 }
 
+static char *map_for_good(cl_command_queue queue, cl_mem buffer, size_t size, struct status *status)
+{
+    cl_int error;
+    char *bytes = clEnqueueMapBuffer(queue, buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, size, 0,
+                                     NULL, NULL, &error);
+    return opencl_check(error, "map a buffer", status) ? bytes : NULL;
+}
+
+static bool open_windows(struct instance *instance, const struct prepared *prepared,
+                         cl_command_queue queue, struct status *status)
+{
+    for (size_t i = 0; i < prepared->copy_count; i++) {
+        buffer_id id = window_of(prepared, &prepared->copies[i]);
+        size_t size = id == OUTPUT_BLOCK ? prepared->output_bytes : prepared->buffers[id].size;
+        if (!instance->windows[id] &&
+            !(instance->windows[id] = map_for_good(queue, instance->buffers[id], size, status)))
+            return false;
+    }
+    if (prepared->block_on_host)
+        memset(instance->windows[OUTPUT_BLOCK], 0, prepared->output_bytes);
+    return true;
+}
+
 static bool create_staging(struct instance *instance, const struct prepared *prepared,
                            cl_command_queue queue, struct status *status)
 {
     size_t size = prepared->staging_bytes;
-    if (!size || !prepared->device->pins_host_memory) {
+    if (!size || !prepared->device->pins_host_memory || prepared->block_on_host) {
         instance->staging = calloc(size + 1, 1);
         return instance->staging || status_fail(status, STATUS_OUT_OF_MEMORY, "out of memory");
     }
     cl_int error;
-    const struct device *device = prepared->device;
     instance->pinned = opencl_track(
-        prepared->block_is_staging
-            ? device->create_host_buffer(device->context, CL_MEM_READ_WRITE,
-                                         MEM_LOCATION_HOST_NV | MEM_PINNED_NV, size, NULL, &error)
-            : clCreateBuffer(device->context, CL_MEM_ALLOC_HOST_PTR, size, NULL, &error));
-    if (!error)
-        instance->staging =
-            clEnqueueMapBuffer(queue, instance->pinned, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
-                               size, 0, NULL, NULL, &error);
-    if (!opencl_check(error, "pin memory for the outputs", status))
+        clCreateBuffer(prepared->device->context, CL_MEM_ALLOC_HOST_PTR, size, NULL, &error));
+    if (!opencl_check(error, "pin memory for the outputs", status) ||
+        !(instance->staging = map_for_good(queue, instance->pinned, size, status)))
         return false;
-    if (instance->staging)
-        memset(instance->staging, 0, size);
+    memset(instance->staging, 0, size);
     return true;
 }
 
@@ -134,16 +161,18 @@ struct instance *instance_new(const struct prepared *prepared, struct workbench 
                               struct status *status)
 {
     struct instance *instance =
-        calloc(1, sizeof(*instance) + prepared->buffer_count * sizeof(cl_mem) +
+        calloc(1, sizeof(*instance) + prepared->buffer_count * (sizeof(cl_mem) + sizeof(char *)) +
                       prepared->step_count * sizeof(cl_kernel));
     if (!instance) {
         status_set(status, STATUS_OUT_OF_MEMORY, "out of memory");
         return NULL;
     }
     instance->buffers = (cl_mem *)(instance + 1);
-    instance->kernels = (cl_kernel *)(instance->buffers + prepared->buffer_count);
+    instance->windows = (char **)(instance->buffers + prepared->buffer_count);
+    instance->kernels = (cl_kernel *)(instance->windows + prepared->buffer_count);
     board_note(bench.slot, prepared->id);
     bool made = create_scratch(instance, prepared, bench, status) &&
+                open_windows(instance, prepared, bench.queue, status) &&
                 create_staging(instance, prepared, bench.queue, status) &&
                 opencl_check(clFinish(bench.queue), "clear device memory", status);
     board_clear(bench.slot);
@@ -160,6 +189,10 @@ void instance_free(struct instance *instance, const struct prepared *prepared,
         free(instance->staging);
     else if (instance->staging)
         clEnqueueUnmapMemObject(queue, instance->pinned, instance->staging, 0, NULL, NULL);
+    for (size_t id = 0; id < prepared->buffer_count; id++)
+        if (instance->windows[id])
+            clEnqueueUnmapMemObject(queue, instance->buffers[id], instance->windows[id], 0, NULL,
+                                    NULL);
     clFinish(queue);
     for (size_t i = 0; i < prepared->step_count; i++)
         opencl_release_kernel(instance->kernels[i]);

@@ -21,6 +21,7 @@ daemon_libdevice_la_SOURCES = \
 	daemon/device/prepared.c daemon/device/prepared.h \
 	daemon/device/programs.c daemon/device/programs.h \
 	daemon/device/regions.c \
+	daemon/device/residency.c daemon/device/residency.h \
 	daemon/device/run.c daemon/device/run.h \
 	daemon/device/runs.c \
 	daemon/device/scheduler.c daemon/device/scheduler.h \
@@ -32,6 +33,7 @@ daemon_libdevice_la_SOURCES = \
 	daemon/device/tuner.c daemon/device/tuner.h \
 	daemon/device/tuning_cache.c daemon/device/tuning_cache.h \
 	daemon/device/tunings.c \
+	daemon/device/turns.c daemon/device/turns.h \
 	daemon/device/worker.c daemon/device/worker.h
 
 # The tests' OpenCL layer. -rpath makes libtool link a shared object that is not installed.

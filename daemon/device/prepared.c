@@ -9,6 +9,10 @@ enum { SMALL_OUTPUT_BYTES = 128 << 10 };
 // Up to this size, so do a kernel's writes across the bus.
 enum { TINY_OUTPUT_BYTES = 4 << 10 };
 
+// Where memory is shared, the executor copies this much of a run sooner than a driver's thread
+// would wake to do it.
+enum { MAX_COPIED_BYTES = 256 << 10 };
+
 // Setup dispatches bypass the scheduler, so they go one short piece at a time.
 static const double SETUP_PIECE_NS = 1e6;
 
@@ -54,11 +58,26 @@ static bool add_dispatch(struct prepared *prepared, struct dispatch dispatch)
     return args && dispatch.kernel && dispatch.node;
 }
 
+static bool host_copies(const struct prepared *prepared, buffer_id id, size_t size)
+{
+    if (id == OUTPUT_BLOCK && prepared->block_on_host)
+        return true;
+    return prepared->device->maps_in_place && prepared->copied_bytes + size <= MAX_COPIED_BYTES &&
+           (id == OUTPUT_BLOCK || prepared->buffers[id].kind == BUFFER_SCRATCH);
+}
+
 static void add_transfer(struct prepared *prepared, enum step_kind kind, buffer_id buffer,
                          size_t size, size_t place)
 {
-    if (size)
-        prepared->steps[prepared->step_count++] = step_for_transfer(kind, buffer, size, place);
+    if (!size)
+        return;
+    struct step step = step_for_transfer(kind, buffer, size, place);
+    if (host_copies(prepared, buffer, size)) {
+        prepared->copies[prepared->copy_count++] = step;
+        prepared->copied_bytes += size;
+    } else {
+        prepared->steps[prepared->step_count++] = step;
+    }
 }
 
 static size_t used_size(const struct plan *plan, buffer_id id)
@@ -95,9 +114,8 @@ static void add_downloads(struct prepared *prepared, const struct graph *graph,
                           const struct plan *plan)
 {
     size_t fetched = plan->output_bytes <= SMALL_OUTPUT_BYTES ? plan->output_bytes : 0;
-    prepared->block_is_staging = prepared->device->create_host_buffer && suits_host_memory(plan);
-    if (!prepared->block_is_staging)
-        add_transfer(prepared, STEP_DOWNLOAD_STAGED, OUTPUT_BLOCK, fetched, 0);
+    prepared->block_on_host = prepared->device->create_host_buffer && suits_host_memory(plan);
+    add_transfer(prepared, STEP_DOWNLOAD_STAGED, OUTPUT_BLOCK, fetched, 0);
     prepared->staging_bytes = fetched;
     for (size_t i = 0; i < plan->output_count; i++) {
         const struct plan_port *port = &plan->outputs[i];
@@ -121,14 +139,15 @@ static void add_downloads(struct prepared *prepared, const struct graph *graph,
 static bool copy_plan(struct prepared *prepared, const struct graph *graph, const struct plan *plan)
 {
     struct pool *pool = &prepared->pool;
-    size_t max_steps = plan->input_count + plan->dispatch_count + 2 * plan->output_count + 1;
-    prepared->steps = pool_alloc(pool, max_steps, sizeof(struct step));
+    size_t transfers = plan->input_count + 2 * plan->output_count + 1;
+    prepared->steps = pool_alloc(pool, transfers + plan->dispatch_count, sizeof(struct step));
+    prepared->copies = pool_alloc(pool, transfers, sizeof(struct step));
     prepared->outputs = pool_alloc(pool, plan->output_count, sizeof(struct output_route));
     prepared->programs = pool_alloc(pool, plan->program_count, sizeof(cl_program));
     prepared->constants = pool_alloc(pool, plan->buffer_count, sizeof(cl_mem));
     prepared->buffers = duplicate(pool, plan->buffers, plan->buffer_count * sizeof(struct buffer));
-    if (!prepared->steps || !prepared->outputs || !prepared->programs || !prepared->constants ||
-        !prepared->buffers)
+    if (!prepared->steps || !prepared->copies || !prepared->outputs || !prepared->programs ||
+        !prepared->constants || !prepared->buffers)
         return false;
     prepared->buffer_count = plan->buffer_count;
     for (size_t id = 0; id < plan->buffer_count; id++)
@@ -168,7 +187,7 @@ static bool run_setup(const struct prepared *prepared, const struct dispatch *di
         error = step_enqueue_kernel(&step, first, units, bench.queue, kernel, &event);
         if (opencl_track(event) && !(error = clWaitForEvents(1, &event)))
             step.unit_ns = (double)elapsed_ns(event, event) / (double)units;
-        opencl_release_event(event);
+        turn_release_event(step.turn, event);
     }
     opencl_release_kernel(kernel);
     if (opencl_check(error, "run it", status))

@@ -10,6 +10,7 @@
 struct instance {
     struct instance *next; // among the idle ones
     cl_mem *buffers;       // by buffer_id, for the scratch buffers that hold themselves
+    char **windows;        // likewise: where those that the host copies to or from stay mapped
     cl_kernel *kernels;    // by step
     cl_mem pinned;         // behind `staging`, where the driver gains by it
     char *staging;
@@ -34,7 +35,9 @@ struct prepared {
     size_t buffer_count;
     size_t output_bytes;
     size_t staging_bytes;
-    bool block_is_staging; // kernels write the output to host memory, which saves the download
+    bool block_on_host;  // kernels write the output across the bus, which saves the download
+    struct step *copies; // transfers that the host does itself, as a run starts or ends
+    size_t copy_count, copied_bytes;
     struct step *steps;
     size_t step_count, dispatch_count;
     size_t input_count, output_count;
@@ -94,7 +97,12 @@ static inline cl_mem bound_buffer(const struct prepared *prepared, const struct 
     const struct buffer *buffer = &prepared->buffers[id];
     if (!instance || buffer->kind != BUFFER_SCRATCH)
         return prepared->constants[id];
-    buffer_id holder = holder_of(buffer, id);
-    return holder == OUTPUT_BLOCK && prepared->block_is_staging ? instance->pinned
-                                                                : instance->buffers[holder];
+    return instance->buffers[holder_of(buffer, id)];
+}
+
+// The buffer whose window shows a copy's bytes, at their offset.
+static inline buffer_id window_of(const struct prepared *prepared, const struct step *copy)
+{
+    buffer_id id = copy->transfer.buffer;
+    return id == OUTPUT_BLOCK ? id : prepared->buffers[id].owner;
 }

@@ -33,6 +33,31 @@ static void choose_pieces(struct slice *slice, struct run *run, double budget_ns
     }
 }
 
+static void *host_side(const struct run *run, const struct step *step)
+{
+    return step->kind == STEP_DOWNLOAD_STAGED ? run->instance->staging + step->transfer.place
+                                              : run->ports[step->transfer.place];
+}
+
+static void do_copies(const struct run *run, bool inward)
+{
+    const struct prepared *graph = run->graph;
+    for (size_t i = 0; i < graph->copy_count; i++) {
+        const struct step *copy = &graph->copies[i];
+        char *window = run->instance->windows[window_of(graph, copy)] +
+                       graph->buffers[copy->transfer.buffer].offset;
+        if (inward && copy->kind == STEP_UPLOAD)
+            memcpy(window, host_side(run, copy), copy->transfer.size);
+        else if (!inward && copy->kind != STEP_UPLOAD)
+            memcpy(host_side(run, copy), window, copy->transfer.size);
+    }
+}
+
+void run_take_inputs(const struct run *run)
+{
+    do_copies(run, true);
+}
+
 static cl_int enqueue_piece(const struct run *run, struct piece *piece, cl_command_queue queue,
                             bool with_event)
 {
@@ -43,11 +68,10 @@ static cl_int enqueue_piece(const struct run *run, struct piece *piece, cl_comma
         return step_enqueue_kernel(step, piece->first, piece->units, queue,
                                    instance->kernels[step - run->graph->steps], event);
     buffer_id id = step->transfer.buffer;
-    void *host = step->kind == STEP_DOWNLOAD_STAGED ? instance->staging + step->transfer.place
-                                                    : run->ports[step->transfer.place];
-    return step_enqueue_transfer(
-        step, piece->first, piece->units, queue,
-        id ? bound_buffer(run->graph, instance, id) : instance->buffers[OUTPUT_BLOCK], host, event);
+    return step_enqueue_transfer(step, piece->first, piece->units, queue,
+                                 id ? bound_buffer(run->graph, instance, id)
+                                    : instance->buffers[OUTPUT_BLOCK],
+                                 host_side(run, step), event);
 }
 
 static bool is_kernel(const struct slice *slice, size_t index)
@@ -58,7 +82,7 @@ static bool is_kernel(const struct slice *slice, size_t index)
 static void release_events(struct slice *slice)
 {
     for (size_t i = 0; i < slice->count; i++)
-        opencl_release_event(slice->pieces[i].event);
+        turn_release_event(slice->pieces[i].step->turn, slice->pieces[i].event);
 }
 
 cl_int slice_enqueue(struct slice *slice, struct run *run, cl_command_queue queue, double budget_ns)
@@ -70,7 +94,8 @@ cl_int slice_enqueue(struct slice *slice, struct run *run, cl_command_queue queu
     cl_int error = CL_SUCCESS;
     for (size_t i = 0; i < slice->count && !error; i++) {
         bool inner = i > 0 && is_kernel(slice, i - 1) && is_kernel(slice, i + 1);
-        bool with_event = i + 1 == slice->count || (is_kernel(slice, i) && (run->timed || !inner));
+        bool with_event = i + 1 == slice->count || slice->pieces[i].step->turn ||
+                          (is_kernel(slice, i) && (run->timed || !inner));
         error = enqueue_piece(run, &slice->pieces[i], queue, with_event);
         opencl_track(slice->pieces[i].event);
     }
@@ -98,6 +123,8 @@ double slice_finish(struct slice *slice)
     bool all_timed = true;
     for (; is_kernel(slice, end); end++)
         all_timed &= slice->pieces[end].event != NULL;
+    // Turns give every kernel an event, but single readings are too noisy to follow for ever.
+    all_timed &= slice->run->timed || end - first <= 2;
 
     uint64_t ns =
         end > first ? elapsed_ns(slice->pieces[first].event, slice->pieces[end - 1].event) : 0;
@@ -123,6 +150,7 @@ void run_deliver(struct run *run)
 {
     const struct prepared *graph = run->graph;
     const char *staging = run->instance->staging;
+    do_copies(run, false);
     for (size_t i = 0; i < graph->output_count; i++) {
         const struct output_route *route = &graph->outputs[i];
         uint32_t rows = 0;

@@ -50,6 +50,9 @@ static inline bool run_is_enqueued(const struct run *run)
     return run->step == run->graph->step_count;
 }
 
+// For a run that has just got its instance: copies the inputs that need no transfer.
+void run_take_inputs(const struct run *run);
+
 // Enqueues about `budget_ns` of the run's next steps. On failure nothing of it is left in flight.
 cl_int slice_enqueue(struct slice *slice, struct run *run, cl_command_queue queue,
                      double budget_ns);

@@ -285,6 +285,7 @@ static void start_run(struct run *run, uint64_t now)
     run->queue_ns = now - run->arrival_ns;
     run->timed = run->step_ns || graph->runs < TIMED_RUNS;
     graph->runs += graph->runs < TIMED_RUNS;
+    run_take_inputs(run);
 }
 
 static void CL_CALLBACK on_complete(cl_event event, cl_int state, void *scheduler)
@@ -330,11 +331,17 @@ static void enqueue(struct scheduler *scheduler, struct run *run, uint64_t now)
     shares_charge(&scheduler->shares, run->flow, slice->kernel_ns + slice->transfer_ns);
 }
 
+bool scheduler_is_busy(const struct scheduler *scheduler)
+{
+    for (unsigned i = 0; i < scheduler->lane_count; i++)
+        if (scheduler->lanes[i].count)
+            return true;
+    return false;
+}
+
 static int64_t sleep_ns(const struct scheduler *scheduler, uint64_t now)
 {
-    bool busy = false;
-    for (unsigned i = 0; i < scheduler->lane_count; i++)
-        busy |= scheduler->lanes[i].count > 0;
+    bool busy = scheduler_is_busy(scheduler);
     int64_t quiet_ns = (int64_t)(now - scheduler->progress_ns);
     int64_t ns = busy ? MISSED_CALLBACK_NS : INT64_MAX;
     if (scheduler->device->slow_callbacks && quiet_ns < SPIN_NS)

@@ -48,6 +48,9 @@ void scheduler_submit(struct scheduler *scheduler, struct run *run, uint32_t uid
 void scheduler_cancel(struct scheduler *scheduler, uint64_t id);
 void scheduler_remove_connection(struct scheduler *scheduler, uint64_t connection);
 
+// Whether the device has work in flight.
+bool scheduler_is_busy(const struct scheduler *scheduler);
+
 // Collects what has completed and enqueues one more slice. Returns how long the caller may sleep
 // unless it is woken, in ns, or -1 for ever.
 int64_t scheduler_work(struct scheduler *scheduler);

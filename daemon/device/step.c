@@ -18,6 +18,7 @@ struct step step_for_dispatch(const struct dispatch *dispatch, const struct devi
         .kind = STEP_DISPATCH,
         .units = groups_along(dispatch, 0) * groups_along(dispatch, 1) * groups_along(dispatch, 2),
         .min_units = (uint64_t)device->compute_units * 2,
+        .turn = turn_for(dispatch->kernel),
         .dispatch = *dispatch,
     };
 }
@@ -72,8 +73,7 @@ cl_int step_enqueue_kernel(const struct step *step, uint64_t first, uint64_t uni
     const struct dispatch *dispatch = &step->dispatch;
     const size_t *local = dispatch->local;
     if (units == step->units)
-        return clEnqueueNDRangeKernel(queue, kernel, 3, NULL, dispatch->global, local, 0, NULL,
-                                      event);
+        return turn_launch(step->turn, queue, kernel, NULL, dispatch->global, local, event);
     size_t offset[3], global[3];
     for (int axis = 0; axis < 3; axis++) {
         uint64_t groups = groups_along(dispatch, axis);
@@ -82,7 +82,7 @@ cl_int step_enqueue_kernel(const struct step *step, uint64_t first, uint64_t uni
         first /= groups;
         units /= groups;
     }
-    return clEnqueueNDRangeKernel(queue, kernel, 3, offset, global, local, 0, NULL, event);
+    return turn_launch(step->turn, queue, kernel, offset, global, local, event);
 }
 
 cl_int step_enqueue_transfer(const struct step *step, uint64_t first, uint64_t units,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/device/device.h"
+#include "daemon/device/turns.h"
 #include "daemon/plan/plan.h"
 
 enum { TRANSFER_UNIT_BYTES = 256 << 10 };
@@ -17,6 +18,7 @@ struct step {
     uint64_t units;
     uint64_t min_units; // a smaller piece would leave the device half idle
     double unit_ns;     // what a unit is expected to take; 0 until it has been measured
+    struct turn *turn;  // of a dispatch, or NULL
     union {
         struct dispatch dispatch;
         struct {
@@ -33,7 +35,7 @@ struct step step_for_transfer(enum step_kind kind, buffer_id buffer, size_t size
 // How many units, from `first` on, make the next piece. It is at least 1, even with no budget.
 uint64_t step_piece(const struct step *step, uint64_t first, double budget_ns);
 
-// For a piece from step_piece. `event` may be NULL.
+// For a piece from step_piece. `event` may be NULL unless the step has a turn.
 cl_int step_enqueue_kernel(const struct step *step, uint64_t first, uint64_t units,
                            cl_command_queue queue, cl_kernel kernel, cl_event *event);
 cl_int step_enqueue_transfer(const struct step *step, uint64_t first, uint64_t units,

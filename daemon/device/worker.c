@@ -13,9 +13,11 @@
 #include "daemon/base/log.h"
 #include "daemon/base/util.h"
 #include "daemon/device/compiler.h"
+#include "daemon/device/residency.h"
 #include "daemon/device/state.h"
 #include "daemon/graph/unpack.h"
 #include "proto/frame.h"
+#include "proto/vigil.h"
 
 enum { CHORE_THREAD, TUNING_THREAD, FIRST_PREPARING_THREAD, MAX_PREPARING_THREADS = 14 };
 enum { TIMER_SLACK_NS = 5000, TIDY_AFTER_NS = 2000000000 };
@@ -60,6 +62,8 @@ static bool start(const Armcld__Worker__Start *command, struct status *status)
         return status_fail(status, STATUS_NO_DEVICE, "the worker cannot start: %m");
     if (!device_open(&worker.device, command->device ? command->device : "", status))
         return false;
+    if (worker.device.miscounts_launches)
+        turns_enforce();
     programs_init(&worker.programs, &worker.device, &worker.cache);
     worker.chore_bench = (struct workbench){device_new_queue(&worker.device, status),
                                             board_thread_slot(CHORE_THREAD)};
@@ -120,6 +124,8 @@ static void tidy(struct task *task, unsigned thread)
 {
     (void)task, (void)thread;
     put_compiler_away();
+    if (worker.device.compiler_stalls_runs)
+        release_compiler_pages();
 #ifdef __GLIBC__
     malloc_trim(0);
 #endif
@@ -158,13 +164,21 @@ static void serve(void)
     // The default slack of 50 µs would be added to each poll of an event.
     prctl(PR_SET_TIMERSLACK, TIMER_SLACK_NS);
     struct pollfd watched[] = {{WORKER_SOCKET_FD, POLLIN, 0}, {wake_fd, POLLIN, 0}};
+    struct vigil for_command = {.brief_ns = BRIEF_PAUSE_NS},
+                 for_device = {.brief_ns = BRIEF_ANSWER_NS};
     for (;;) {
         for (const Armcld__Worker__Command *command; (command = next_command());)
             obey(command);
         int64_t ns = tidy_when_due(scheduler_work(&worker.scheduler));
+        // Where the scheduler polls the device, it says for itself how often.
+        if (ns && !worker.device.slow_callbacks &&
+            vigil_polls(scheduler_is_busy(&worker.scheduler) ? &for_device : &for_command))
+            ns = 0;
         struct timespec timeout = {(time_t)(ns / 1000000000), (long)(ns % 1000000000)};
         if (ppoll(watched, COUNT_OF(watched), ns < 0 ? NULL : &timeout, NULL) <= 0)
             continue;
+        vigil_end(&for_command);
+        vigil_end(&for_device);
         if (watched[1].revents)
             collect_tasks();
         if (watched[0].revents && frame_receive(&reader, WORKER_SOCKET_FD) <= 0)

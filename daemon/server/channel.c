@@ -3,15 +3,24 @@
 #include <errno.h>
 
 #include "daemon/base/table.h"
+#include "proto/vigil.h"
 
 static TAILQ_HEAD(, channel) due_channels = TAILQ_HEAD_INITIALIZER(due_channels);
 static uv_prepare_t before_sleep;
+static uv_idle_t awake; // while it is active, the loop polls
+static struct vigil for_request, for_worker;
+static bool (*awaits_worker)(void);
 
 static void clear_due(struct channel *channel)
 {
     if (channel->due)
         TAILQ_REMOVE(&due_channels, channel, link);
     channel->due = false;
+}
+
+static void on_awake(uv_idle_t *handle)
+{
+    (void)handle;
 }
 
 static void on_before_sleep(uv_prepare_t *handle)
@@ -22,10 +31,20 @@ static void on_before_sleep(uv_prepare_t *handle)
         channel->serve(channel);
         clear_due(channel);
     }
+    if (vigil_polls(awaits_worker() ? &for_worker : &for_request))
+        uv_idle_start(&awake, on_awake);
+    else
+        uv_idle_stop(&awake);
 }
 
-void channels_start(void)
+void channels_start(bool (*has_calls)(void))
 {
+    awaits_worker = has_calls;
+    if (vigil_has_spare_cores()) {
+        for_request.brief_ns = BRIEF_PAUSE_NS;
+        for_worker.brief_ns = BRIEF_ANSWER_NS;
+    }
+    uv_idle_init(uv_default_loop(), &awake);
     uv_prepare_init(uv_default_loop(), &before_sleep);
     uv_prepare_start(&before_sleep, on_before_sleep);
 }
@@ -33,6 +52,8 @@ void channels_start(void)
 static void on_poll(uv_poll_t *poll, int error, int events)
 {
     struct channel *channel = CONTAINER_OF(poll, struct channel, poll);
+    vigil_end(&for_request);
+    vigil_end(&for_worker);
     if (error || (events & UV_PRIORITIZED)) {
         channel->broken = true;
     } else if (events & UV_READABLE) {

@@ -22,7 +22,8 @@ struct channel {
     TAILQ_ENTRY(channel) link;
 };
 
-void channels_start(void);
+// `has_calls` says whether the worker owes an answer, which the loop may poll for.
+void channels_start(bool (*has_calls)(void));
 
 bool channel_open(struct channel *channel, int fd, void (*serve)(struct channel *));
 // The descriptor is the caller's again at once, and the channel's memory when `closed` is called.

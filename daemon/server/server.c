@@ -228,7 +228,7 @@ int server_run(const struct server_options *given)
         return EXIT_FAILURE;
     }
     start_watchdog();
-    channels_start();
+    channels_start(supervisor_has_calls);
     jobs_start();
     reports_start();
     preloads_update();

@@ -182,7 +182,7 @@ static void set_up(void)
     config.limits[LIMIT_MODEL_BYTES] = config.limits[LIMIT_SOURCE_BYTES] = 1 << 22;
     config.limits[LIMIT_REGIONS] = config.limits[LIMIT_GRAPHS] = 4;
     config.limits[LIMIT_REGION_BYTES] = 1 << 22;
-    channels_start();
+    channels_start(supervisor_has_calls);
     jobs_start();
     reports_start();
 }

@@ -30,12 +30,14 @@ static void *open_when_let_go(void *gate)
     return NULL;
 }
 
-static void trace(cl_command_queue queue, const char *name, const size_t *offset)
+static void trace(cl_command_queue queue, const char *name, const size_t *offset,
+                  cl_uint wait_count)
 {
     int fd = open_in_folder("trace", O_WRONLY | O_APPEND);
     if (fd < 0)
         return;
-    dprintf(fd, "%s %p %d\n", name, (void *)queue, offset && (offset[0] || offset[1] || offset[2]));
+    dprintf(fd, "%s %p %u %d\n", name, (void *)queue, wait_count,
+            offset && (offset[0] || offset[1] || offset[2]));
     close(fd);
 }
 
@@ -55,7 +57,7 @@ static cl_int enqueue_kernel(cl_command_queue queue, cl_kernel kernel, cl_uint r
     pthread_t thread;
     if (has_signal("hold") && pthread_create(&thread, NULL, open_when_let_go, block(queue)) == 0)
         pthread_detach(thread);
-    trace(queue, name, offset);
+    trace(queue, name, offset, wait_count);
     if (kernel_is_named(kernel, "SKIP_KERNEL") && !has_signal("skip_none"))
         return next.clEnqueueMarkerWithWaitList(queue, wait_count, waits, event);
     return next.clEnqueueNDRangeKernel(queue, kernel, rank, offset, global, local, wait_count,

@@ -1,0 +1,24 @@
+// Waking a process takes longer than a small run does. So a wait whose last turn was brief is spent
+// polling. Any other sleeps from its start: slow models and idle processes use no CPU.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+// What counts as brief.
+enum { BRIEF_ANSWER_NS = 1000000, BRIEF_PAUSE_NS = 150000 };
+
+// One kind of wait. All but `brief_ns` starts as zeros.
+struct vigil {
+    uint64_t brief_ns;
+    uint64_t begun_ns; // 0 between waits
+    uint64_t resting_until_ns;
+    bool was_brief;
+};
+
+// Begins the wait if need be. True if the caller should look again without sleeping.
+bool vigil_polls(struct vigil *vigil);
+void vigil_end(struct vigil *vigil);
+
+// Whether the client and the server may poll too. With few cores only the worker gains by it.
+bool vigil_has_spare_cores(void);
