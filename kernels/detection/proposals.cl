@@ -5,6 +5,11 @@
 #include "kernels/detection/group.h"
 #include "kernels/detection/ranked_nms.h"
 #include "kernels/detection/ranking.h"
+#if MATRIX
+#include "kernels/detection/matrix_nms.h"
+#else
+#include "kernels/detection/batch_nms.h"
+#endif
 
 struct candidates {
     struct encoding scores, deltas, anchors, image_info;
@@ -35,6 +40,24 @@ static bool passes_size_test(float4 box, float2 image, float min_side, bool nnap
     return (nnapi ? side > min_side : side >= min_side) && centre.x < image.x && centre.y < image.y;
 }
 
+#if GROUP == SORT_TILE
+// With an item for each entry, merging by binary search takes a third of the steps of a network.
+static void sort_descending(local ulong *entries, int size)
+{
+    for (int run = 1; run < size; run *= 2) {
+        int item = ITEM & (size - 1), larger = 0;
+        ulong entry = entries[item];
+        local const ulong *other = entries + ((item ^ run) & -run);
+        for (int step = run / 2; step > 0; step /= 2)
+            larger += other[larger + step - 1] > entry ? step : 0;
+        larger += other[larger] > entry;
+        SYNC();
+        if (ITEM < size)
+            entries[(item & ~run) + larger] = entry;
+        SYNC();
+    }
+}
+#else
 static void sort_descending(local ulong *entries, int size)
 {
     for (int span = 2; span <= size; span *= 2) {
@@ -51,6 +74,7 @@ static void sort_descending(local ulong *entries, int size)
         }
     }
 }
+#endif
 
 // A box that NMS must not keep is stored as NaN. Under nnapi a small one still takes up its rank.
 GROUP_KERNEL void decode_and_sort(global const void *scores, global const void *deltas,
@@ -66,7 +90,7 @@ GROUP_KERNEL void decode_and_sort(global const void *scores, global const void *
                            load_real(image_info, 2 * image, job.image_info));
 
     FOR_SHARED (i, tile_size) {
-        ulong entry = 0;
+        ulong entry = make_entry(0, first + i); // the padding ranks last
         if (i < count) {
             int candidate = first + i;
             int cell = candidate / job.anchor_count;

@@ -258,6 +258,18 @@ def proposal_cases(rng):
     # Just enough for a merge and a second window.
     yield proposal_case(rng, "QASYMM8", (1, 13, 20, 4), pre_nms_top_n=560, iou_threshold=0.2)
 
+    # Each box is too close to the next alone, so every choice hangs on the one before.
+    limits = {"pre_nms_top_n": -1, "post_nms_top_n": -1, "iou_threshold": 0.5, "min_size": 0}
+    chain = make_proposal_case(
+        "F32",
+        np.linspace(1, 0.1, 2500).reshape(1, 1, -1, 1),
+        np.zeros((1, 1, 2500, 4)),
+        np.array([[0, 0, 63, 63]]),
+        [[100, 50000]],
+        **limits,
+    )
+    yield {**chain, "large": True}
+
     for dtype, shape, pre, post, threshold, convention in (
         ("F32", (2, 38, 50, 9), 6000, 300, 0.7, "caffe2"),
         ("QASYMM8", (2, 37, 51, 9), 6000, 2000, 0.3, "nnapi"),

@@ -166,7 +166,7 @@ static void lower(const struct node *node, struct plan *plan)
     struct lowering job = {
         .node = node,
         .plan = plan,
-        .group = nms_group_size(plan, GREEDY_GROUP),
+        .group = nms_group_size(plan, nms_variant(plan, NULL, NULL), GREEDY_GROUP),
         .table =
             {
                 .rows = (int32_t)dims[0],

@@ -51,10 +51,14 @@ static inline bool is_nnapi(Armcld__V1__Convention convention)
     return convention == ARMCLD__V1__CONVENTION__CONVENTION_NNAPI;
 }
 
+extern const struct variant variant_nms_matrix;
 extern const struct variant *const nms_variants[];
 
-// Picks a variant, and returns its work-group size: a power of two, at most `most`.
-size_t nms_group_size(struct plan *plan, size_t most);
+// Picks a variant. A caller's own one, or NULL, goes before or after the shared ones.
+const struct variant *nms_variant(struct plan *plan, const struct variant *first,
+                                  const struct variant *last);
+// A power of two, at most `most`.
+size_t nms_group_size(const struct plan *plan, const struct variant *variant, size_t most);
 
 // A buffer that the first step writes and the later ones update.
 static inline struct arg step_state(buffer_id buffer, bool first_step)

@@ -180,7 +180,7 @@ static void lower(const struct node *node, struct plan *plan)
     struct lowering job = {
         .node = node,
         .plan = plan,
-        .group = nms_group_size(plan, GREEDY_GROUP),
+        .group = nms_group_size(plan, nms_variant(plan, NULL, NULL), GREEDY_GROUP),
         .images = (size_t)inputs[SCORES]->shape.dims[0],
         .detector = describe(node),
     };

@@ -12,6 +12,12 @@ enum {
     // NMS often ends early in the ranking, so its windows start small and grow.
     FIRST_WINDOW_BATCHES = 4,
     WINDOW_GROWTH = 4,
+    // As in kernels/detection/matrix_nms.h.
+    MATRIX_TILE = 128,
+    // Each image's matrix takes up to 4.5 MiB, and keeps this many compute units busy for as long
+    // as one of them would need without it.
+    MAX_MATRIX_IMAGES = 8,
+    UNITS_FOR_A_MATRIX = 24,
 };
 
 // As in kernels/detection/proposals.cl and ranked_nms.h.
@@ -41,6 +47,7 @@ struct sizes {
     size_t group, merge_group;
     int merge_ways;
     int batch, max_window;
+    bool matrix;
 };
 
 struct lowering {
@@ -104,18 +111,28 @@ static bool check(struct node *node, struct status *status)
     return true;
 }
 
-static struct sizes choose_sizes(struct plan *plan)
+static struct sizes choose_sizes(struct plan *plan, int64_t images)
 {
     // Groups above 256 items use 24 KB of local memory, the others 12.
-    size_t group = nms_group_size(plan, plan->device.local_memory_bytes >= 32768 ? 1024 : 256);
+    bool roomy = plan->device.local_memory_bytes >= 32768;
+    const struct variant *matrix =
+        roomy && images <= MAX_MATRIX_IMAGES ? &variant_nms_matrix : NULL;
+    bool matrix_pays =
+        !plan->device.is_cpu && plan->device.compute_units >= images * UNITS_FOR_A_MATRIX;
+    const struct variant *variant = nms_variant(plan, matrix_pays ? matrix : NULL, matrix);
+    size_t group = nms_group_size(plan, variant, roomy ? 1024 : 256);
     // Merging waits for memory, and more of its groups fit on the device at once if they are small.
     size_t merge_group = (size_t)min64((int64_t)group, 256);
     if (group == 1)
         return (struct sizes){group, merge_group, .merge_ways = 2, .batch = 32, .max_window = 2048};
     // On a large GPU a launch costs more than a merge's extra searches.
     if (group > 256)
-        return (struct sizes){group, merge_group, .merge_ways = 32, .batch = 128,
-                              .max_window = 4096};
+        return (struct sizes){group,
+                              merge_group,
+                              .merge_ways = 32,
+                              .batch = 128,
+                              .max_window = variant == matrix ? 8192 : 4096,
+                              .matrix = variant == matrix};
     return (struct sizes){group, merge_group, .merge_ways = 8, .batch = 128, .max_window = 2048};
 }
 
@@ -208,26 +225,53 @@ static buffer_id rank_candidates(const struct lowering *job)
     return sorted;
 }
 
+// In uint4s, for each image.
+static int64_t matrix_size(const struct lowering *job)
+{
+    int64_t band = (int64_t)job->sizes.group;
+    int64_t bands = divide_up(min64(job->nms.ranked, job->sizes.max_window), band);
+    return bands * (bands + 1) / 2 * band * band / MATRIX_TILE;
+}
+
+static buffer_id compare_window(const struct lowering *job, buffer_id ranked, struct nms nms)
+{
+    buffer_id matrix = scratch_per_image(job->plan, job->images, matrix_size(job), 16);
+    size_t tiles = (size_t)divide_up(nms.size, MATRIX_TILE);
+    plan_dispatch(job->plan,
+                  (struct dispatch){.program = job->program,
+                                    .kernel = "nms_compare",
+                                    .args = ARGS(READS(ranked), READS(job->boxes),
+                                                 READS(nms.start ? job->kept_counts : 0),
+                                                 WRITES(matrix), VALUE(nms), INT(matrix_size(job))),
+                                    .global = {tiles * MATRIX_TILE, (size_t)job->images, tiles},
+                                    .local = {MATRIX_TILE}});
+    return matrix;
+}
+
 static void suppress(const struct lowering *job, buffer_id ranked)
 {
+    const struct sizes *sizes = &job->sizes;
     buffer_id running =
-        scratch_per_image(job->plan, job->images, job->sizes.max_window / 32, sizeof(uint32_t));
+        scratch_per_image(job->plan, job->images, sizes->max_window / 32, sizeof(uint32_t));
     struct nms nms = job->nms;
-    int window = FIRST_WINDOW_BATCHES * job->sizes.batch;
+    int64_t window = sizes->matrix
+                         ? divide_up(nms.ranked, max64(divide_up(nms.ranked, sizes->max_window), 1))
+                         : FIRST_WINDOW_BATCHES * (int64_t)sizes->batch;
     for (; nms.start < nms.ranked; nms.start += nms.size) {
         bool first = nms.start == 0;
         nms.size = (int32_t)min64(window, nms.ranked - nms.start);
         if (!first)
-            dispatch_per_image(job, "nms_sieve", divide_up(nms.size, job->sizes.batch),
-                               job->sizes.group,
+            dispatch_per_image(job, "nms_sieve", divide_up(nms.size, sizes->batch), sizes->group,
                                ARGS(READS(ranked), READS(job->boxes), READS(job->kept_boxes),
                                     READS(job->kept_counts), WRITES(running), VALUE(nms)));
-        dispatch_per_image(job, "nms_resolve", 1, job->sizes.group,
-                           ARGS(READS(ranked), READS(job->boxes), READS(first ? 0 : running),
-                                step_state(job->kept_boxes, first),
-                                step_state(job->kept_candidates, first),
-                                step_state(job->kept_counts, first), VALUE(nms)));
-        window = (int)min64((int64_t)window * WINDOW_GROWTH, job->sizes.max_window);
+        struct arg matrix = sizes->matrix ? READS(compare_window(job, ranked, nms)) : NO_ARG;
+        dispatch_per_image(
+            job, sizes->matrix ? "nms_settle" : "nms_resolve", 1, sizes->group,
+            ARGS(READS(ranked), READS(job->boxes), READS(first ? 0 : running),
+                 step_state(job->kept_boxes, first), step_state(job->kept_candidates, first),
+                 step_state(job->kept_counts, first), VALUE(nms), matrix, INT(matrix_size(job))));
+        if (!sizes->matrix)
+            window = min64(window * WINDOW_GROWTH, sizes->max_window);
     }
 }
 
@@ -238,15 +282,16 @@ static void lower(const struct node *node, struct plan *plan)
     struct lowering job = {
         .node = node,
         .plan = plan,
-        .sizes = choose_sizes(plan),
+        .sizes = choose_sizes(plan, node->inputs[SCORES]->shape.dims[0]),
         .images = node->inputs[SCORES]->shape.dims[0],
         .candidates = describe_candidates(node),
     };
     job.program = plan_program(plan, "detection/proposals.cl",
                                "-DGROUP=%zu -DSORT_TILE=%d -DMERGE_ENTRIES=%d -DMERGE_GROUP=%zu "
-                               "-DBATCH=%d -DMAX_WINDOW=%d %s",
+                               "-DBATCH=%d -DMAX_WINDOW=%d -DMATRIX=%d %s",
                                job.sizes.group, SORT_TILE, MERGE_ENTRIES, job.sizes.merge_group,
-                               job.sizes.batch, job.sizes.max_window, exact_math_options(plan));
+                               job.sizes.batch, job.sizes.max_window, job.sizes.matrix,
+                               exact_math_options(plan));
     // IoU > t where intersection > areas * t / (1 + t). The margins cover the rounding of both.
     float share = params->iou_threshold / (1 + params->iou_threshold);
     job.nms = (struct nms){

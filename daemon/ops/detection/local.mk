@@ -10,6 +10,7 @@ daemon_libcore_la_SOURCES += \
 	daemon/ops/detection/roi_align.c
 
 KERNELS += \
+	kernels/detection/batch_nms.h \
 	kernels/detection/box_nms.cl \
 	kernels/detection/boxes.cl \
 	kernels/detection/elements.h \
@@ -17,6 +18,7 @@ KERNELS += \
 	kernels/detection/geometry.h \
 	kernels/detection/greedy_nms.h \
 	kernels/detection/group.h \
+	kernels/detection/matrix_nms.h \
 	kernels/detection/postprocess.cl \
 	kernels/detection/proposals.cl \
 	kernels/detection/ranked_nms.h \
