@@ -59,15 +59,31 @@ INLINE uint4 transpose_bytes(uint4 m)
                    pick_bytes(high01, high23, 0x5410), pick_bytes(high01, high23, 0x7632));
 }
 
-// (a * b + c) >> 31, which must fit in 32 bits.
-INLINE int multiply_add_high(int a, int b, long c)
+#if PTX
+// NVIDIA has no unaligned loads. This gives the first `count` of four bytes, from the aligned words
+// that hold them, or `otherwise` if there are none. Without branches, many can be in flight.
+INLINE uint load_unaligned(const __global uchar *from, int count, uint otherwise)
+{
+    int skew = (size_t)from % 4;
+    const __global uint *words = (const __global uint *)(from - skew);
+    uint low = count > 0 ? words[0] : otherwise;
+    uint high = skew + min(count, 4) > 4 ? words[1] : otherwise;
+    return pick_bytes(low, high, 0x3210 + 0x1111 * skew);
+}
+#endif
+
+// a * b + c
+INLINE long multiply_add_wide(int a, int b, long c)
 {
 #if PTX
-    // Left to itself, the compiler multiplies all 64 bits.
-    __asm__("mad.wide.s32 %0, %1, %2, %0;" : "+l"(c) : "r"(a), "r"(b));
-    return (int)(c >> 31);
+    // Only in this form does it become one instruction.
+    __asm__("{.reg .b32 low, high; mov.b64 {low, high}, %0; mad.lo.cc.s32 low, %1, %2, low;"
+            "madc.hi.s32 high, %1, %2, high; mov.b64 %0, {low, high};}"
+            : "+l"(c)
+            : "r"(a), "r"(b));
+    return c;
 #else
-    return (int)(((long)a * b + c) >> 31);
+    return (long)a * b + c;
 #endif
 }
 
@@ -126,6 +142,15 @@ INLINE short16 interleave(short16 a, short16 b, int side)
                                           11, 27);
 }
 
+// Pairs of a's and b's bytes. Side 0 has the low eight of each.
+INLINE uchar16 interleave_bytes(uchar16 a, uchar16 b, int side)
+{
+    return side ? __builtin_shufflevector(a, b, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14,
+                                          30, 15, 31)
+                : __builtin_shufflevector(a, b, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7,
+                                          23);
+}
+
 // The low bytes of lanes that fit in 16 bits, in the order of interleave's sides.
 INLINE uchar16 pack_interleaved(int8 side0, int8 side1)
 {
@@ -154,6 +179,13 @@ INLINE int4 matrix_tile(uint4 a, uint2 b, int4 sum)
                      : "+r"(s0), "+r"(s1), "+r"(s2), "+r"(s3)
                      : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y));
     return (int4)(s0, s1, s2, s3);
+}
+
+// The value of the lane whose number differs from this one's by `bits`. All of the warp take part.
+INLINE uint exchange_in_warp(uint value, int bits)
+{
+    __asm__ volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+r"(value) : "r"(bits));
+    return value;
 }
 
 // Four 8x16-byte matrices; each lane of the warp points to one row.

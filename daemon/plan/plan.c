@@ -186,7 +186,8 @@ static bool usable(const struct plan *plan, const struct variant *variant)
 
 bool plan_may_merge_with(const struct plan *plan, const struct variant *variant)
 {
-    return usable(plan, variant) && !plan->options.preferred_variants.count &&
+    struct name_list preferred = plan->options.preferred_variants;
+    return usable(plan, variant) && (!preferred.count || listed(preferred, variant->name)) &&
            !plan->options.tuning.separate_layers;
 }
 

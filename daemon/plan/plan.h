@@ -145,8 +145,8 @@ program_id plan_program(struct plan *plan, const char *source, const char *optio
 // Copies the arguments. A dispatch with an empty range is left out.
 void plan_dispatch(struct plan *plan, struct dispatch dispatch);
 
-// Whether a kernel for several layers may take the variant: it can be used, and neither the client
-// nor the tuner wants the layers apart.
+// Whether a variant that computes several layers can be used, and neither the client nor the tuner
+// wants others.
 bool plan_may_merge_with(const struct plan *plan, const struct variant *variant);
 
 // Picks from the variants that fit a node, given best first. NULL entries are skipped. It fails the

@@ -158,15 +158,14 @@ GROUP_KERNEL void nms_settle(global const ulong *ranked, global const float4 *bo
     matrix += image * matrix_size;
     for (int first = 0; first < job.size && count < room; first += GROUP) {
         int size = min(job.size - first, GROUP);
+        global const uint4 *row = matrix + matrix_index(first + ITEM, first / TILE);
+        int last_tile = ITEM < size ? ITEM / TILE : -1;
         uint4 earlier[BAND_TILES];
 #pragma unroll
         for (int tile = 0; tile < BAND_TILES; tile++)
-            earlier[tile] = ITEM < size && tile <= ITEM / TILE
-                                ? matrix[matrix_index(first + ITEM, first / TILE + tile)]
-                                : (uint4)0;
-        global const uint *own_words =
-            (global const uint *)&matrix[matrix_index(first + ITEM, (first + ITEM) / TILE)];
-        bool barred = ITEM < size && own_words[ITEM % TILE / 32] >> ITEM % 32 & 1;
+            earlier[tile] = tile <= last_tile ? row[tile * GROUP] : (uint4)0;
+        uint own_word =
+            ITEM < size ? ((global const uint *)&row[last_tile * GROUP])[ITEM % TILE / 32] : ~0U;
         if (ITEM < BAND_WORDS) {
             bool sieved = job.start && 32 * ITEM < size;
             state.struck.words[ITEM] =
@@ -177,7 +176,7 @@ GROUP_KERNEL void nms_settle(global const ulong *ranked, global const float4 *bo
         SYNC();
         strike_band(&state, matrix, first, size, count);
         SYNC();
-        bool eligible = ITEM < size && !(state.struck.words[ITEM / 32] >> ITEM % 32 & 1) && !barred;
+        bool eligible = !((own_word | state.struck.words[ITEM / 32]) >> ITEM % 32 & 1);
         count +=
             list_kept(&state, &state.kept[settle_band(&state, earlier, eligible)], first, count);
     }

@@ -13,6 +13,12 @@ struct depthwise {
     int weight_zero_point;
 };
 
+// The first of `count` outputs, `dilation` apart, that make up a tile.
+INLINE int first_of_tile(uint tile, int count, uint dilation)
+{
+    return dilation == 1 ? tile * count : tile / dilation * dilation * count + tile % dilation;
+}
+
 #if REAL
 #include "kernels/linear/real.h"
 

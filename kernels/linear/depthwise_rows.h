@@ -20,7 +20,12 @@ struct input_row {
 
 INLINE pixel load_pixel(const __global element *from, bool inside, int valid, struct depthwise d)
 {
-    return (inside ? as_uint(load_bytes(from, valid)) : d.fill) ^ d.flip;
+
+#if PTX && !ALIGNED
+    return load_unaligned(from, inside ? valid : 0, d.fill);
+#else
+    return inside ? as_uint(load_bytes(from, valid)) : d.fill;
+#endif
 }
 
 // The words from `first` on, by channel. Those from `count` on are 0.
@@ -40,12 +45,24 @@ INLINE struct filter_row load_filter_row(const __global packed_weights *weights,
     return row;
 }
 
-INLINE struct input_row input_row_of(const pixel pixels[PIXELS], struct depthwise d)
+INLINE int4 zero_point_share(const uint4 taps[GROUPS], struct depthwise d)
 {
+    int4 sum = 0;
+    UNROLL for (int g = 0; g < GROUPS; g++)
+    {
+        uint ones = SIZE - 4 * g >= 4 ? 0x01010101 : 0x01010101 >> 8 * (4 * g + 4 - SIZE);
+        sum = dot4_lanes(taps[g], (uint4)ones, sum);
+    }
+    return WEIGHT_ZERO_POINT ? sum * d.weight_zero_point : (int4)0;
+}
+
+INLINE struct input_row input_row_of(const pixel *loaded, struct depthwise d)
+{
+    uint pixels[PIXELS];
+    UNROLL for (int i = 0; i < PIXELS; i++) pixels[i] = loaded[i] ^ d.flip;
     struct input_row row;
     UNROLL for (int c = 0; c < COLUMNS; c++)
     {
-        int4 sum = 0;
         UNROLL for (int g = 0; g < GROUPS; g++)
         {
             uint4 a = by_channel(pixels, 4 * g, PIXELS), b = by_channel(pixels, 4 * g + 4, PIXELS);
@@ -54,10 +71,8 @@ INLINE struct input_row input_row_of(const pixel pixels[PIXELS], struct depthwis
                 c == 0 ? a
                        : (uint4)(pick_bytes(a.x, b.x, digits), pick_bytes(a.y, b.y, digits),
                                  pick_bytes(a.z, b.z, digits), pick_bytes(a.w, b.w, digits));
-            uint ones = SIZE - 4 * g >= 4 ? 0x01010101 : 0x01010101 >> 8 * (4 * g + 4 - SIZE);
-            sum = dot4_lanes(row.taps[c][g], (uint4)ones, sum);
         }
-        row.zero_point_share[c] = WEIGHT_ZERO_POINT ? sum * d.weight_zero_point : (int4)0;
+        row.zero_point_share[c] = zero_point_share(row.taps[c], d);
     }
     return row;
 }
@@ -93,7 +108,7 @@ INLINE struct filter_row load_filter_row(const __global packed_weights *weights,
     return row;
 }
 
-INLINE struct input_row input_row_of(const pixel pixels[PIXELS], struct depthwise d)
+INLINE struct input_row input_row_of(const pixel *pixels, struct depthwise d)
 {
     struct input_row row;
     UNROLL for (int i = 0; i < PIXELS; i++) row.pixels[i] = pixels[i];
@@ -109,3 +124,31 @@ INLINE values accumulate(values sum, const struct input_row *row, const struct f
 }
 
 #endif
+
+#define PENDING ((SIZE + STRIDE - 1) / STRIDE)
+
+// Going down an image, each input row is loaded once and added to every output row that it touches.
+struct strip {
+    struct filter_row filter[SIZE];
+    values sums[PENDING][COLUMNS]; // of unfinished output rows, the oldest first
+};
+
+// The input row is row `position` of the oldest output's window.
+INLINE void strip_add(struct strip *strip, const struct input_row *row, int position, values start)
+{
+    UNROLL for (int i = 0; i < PENDING * COLUMNS; i++)
+    {
+        int tap = position - i / COLUMNS * STRIDE;
+        values *sum = &strip->sums[i / COLUMNS][i % COLUMNS];
+        if (tap >= 0)
+            *sum = accumulate(tap ? *sum : start, row, &strip->filter[tap], i % COLUMNS);
+    }
+}
+
+// Removes a column's oldest sums.
+INLINE values strip_take(struct strip *strip, int column)
+{
+    values oldest = strip->sums[0][column];
+    UNROLL for (int i = 1; i < PENDING; i++) strip->sums[i - 1][column] = strip->sums[i][column];
+    return oldest;
+}

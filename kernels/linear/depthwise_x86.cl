@@ -74,8 +74,7 @@ __kernel void depthwise_x86(__global uchar *restrict output, const __global ucha
                             struct depthwise d, struct stage stage)
 {
     int output_y = get_global_id(1), image = get_global_id(2);
-    int phase = (uint)get_global_id(0) % d.dilation_x;
-    int first_x = (uint)get_global_id(0) / d.dilation_x * d.dilation_x * SEGMENT + phase;
+    int first_x = first_of_tile(get_global_id(0), SEGMENT, d.dilation_x);
     int count = min(SEGMENT, (d.output_width - first_x - 1) / d.dilation_x + 1);
 
     const __global uchar *rows[SIZE];

@@ -5,6 +5,17 @@
 #include "kernels/linear/product.h"
 #include "kernels/linear/requantize.h"
 
+// Sixteen steps of k. Past the end, the last again.
+INLINE void load_operands(uint words[ROWS][WORDS], uint4 weights[WORDS][QUADS],
+                          const __global uchar *a, const __global uint4 *b, struct product p,
+                          const struct place rows[ROWS], int k)
+{
+    k = min(k, p.padded_depth - 16);
+    load_rows(words, a, p, rows, k);
+    UNROLL for (int i = 0; i < WORDS * QUADS; i++) weights[i / QUADS][i % QUADS] =
+        b[2 * (i % QUADS * p.padded_depth + k) + 8 * (i / QUADS)];
+}
+
 __kernel void gemm_dot(__global uchar *output, const __global uchar *a, const __global uint4 *b,
                        const __global int *table, const __global uchar *residual, struct product p,
                        struct stage stage)
@@ -28,17 +39,28 @@ __kernel void gemm_dot(__global uchar *output, const __global uchar *a, const __
         UNROLL for (int q = 0; q < QUADS; q++) sums[r][q] = 0;
     }
 
-#if PTX && ROWS * QUADS <= 8 && GRANULE == 16
+    // NVIDIA has the registers to load each step during the one before it.
+#if PTX
+    uint next_words[ROWS][WORDS];
+    uint4 next_weights[WORDS][QUADS];
+    load_operands(next_words, next_weights, a, b, p, rows, 16 * part);
 #pragma unroll 2
 #endif
     for (int k = 16 * part; k < p.padded_depth; k += 16 * SPLIT) {
         uint words[ROWS][WORDS];
-        load_rows(words, a, p, rows, k);
+        uint4 weights[WORDS][QUADS];
+#if PTX
         UNROLL for (int w = 0; w < WORDS; w++)
         {
-            uint4 weights[QUADS];
-            UNROLL for (int q = 0; q < QUADS; q++) weights[q] =
-                b[2 * (q * p.padded_depth + k) + 8 * w];
+            UNROLL for (int r = 0; r < ROWS; r++) words[r][w] = next_words[r][w];
+            UNROLL for (int q = 0; q < QUADS; q++) weights[w][q] = next_weights[w][q];
+        }
+        load_operands(next_words, next_weights, a, b, p, rows, k + 16 * SPLIT);
+#else
+        load_operands(words, weights, a, b, p, rows, k);
+#endif
+        UNROLL for (int w = 0; w < WORDS; w++)
+        {
             UNROLL for (int r = 0; r < ROWS; r++)
             {
                 uint word = words[r][w] ^ p.flip;
@@ -46,7 +68,7 @@ __kernel void gemm_dot(__global uchar *output, const __global uchar *a, const __
                 row_sums[r] = dot4(word, 0x01010101, row_sums[r]);
 #endif
                 UNROLL for (int q = 0; q < QUADS; q++) sums[r][q] =
-                    dot4_lanes((uint4)word, weights[q], sums[r][q]);
+                    dot4_lanes((uint4)word, weights[w][q], sums[r][q]);
             }
         }
     }

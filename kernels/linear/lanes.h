@@ -24,6 +24,11 @@ INLINE byte_lanes load_bytes(const __global uchar *from, int valid)
     return as_uchar4(*(const __global uint *)from);
 #elif ALIGNED
     return as_uchar8(*(const __global uint2 *)from);
+#elif PTX && LANES == 4
+    return as_uchar4(load_unaligned(from, valid, 0));
+#elif PTX
+    return as_uchar8(
+        (uint2)(load_unaligned(from, valid, 0), load_unaligned(from + 4, valid - 4, 0)));
 #else
     if (valid >= LANES)
         return LOAD_LANES(__global, uchar, from);
@@ -40,6 +45,11 @@ INLINE void store_bytes(int_lanes value, __global uchar *to, int valid)
     *(__global uint *)to = low_bytes(value);
 #elif ALIGNED
     *(__global uint2 *)to = (uint2)(low_bytes(value.lo), low_bytes(value.hi));
+#elif PTX
+    // A branch for whole vectors would gain nothing: they too go by the byte.
+    int each[LANES];
+    STORE_LANES(__private, int, value, each);
+    UNROLL for (int i = 0; i < LANES; i++) if (i < valid) to[i] = (uchar)each[i];
 #else
     byte_lanes bytes = CONVERT_LANES(uchar, value);
     if (valid >= LANES) {

@@ -5,12 +5,49 @@
 #define WORDS (STEP / 16)
 #include "kernels/linear/mma_tile.h"
 
-// `b` is the tile's first panel, and `rows` are the lane's. Takes one step in every `parts`.
+// Where the lane's bytes start within a step.
+INLINE uint own_bytes(void)
+{
+    return get_local_id(0) % 4 * 4 * WORDS;
+}
+
+// `b` is the tile's first panel.
+INLINE void load_weights(uint2 weights[WORDS / 2][PANELS][4], const __global uchar *restrict b,
+                         struct product p, int k)
+{
+    uint lane = get_local_id(0) % 32;
+    UNROLL for (int n = 0; n < 4 * PANELS; n++)
+    {
+        const __global uchar *from = b + own_bytes() + 32 * (n / 4 * p.padded_depth + k) +
+                                     STEP * column_in_panel(n % 4, lane / 4);
+#if STEP == 64
+        uint4 both = *(const __global uint4 *)from;
+        weights[0][n / 4][n % 4] = both.lo;
+        weights[1][n / 4][n % 4] = both.hi;
+#else
+        weights[0][n / 4][n % 4] = *(const __global uint2 *)from;
+#endif
+    }
+}
+
+INLINE void tile_step(struct tile *tile, uint words[ROWS][WORDS],
+                      uint2 weights[WORDS / 2][PANELS][4])
+{
+    UNROLL for (int w = 0; w < WORDS; w += 2)
+    {
+        uint4 inputs[TILES];
+        UNROLL for (int m = 0; m < TILES; m++) inputs[m] =
+            (uint4)(words[2 * m][w], words[2 * m + 1][w], words[2 * m][w + 1],
+                    words[2 * m + 1][w + 1]);
+        tile_multiply(tile, inputs, weights[w / 2]);
+    }
+}
+
+// `rows` are the lane's. Takes one step in every `parts`.
 INLINE void tile_accumulate(struct tile *tile, const A_SPACE uchar *restrict a,
                             const __global uchar *restrict b, struct product p,
                             const struct place rows[ROWS], int part, int parts)
 {
-    uint lane = get_local_id(0) % 32, own_bytes = lane % 4 * 4 * WORDS;
 #if TILES == 1 && STEP == 64
 #pragma unroll 3
 #else
@@ -18,27 +55,9 @@ INLINE void tile_accumulate(struct tile *tile, const A_SPACE uchar *restrict a,
 #endif
     for (int k = part * STEP; k < p.padded_depth; k += parts * STEP) {
         uint words[ROWS][WORDS];
-        load_rows(words, a, p, rows, k + own_bytes);
+        load_rows(words, a, p, rows, k + own_bytes());
         uint2 weights[WORDS / 2][PANELS][4];
-        UNROLL for (int n = 0; n < 4 * PANELS; n++)
-        {
-            const __global uchar *from = b + own_bytes + 32 * (n / 4 * p.padded_depth + k) +
-                                         STEP * column_in_panel(n % 4, lane / 4);
-#if STEP == 64
-            uint4 both = *(const __global uint4 *)from;
-            weights[0][n / 4][n % 4] = both.lo;
-            weights[1][n / 4][n % 4] = both.hi;
-#else
-            weights[0][n / 4][n % 4] = *(const __global uint2 *)from;
-#endif
-        }
-        UNROLL for (int w = 0; w < WORDS; w += 2)
-        {
-            uint4 inputs[TILES];
-            UNROLL for (int m = 0; m < TILES; m++) inputs[m] =
-                (uint4)(words[2 * m][w], words[2 * m + 1][w], words[2 * m][w + 1],
-                        words[2 * m + 1][w + 1]);
-            tile_multiply(tile, inputs, weights[w / 2]);
-        }
+        load_weights(weights, b, p, k);
+        tile_step(tile, words, weights);
     }
 }

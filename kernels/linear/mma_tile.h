@@ -53,21 +53,66 @@ INLINE int8 tile_row(const struct tile *tile, int r, int panel, struct product p
 }
 
 #if LANES == 8
+#if NARROW && !ALIGNED
+// From eight columns of one row in each lane to one column of eight rows.
+INLINE uint2 transpose_in_warp(uint2 bytes)
+{
+    // By half, by quarter and by eighth: the lanes whose rows differ in that bit swap those parts.
+    const uint sent[] = {0x7654, 0x7632, 0x7531}, low[] = {0x3210, 0x5410, 0x5240},
+               high[] = {0x7654, 0x7610, 0x7260};
+    const uint sent_by_upper[] = {0x3210, 0x5410, 0x6420}, upper_low[] = {0x7654, 0x3254, 0x3514},
+               upper_high[] = {0x3210, 0x3276, 0x3716};
+    UNROLL for (int i = 0; i < 3; i++)
+    {
+        bool upper = get_local_id(0) & 16 >> i;
+        uint got = exchange_in_warp(
+            pick_bytes(bytes.x, bytes.y, upper ? sent_by_upper[i] : sent[i]), 16 >> i);
+        bytes = (uint2)(pick_bytes(bytes.x, got, upper ? upper_low[i] : low[i]),
+                        pick_bytes(bytes.y, got, upper ? upper_high[i] : high[i]));
+    }
+    return bytes;
+}
+
+// Rows that are not aligned are stored by the byte. Each store then covers one row of a panel,
+// since its cost is in the number of places that the warp touches.
+INLINE void finish_panel(const struct tile *tile, int panel, __global uchar *output,
+                         const __global uchar *residual, struct channels channels, struct product p,
+                         struct stage stage, int batch, int row, int column)
+{
+    int own_row = get_local_id(0) % 32 / 4;
+    __global uchar *to = output + output_at(p, batch, row - own_row, column + own_row);
+    int rows_left = column + own_row < p.columns ? p.rows - (row - own_row) : 0;
+    UNROLL for (int r = 0; r < ROWS; r++)
+    {
+        int8 value = result_of(residual, output_at(p, batch, min(row + 8 * r, p.rows - 1), column),
+                               p.columns - column, tile_row(tile, r, panel, p), channels, stage);
+        uint2 bytes = transpose_in_warp((uint2)(low_bytes(value.lo), low_bytes(value.hi)));
+        UNROLL for (int i = 0; i < 8;
+                    i++, to += p.output_row_stride) if (8 * r + i < rows_left) *to =
+            (uchar)((i < 4 ? bytes.x : bytes.y) >> i % 4 * 8);
+    }
+}
+#else
+INLINE void finish_panel(const struct tile *tile, int panel, __global uchar *output,
+                         const __global uchar *residual, struct channels channels, struct product p,
+                         struct stage stage, int batch, int row, int column)
+{
+    // A row past the end repeats the last. Storing it again is cheaper than a branch.
+    if (column < p.columns) {
+        UNROLL for (int r = 0; r < ROWS; r++)
+            finish(output, residual, output_at(p, batch, min(row + 8 * r, p.rows - 1), column),
+                   p.columns - column, tile_row(tile, r, panel, p), channels, stage);
+    }
+}
+#endif
+
 // `row` and `column` are the lane's first.
 INLINE void tile_finish(const struct tile *tile, __global uchar *output, const __global int *table,
                         const __global uchar *residual, struct product p, struct stage stage,
                         int batch, int row, int column)
 {
-    UNROLL for (int n = 0; n < PANELS; n++, column += 32)
-    {
-        if (column < p.columns) {
-            struct channels channels =
-                load_channels(table, batch * p.padded_columns + column, stage);
-            // A row past the end repeats the last. Storing it again is cheaper than a branch.
-            UNROLL for (int r = 0; r < ROWS; r++)
-                finish(output, residual, output_at(p, batch, min(row + 8 * r, p.rows - 1), column),
-                       p.columns - column, tile_row(tile, r, n, p), channels, stage);
-        }
-    }
+    UNROLL for (int n = 0; n < PANELS; n++, column += 32) finish_panel(
+        tile, n, output, residual, load_channels(table, batch * p.padded_columns + column, stage),
+        p, stage, batch, row, column);
 }
 #endif

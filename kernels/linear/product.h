@@ -120,6 +120,12 @@ INLINE void load_rows(uint words[ROWS][WORDS], const A_SPACE uchar *a, struct pr
             to[0] = value.x, to[1] = value.y;
 #elif GRANULE == 4
             *to = exists ? *(const A_SPACE uint *)from : p.fill;
+#elif PTX && !GATHER
+            if (byte % 4 == 0) {
+                int count = clamp(p.depth - tap.k, 0, 4);
+                uint wanted = (uint)((1UL << 8 * count) - 1);
+                *to = bitselect(p.fill, load_unaligned(from, count, 0), wanted);
+            }
 #else
             uint value = exists ? *from : p.fill & 0xff;
             *to = byte % 4 ? *to | value << 8 * (byte % 4) : value;

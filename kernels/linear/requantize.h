@@ -45,11 +45,24 @@ INLINE struct channels load_channels(const __global int *table, int channel, str
     return channels;
 }
 
-INLINE int4 multiply_high4(int4 a, int4 m, int4 plus)
+// (a * m + (plus << 31) + 2^30) >> bits, which must fit in 32 bits.
+INLINE int4 multiply_high4(int4 a, int4 m, int4 plus, int bits)
 {
     long4 c = (convert_long4(plus) << 31) + (1 << 30);
-    return (int4)(multiply_add_high(a.x, m.x, c.x), multiply_add_high(a.y, m.y, c.y),
-                  multiply_add_high(a.z, m.z, c.z), multiply_add_high(a.w, m.w, c.w));
+    return (int4)((int)(multiply_add_wide(a.x, m.x, c.x) >> bits),
+                  (int)(multiply_add_wide(a.y, m.y, c.y) >> bits),
+                  (int)(multiply_add_wide(a.z, m.z, c.z) >> bits),
+                  (int)(multiply_add_wide(a.w, m.w, c.w) >> bits));
+}
+
+INLINE int_lanes multiply_high_by(int_lanes a, int_lanes m, int_lanes plus, int bits)
+{
+#if LANES == 8
+    return (int8)(multiply_high4(a.lo, m.lo, plus.lo, bits),
+                  multiply_high4(a.hi, m.hi, plus.hi, bits));
+#else
+    return multiply_high4(a, m, plus, bits);
+#endif
 }
 
 // multiply_high(a, m) + plus
@@ -61,11 +74,14 @@ INLINE int_lanes multiply_high_lanes(int_lanes a, int_lanes m, int_lanes plus)
         multiply_even(a.s11335577, m.s11335577) + ((as_long4(plus) >> 32 << 31) + (1L << 30));
     return __builtin_shufflevector(as_int8(as_ulong4(even) >> 31), as_int8(odd + odd), 0, 9, 2, 11,
                                    4, 13, 6, 15);
-#elif LANES == 8
-    return (int8)(multiply_high4(a.lo, m.lo, plus.lo), multiply_high4(a.hi, m.hi, plus.hi));
 #else
-    return multiply_high4(a, m, plus);
+    return multiply_high_by(a, m, plus, 31);
 #endif
+}
+
+INLINE int_lanes half_of_unit(int_lanes shift)
+{
+    return JOIN(as_int, LANES)((JOIN(uint, LANES))1 << JOIN(as_uint, LANES)(shift) >> 1);
 }
 
 // scale_fixed_point where no step leaves 32 bits. Without `any_shift`, every shift is at least 1.
@@ -78,8 +94,7 @@ INLINE int_lanes scale_lanes(int_lanes value, int_lanes multiplier, int_lanes sh
         shift &= shift > 0;
     }
     // Ties go away from zero. The value's sign serves for the product's: they differ only at 0.
-    int_lanes tie = JOIN(as_int, LANES)((JOIN(uint, LANES))1 << JOIN(as_uint, LANES)(shift) >> 1);
-    return (multiply_high_lanes(value, multiplier, tie) + negative) >> shift;
+    return (multiply_high_lanes(value, multiplier, half_of_unit(shift)) + negative) >> shift;
 }
 
 #if NARROW
@@ -87,7 +102,15 @@ INLINE int_lanes scale_lanes(int_lanes value, int_lanes multiplier, int_lanes sh
 // The usual case: fixed point to 8 bits, where the host has proved that 32 bits hold every step.
 INLINE int_lanes requantize(int_lanes sum, struct channels channels, struct stage stage)
 {
+
+#if RECTIFIED
+    // What is below zero will be clamped, however its ties go. That leaves a high word to shift.
+    int_lanes value =
+        multiply_high_by(sum, channels.multiplier, half_of_unit(channels.shift), 32) >>
+        (channels.shift - 1);
+#else
     int_lanes value = scale_lanes(sum, channels.multiplier, channels.shift, LARGE_MULTIPLIERS);
+#endif
 #if SATURATE_U8 || SATURATE_S8
     return value + stage.after; // low_bytes clamps it
 #else

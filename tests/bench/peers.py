@@ -90,6 +90,7 @@ class Bench:
         case = {"op": op, "inputs": inputs, "outputs": {"output": output}, "params": params}
         graph, _ = harness.case_graph(case | {"constant": [roles[1], "bias"]})
         with self.client.prepare(graph, variants=[variant] if variant else []) as model:
+            assert not variant or variant in model.info.variants, f"{variant} was not used"
             return self.device_us(model)
 
     def gemm_us(self, m, n, k, types=INT8, variant=None):

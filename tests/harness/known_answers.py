@@ -7,6 +7,8 @@ import hashlib
 
 import numpy as np
 
+import armcld
+
 from .cases import case_graph
 from .references import OPERATORS
 
@@ -22,13 +24,13 @@ def tensor(data, dtype, scale, zero_point=0):
     return {"dtype": dtype, "shape": list(data.shape), "data": data, **quantization}
 
 
-def linear_case(op, shapes, output_scale, **params):
+def linear_case(op, shapes, output_scale, channel_axis=-1, **params):
     inputs = {}
     for (role, shape), zero_point in zip(shapes.items(), (121, 132), strict=True):
         data = noise(role, shape).copy()
         data.flat[::7], data.flat[::11] = 0, 255
         inputs[role] = tensor(data, "QASYMM8", 0.02, zero_point)
-    bias = noise("bias", shape[-1:], "<i2").astype(np.int32)
+    bias = noise("bias", (shape[channel_axis],), "<i2").astype(np.int32)
     inputs["bias"] = {"dtype": "S32", "shape": list(bias.shape), "data": bias}
     output = {"dtype": "QASYMM8", "scale": output_scale, "zero_point": 125}
     return {"op": op, "params": params, "inputs": inputs, "outputs": {"output": output}}
@@ -67,7 +69,43 @@ def cases():
     shapes = {"input": (1, 5, 7, 16), "weights": (1, 3, 3, 16)}
     window = {"layout": "NHWC", "stride": (1, 1), "dilation": (1, 1), "padding": [1, 1, 1, 1]}
     yield linear_case("depthwise_conv2d", shapes, 0.3, depth_multiplier=1, **window)
+    shapes = {"input": (1, 16, 5, 8), "weights": (1, 3, 3, 16)}
+    yield linear_case(
+        "depthwise_conv2d", shapes, 0.3, depth_multiplier=1, **window | {"layout": "NCHW"}
+    )
     yield proposal_case()
+
+
+def separable_cases():
+    """Each takes the one before it as its input."""
+    window = {"layout": "NHWC", "stride": (1, 1), "dilation": (1, 1)}
+    shapes = {"input": (1, 3, 6, 16), "weights": (1, 3, 3, 16)}
+    yield linear_case(
+        "depthwise_conv2d", shapes, 0.3, depth_multiplier=1, padding=[1] * 4, **window
+    )
+    for channels, outputs, scale in ((16, 8, 3), (8, 24, 20)):
+        shapes = {"input": (1, 3, 6, channels), "weights": (outputs, 1, 1, channels)}
+        yield linear_case("conv2d", shapes, scale, channel_axis=0, padding=[0] * 4, **window)
+
+
+def graph_and_answer(first, *others):
+    graph, _ = case_graph({**first, "constant": list(first["inputs"])})
+    last, outputs = first, OPERATORS[first["op"]][1](first)
+    for case in others:
+        given = last["outputs"]["output"] | {"data": outputs["output"]}
+        last = case | {"inputs": case["inputs"] | {"input": case["inputs"]["input"] | given}}
+        outputs = OPERATORS[last["op"]][1](last)
+        inputs = {role: armcld.Tensor(**last["inputs"][role]) for role in ("weights", "bias")}
+        made = armcld.Tensor(**last["outputs"]["output"])
+        graph.add(
+            last["op"], {"input": graph.outputs[-1], **inputs}, {"output": made}, **last["params"]
+        )
+        graph.outputs[:] = [made]
+    answer = b"".join(
+        np.asarray(outputs[role]).astype(made.storage).tobytes()
+        for role, made in zip(last["outputs"], graph.outputs, strict=True)
+    )
+    return graph, answer
 
 
 def literal(data):
@@ -78,15 +116,10 @@ def literal(data):
 
 def source():
     entries = []
-    for case in cases():
-        graph, _ = case_graph({**case, "constant": list(case["inputs"])})
-        outputs = OPERATORS[case["op"]][1](case)
-        answer = b"".join(
-            np.asarray(outputs[role]).astype(made.storage).tobytes()
-            for role, made in zip(case["outputs"], graph.outputs, strict=True)
-        )
+    for chain in [*([case] for case in cases()), list(separable_cases())]:
+        graph, answer = graph_and_answer(*chain)
         entries.append(
-            f'    {{"{case["op"]}",\n{literal(graph.serialize())},\n{literal(answer)}}},'
+            f'    {{"{chain[0]["op"]}",\n{literal(graph.serialize())},\n{literal(answer)}}},'
         )
     return "\n".join(
         [

@@ -20,7 +20,7 @@ from harness.samples import relu_model
 from harness.settings import ROOT
 
 slow = pytest.mark.slow
-GEMM, _, DEPTHWISE, _ = known_answers.cases()
+GEMM, _, DEPTHWISE, *_ = known_answers.cases()
 # Several queues, polled events and pinned memory, as with NVIDIA's driver.
 DISCRETE_GPU = {
     "gpu": 1,
@@ -63,6 +63,12 @@ def launches(folder):
 
 def test_the_stored_answers_are_the_references():
     assert (ROOT / "daemon/device/known_answers.c").read_text() == known_answers.source()
+
+
+def test_the_stored_answer_for_several_layers_is_theirs_in_turn(client):
+    graph, answer = known_answers.graph_and_answer(*known_answers.separable_cases())
+    assert len(set(answer)) > 100
+    assert client.prepare(graph, fuse=False).run()[0].tobytes() == answer
 
 
 @slow
@@ -189,10 +195,33 @@ def test_concurrent_clients_overlap_on_a_device_with_room(layered, tmp_path):
         (tmp_path / "trace").touch()
         (tmp_path / "hold").touch()
         runs = [model.submit(matrix()) for model in models]
-        wait_until(lambda: len({queue for _, queue, _ in launches(tmp_path)}) == 2)
+        wait_until(lambda: len({queue for _, queue, *_ in launches(tmp_path)}) == 2)
         (tmp_path / "hold").unlink()
         for run in runs:
             np.testing.assert_array_equal(run.result()[0], matrix().T)
+
+
+def test_on_pocl_one_kernel_never_runs_in_two_queues_at_once(layered, tmp_path):
+    """PoCL would miscount the launches, and now and then abort."""
+    _, client = layered(**DISCRETE_GPU)
+    if (
+        harness.daemon.wait_for_device(client)["device"]["platform"]
+        != "Portable Computing Language"
+    ):
+        pytest.skip("the device is not PoCL's")
+    models = [client.prepare(transposer(*shape)) for shape in ((5, 7), (7, 5))]
+    models.append(client.load_model(relu_model([4])))
+    inputs = [np.zeros(model.inputs[0].shape, model.inputs[0].storage) for model in models]
+    (tmp_path / "trace").touch()
+    (tmp_path / "hold").touch()
+    runs = [model.submit(given) for model, given in zip(models, inputs, strict=True)]
+    wait_until(lambda: len(launches(tmp_path)) == 3)
+    (tmp_path / "hold").unlink()
+    names, queues, waits, _ = zip(*launches(tmp_path), strict=True)
+    assert names[0] == names[1] != names[2]
+    assert len(set(queues)) == 3
+    assert waits == ("0", "1", "0")
+    assert not any(run.result()[0].any() for run in runs)
 
 
 def test_the_scheduler_overtakes_cancels_and_drops_queued_runs(layered, tmp_path):

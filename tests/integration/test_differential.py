@@ -10,7 +10,8 @@ import harness
 from harness.layer import layer
 from harness.references import OPERATORS, cases_of, check_cases, serves, usable_variants
 
-VARIANTS = usable_variants(harness.device_status())
+# No single operator uses a kernel for several layers; test_fusion.py has those.
+VARIANTS = [name for name in usable_variants(harness.device_status()) if "separable" not in name]
 PAIRS = [(op, name) for op in OPERATORS for name in VARIANTS if serves(name, op)]
 
 
@@ -20,8 +21,8 @@ def test_operator_has_cases(op):
     assert cases_of(op)
 
 
-def test_no_variant_failed_its_self_test():
-    assert not [variant for variant in harness.device_status()["variants"] if variant["disabled"]]
+def test_no_variant_fails_its_self_test(client):
+    assert not [variant for variant in client.self_test()["variants"] if variant["disabled"]]
 
 
 @pytest.mark.parametrize("variant", VARIANTS)

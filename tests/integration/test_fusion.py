@@ -7,7 +7,9 @@ import armcld
 import harness
 from harness.references import usable_variants
 
-VARIANTS = [name for name in usable_variants(harness.device_status()) if name.startswith("gemm.")]
+USABLE = usable_variants(harness.device_status())
+VARIANTS = [name for name in USABLE if name.startswith("gemm.")]
+SEPARABLE = "separable.tensor_core" in USABLE
 MIDDLE = {"QASYMM8": 120, "QASYMM8_SIGNED": -8}
 
 
@@ -83,7 +85,7 @@ def test_separable_blocks(client, dtype, channels, side, size, stride, stage):
     wide = net.convolve(first, output_stage=stage)
     total = net.add(net.convolve(net.convolve(wide, size, dilation=(2, 1), **same)), first)
     last = net.convolve(net.convolve(net.convolve(total), size, **same))
-    assert net.saved_dispatches(client, total, last) == (6 if "gemm.tensor_core" in VARIANTS else 1)
+    assert net.saved_dispatches(client, total, last) == (6 if SEPARABLE else 1)
 
 
 def test_add_of_two_convolutions_takes_one(client):

@@ -25,7 +25,7 @@ from harness.cases import case_graph
 from harness.layer import layer
 from harness.references import OPERATORS, cases_of
 
-_, _, CASE, _ = known_answers.cases()
+_, _, CASE, *_ = known_answers.cases()
 (EXPECTED,) = OPERATORS["depthwise_conv2d"][1](CASE).values()
 
 

@@ -118,9 +118,10 @@ def complete(rng, inputs, channels, depth, stage, params=None):
     return case | {"params": (params or {}) | stage_params, "outputs": {"output": output}}
 
 
-def image(rng, dtype, channels, size, stride, dilation, layout, extreme=False, side=None):
+def image(rng, dtype, channels, size, stride, dilation, more):
+    layout, side = more.get("layout", "NHWC"), more.get("side")
     params = {"layout": layout, "stride": stride, "dilation": dilation}
-    mode = pick(rng, ["explicit", "explicit", "same", "valid"])
+    mode = more.get("mode") or pick(rng, ["explicit", "explicit", "same", "valid"])
     if size == (1, 1) and stride == (1, 1):
         mode = "same"
     pads = rng.integers(0, 4, 4).tolist() if mode == "explicit" else [0] * 4
@@ -131,19 +132,18 @@ def image(rng, dtype, channels, size, stride, dilation, layout, extreme=False, s
     ]
     batch = 4 if side else between(rng, 1, 2)
     shape = [batch, *sides, channels] if layout == "NHWC" else [batch, channels, *sides]
-    return tensor(rng, dtype, shape, extreme=extreme), params
+    return tensor(rng, dtype, shape, extreme=more.get("extreme", False)), params
 
 
 def depthwise_cases(rng):
     def make(types, channels, size, stride, stage="fixed_point", dilation=(1, 1), **more):
         outputs, extreme = channels * more.get("multiplier", 1), more.get("extreme", False)
-        layout, side = more.get("layout", "NHWC"), more.get("side")
-        x, params = image(rng, types[0], channels, size, stride, dilation, layout, extreme, side)
+        x, params = image(rng, types[0], channels, size, stride, dilation, more)
         weights = tensor(rng, types[1], [1, *size, outputs], 3, extreme)
         params["depth_multiplier"] = outputs // channels
         inputs = {"input": x, "weights": weights}
         return complete(rng, inputs, outputs, size[0] * size[1], stage, params) | {
-            "large": bool(side)
+            "large": more.get("side", 0) > 8
         }
 
     for stride in ((1, 1), (2, 2)):
@@ -170,18 +170,24 @@ def depthwise_cases(rng):
     yield make((U8, U8), 20, (3, 3), (1, 1), dilation=(2, 2), side=between(rng, 65, 70))
     yield make((U8, U8), 8, (3, 3), (2, 2), dilation=(2, 2))
     yield make(("F16", "F16"), 9, (3, 3), (1, 1))
+    for size, stride in ((3, 1), (3, 2), (5, 1), (5, 2)):
+        window = (size, size), (stride, stride)
+        yield make((S8, PER_CHANNEL), 19, *window, layout="NCHW")
+        yield make((U8, U8), 3, *window, layout="NCHW", side=8, mode="same")
+    yield make((U8, U8), 5, (3, 3), (1, 1), "none", layout="NCHW")
+    yield make((U8, U8), 70, (3, 3), (1, 1), layout="NCHW", side=36, mode="same")
+    yield make((U8, U8), 37, (3, 3), (1, 1), side=31)
 
 
 def conv_cases(rng):
     def make(types, channels, outputs, size, stride, stage="fixed_point", dilation=(1, 1), **more):
         groups, extreme = more.get("groups", 1), more.get("extreme", False)
-        layout, side = more.get("layout", "NHWC"), more.get("side")
-        x, params = image(
-            rng, types[0], channels * groups, size, stride, dilation, layout, extreme, side
-        )
+        x, params = image(rng, types[0], channels * groups, size, stride, dilation, more)
         weights = tensor(rng, types[1], [outputs * groups, *size, channels], 0, extreme)
         depth, inputs = size[0] * size[1] * channels, {"input": x, "weights": weights}
-        return complete(rng, inputs, outputs * groups, depth, stage, params) | {"large": bool(side)}
+        return complete(rng, inputs, outputs * groups, depth, stage, params) | {
+            "large": more.get("side", 0) > 8
+        }
 
     for layout in ("NHWC", "NCHW"):
         yield make((U8, U8), 3, 8, (3, 3), (2, 2), layout=layout)
@@ -248,6 +254,7 @@ def gemm_cases(rng):
     yield make((U8, U8), 70, 523, 259)
     yield make((S8, S8), 1100, 48, 520)
     yield make((S8, PER_CHANNEL), 30011, 24, 40)
+    yield make((S8, PER_CHANNEL), 70001, 23, 45)
     yield make((U8, U8), 17011, 272, 200, "none")
 
 

@@ -49,15 +49,26 @@ static bool needs_transpose(const struct convolution *convolution, const struct 
 static void transpose(struct plan *plan, const struct tensor *tensor, buffer_id to, buffer_id from,
                       int64_t rows, int64_t columns)
 {
+    enum { X86_BLOCK = 16, X86_SIDE = 64 };
     static const char *const kernels[] = {
         [1] = "transpose_planes_8", [2] = "transpose_planes_16", [4] = "transpose_planes_32"};
-    plan_dispatch(plan,
-                  (struct dispatch){
-                      .program = plan_program(plan, "linear/layout.cl", "%s", ""),
-                      .kernel = kernels[dtype_info(tensor->dtype)->size],
-                      .args = ARGS(WRITES(to), READS(from), INT(rows), INT(columns)),
-                      .global = {divide_up(columns, 4), divide_up(rows, 4), tensor->shape.dims[0]},
-                      .local = {8, 4}});
+    int size = dtype_info(tensor->dtype)->size;
+    bool x86 = (plan->device.features & FEATURE_X86_AVX2) && size == 1 &&
+               min64(rows, columns) >= X86_BLOCK;
+    int side = x86 ? X86_SIDE : 4;
+    struct dispatch dispatch = {
+        .program = x86 ? plan_program(plan, "linear/layout_x86.cl", "-DX86 -DSIDE=%d", side)
+                       : plan_program(plan, "linear/layout.cl", "%s", ""),
+        .kernel = x86 ? "transpose_planes_x86" : kernels[size],
+        .args = ARGS(WRITES(to), READS(from), INT(rows), INT(columns)),
+        .global = {divide_up(columns, side), divide_up(rows, side), tensor->shape.dims[0]},
+        .local = {1}};
+    if (!x86) {
+        dispatch.local[0] = 8;
+        dispatch.local[1] = (size_t)clamp64((int64_t)plan->device.max_group_size / 8, 1,
+                                            min64((int64_t)dispatch.global[1], 16));
+    }
+    plan_dispatch(plan, dispatch);
 }
 
 struct nhwc_buffers convolution_enter(const struct convolution *convolution, struct plan *plan)

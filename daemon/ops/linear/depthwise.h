@@ -12,8 +12,6 @@ struct depthwise {
     int32_t weight_zero_point;
 };
 
-extern const struct variant variant_depthwise_tiled_dot;
-
 bool depthwise_read(struct convolution *convolution, const struct node *node,
                     struct status *status);
 

@@ -2,11 +2,12 @@
 
 #include "daemon/ops/linear/depthwise.h"
 #include "daemon/ops/linear/options.h"
+#include "daemon/ops/linear/separable.h"
 #include "daemon/ops/linear/weights.h"
 
-const struct variant variant_depthwise_tiled_dot = {"depthwise.tiled_dot", "depthwise_conv2d", 0,
-                                                    1};
+static const struct variant tiled_dot = {"depthwise.tiled_dot", "depthwise_conv2d", 0, 1};
 static const struct variant x86 = {"depthwise.x86_avx2", "depthwise_conv2d", FEATURE_X86_AVX2, 1};
+static const struct variant planar = {"depthwise.planar", "depthwise_conv2d", 0, 1};
 static const struct variant tiled = {"depthwise.tiled", "depthwise_conv2d", 0, 1};
 static const struct variant general = {"depthwise.general", "depthwise_conv2d", 0, 1};
 
@@ -65,16 +66,23 @@ static const struct variant *choose_variant(const struct convolution *convolutio
                                             struct plan *plan)
 {
     bool fits = depthwise_tiles(convolution);
-    const struct variant *dot =
-        fits && !linear_is_float(&convolution->linear) ? &variant_depthwise_tiled_dot : NULL;
+    const struct variant *dot = fits && !linear_is_float(&convolution->linear) ? &tiled_dot : NULL;
     bool dot_is_fast = *dot_option(plan->device.features) && !plan->device.is_cpu;
     // Unpacked, 25 taps take more registers than a GPU has to spare.
     bool plain_fits = fits && (convolution->window.size[0] == 3 || plan->device.is_cpu);
     const struct linear *linear = &convolution->linear;
     bool x86_fits = dot && linear->columns >= X86_CHANNELS && tensor_elements(linear->input) &&
                     dtype_info(linear->output->dtype)->size == 1;
-    const struct variant *ranked[] = {x86_fits ? &x86 : NULL, dot_is_fast ? dot : NULL,
-                                      plain_fits ? &tiled : NULL, &general, dot};
+    const struct window *window = &convolution->window;
+    bool planar_fits = dot && convolution->layout == ARMCLD__V1__LAYOUT__LAYOUT_NCHW &&
+                       window->dilation[0] == 1 && window->dilation[1] == 1;
+    const struct variant *ranked[] = {x86_fits ? &x86 : NULL,
+                                      dot_is_fast && planar_fits ? &planar : NULL,
+                                      dot_is_fast ? dot : NULL,
+                                      plain_fits ? &tiled : NULL,
+                                      &general,
+                                      dot,
+                                      planar_fits ? &planar : NULL};
     return plan_variant(plan, ranked, COUNT_OF(ranked));
 }
 
@@ -135,7 +143,30 @@ static struct dispatch general_dispatch(const struct depthwise *d, const char *o
         .global = {divide_up(d->output_width, COLUMNS) * d->vectors, d->output_height}};
 }
 
-// Also sets the strip's rows.
+static program_id strip_program(const struct convolution *convolution, const char *source,
+                                const char *options, int columns, bool use_dot, struct plan *plan)
+{
+    return plan_program(
+        plan, source,
+        "%s -DCOLUMNS=%d -DSIZE=%d -DSTRIDE=%d -DUSE_DOT=%d -DWEIGHT_ZERO_POINT=%d %s", options,
+        columns, (int)convolution->window.size[0], (int)convolution->window.stride[0], use_dot,
+        use_dot && has_weight_zero_point(&convolution->linear),
+        use_dot ? dot_option(plan->device.features) : "");
+}
+
+// This and the next also set how the work is divided.
+static struct dispatch planar_dispatch(const struct convolution *convolution, struct depthwise *d,
+                                       const char *options, struct plan *plan)
+{
+    d->vectors = (int32_t)divide_up(d->output_width, 4);
+    int64_t across = (int64_t)d->vectors * d->channels;
+    d->strip_rows = strip_rows(&plan->device, d, across * convolution->input.batch);
+    return (struct dispatch){
+        .program = strip_program(convolution, "linear/depthwise_planar.cl", options, 1, true, plan),
+        .kernel = "depthwise_planar",
+        .global = {across * divide_up(d->output_height, d->strip_rows), 1}};
+}
+
 static struct dispatch tiled_dispatch(const struct convolution *convolution, struct depthwise *d,
                                       const char *options, bool use_dot, struct plan *plan)
 {
@@ -143,12 +174,8 @@ static struct dispatch tiled_dispatch(const struct convolution *convolution, str
     int64_t across = tile_count(d->output_width, columns, d->dilation_x) * d->vectors;
     d->strip_rows = strip_rows(&plan->device, d, across * convolution->input.batch);
     return (struct dispatch){
-        .program = plan_program(
-            plan, "linear/depthwise_tiled.cl",
-            "%s -DCOLUMNS=%d -DSIZE=%d -DSTRIDE=%d -DUSE_DOT=%d -DWEIGHT_ZERO_POINT=%d %s", options,
-            columns, d->kernel_width, d->stride_x, use_dot,
-            use_dot && has_weight_zero_point(&convolution->linear),
-            use_dot ? dot_option(plan->device.features) : ""),
+        .program = strip_program(convolution, "linear/depthwise_tiled.cl", options, columns,
+                                 use_dot, plan),
         .kernel = "depthwise_tiled",
         .global = {across, tile_count(d->output_height, d->strip_rows, d->dilation_y)}};
 }
@@ -175,14 +202,17 @@ static void lower(const struct node *node, struct plan *plan)
         return;
     const struct linear *linear = &convolution.linear;
     const struct variant *variant = choose_variant(&convolution, plan);
-    bool use_dot = variant == &variant_depthwise_tiled_dot, is_float = linear_is_float(linear);
+    bool use_dot = variant == &tiled_dot || variant == &planar;
+    bool is_float = linear_is_float(linear);
     int lanes = use_dot ? 4 : device_lanes(&plan->device);
 
     struct depthwise d =
         depthwise_of(&convolution, variant == &x86 ? X86_CHANNELS : lanes, use_dot);
     struct stage stage = is_float ? (struct stage){0} : stage_plan(linear, plan);
+    // Planes are aligned only if both widths are.
+    int64_t row_length = variant == &planar ? d.width | d.output_width : linear->columns;
     struct options options =
-        lane_options(&plan->device, linear, is_float ? NULL : &stage, lanes, linear->columns);
+        lane_options(&plan->device, linear, is_float ? NULL : &stage, lanes, row_length);
 
     struct dispatch dispatch;
     struct weight_layout layout;
@@ -190,12 +220,14 @@ static void lower(const struct node *node, struct plan *plan)
         dispatch = x86_dispatch(linear, &d, options.text, plan);
         layout = (struct weight_layout){X86_CHANNELS * d.vectors, 1, X86_CHANNELS, 1, 0};
     } else {
-        dispatch = variant == &general
-                       ? general_dispatch(&d, options.text, plan)
+        dispatch = variant == &general ? general_dispatch(&d, options.text, plan)
+                   : variant == &planar
+                       ? planar_dispatch(&convolution, &d, options.text, plan)
                        : tiled_dispatch(&convolution, &d, options.text, use_dot, plan);
         dispatch.local[0] =
             (size_t)min64(plan->device.is_cpu ? 16 : 64, (int64_t)plan->device.max_group_size);
-        layout = (struct weight_layout){lanes, 1, lanes, 1,
+        int panel = variant == &planar ? 1 : lanes;
+        layout = (struct weight_layout){panel, 1, panel, 1,
                                         signed_zero_point(linear->input) + (use_dot ? 0 : 128)};
     }
     dispatch.global[2] = convolution.input.batch;
@@ -206,6 +238,9 @@ static void lower(const struct node *node, struct plan *plan)
     else
         packed = pack_integers(plan, linear, &stage, layout);
 
+    // That kernel needs no transposes.
+    if (variant == &planar)
+        convolution.layout = ARMCLD__V1__LAYOUT__LAYOUT_NHWC;
     struct nhwc_buffers buffers = convolution_enter(&convolution, plan);
     struct real_range range = stage_real_range(linear);
     dispatch.args =
@@ -218,8 +253,8 @@ static void lower(const struct node *node, struct plan *plan)
 const struct op op_depthwise_conv2d = {
     .name = "depthwise_conv2d",
     CONVOLUTION_PORTS,
-    .variants =
-        (const struct variant *const[]){&x86, &variant_depthwise_tiled_dot, &tiled, &general, NULL},
+    .variants = (const struct variant *const[]){&x86, &planar, &tiled_dot, &tiled, &general,
+                                                &variant_separable, NULL},
     .gives_sums = convolution_gives_sums,
     .check = check,
     .lower = lower,

@@ -1,8 +1,9 @@
 #include "daemon/ops/linear/gemm.h"
 
 static const struct variant staged = {"gemm.tensor_core_staged", "gemm_lowp", FEATURE_PTX_MMA, 128};
-const struct variant variant_gemm_tensor_core = {"gemm.tensor_core", "gemm_lowp", FEATURE_PTX_MMA,
-                                                 128};
+static const struct variant tensor_core = {"gemm.tensor_core", "gemm_lowp", FEATURE_PTX_MMA, 128};
+static const struct variant shallow = {"gemm.tensor_core_shallow", "gemm_lowp", FEATURE_PTX_MMA,
+                                       128};
 static const struct variant x86 = {"gemm.x86_avx2", "gemm_lowp", FEATURE_X86_AVX2, 1};
 static const struct variant vector = {"gemm.vector", "gemm_lowp", 0, 16};
 static const struct variant dot_dp4a = {"gemm.dot_dp4a", "gemm_lowp", FEATURE_PTX_DP4A, 8};
@@ -15,12 +16,9 @@ static const struct variant dot_plain = {"gemm.dot_plain", "gemm_lowp", 0, 8};
 static const struct variant tile_2x4 = {"gemm.tile_2x4", "gemm_lowp", 0, 8};
 static const struct variant tile_4x8 = {"gemm.tile_4x8", "gemm_lowp", 0, 8};
 
-const struct variant *const gemm_variants[] = {&staged,    &variant_gemm_tensor_core,
-                                               &x86,       &vector,
-                                               &dot_dp4a,  &dot_arm_accumulate,
-                                               &dot_khr,   &dot_arm,
-                                               &dot_plain, &tile_2x4,
-                                               &tile_4x8,  NULL};
+const struct variant *const gemm_variants[] = {
+    &staged,  &shallow, &tensor_core, &x86,      &vector,   &dot_dp4a, &dot_arm_accumulate,
+    &dot_khr, &dot_arm, &dot_plain,   &tile_2x4, &tile_4x8, NULL};
 
 struct gemm gemm_of(const struct linear *linear, int64_t rows)
 {
@@ -106,39 +104,73 @@ static void launch(struct gemm *gemm, struct stage *stage, struct plan *plan,
     plan_dispatch(plan, dispatch);
 }
 
+struct mma_form {
+    const char *source;
+    int granule, step, tiles, panels;
+    bool split;
+};
+
+static program_id mma_program(const struct gemm *gemm, const struct stage *stage, struct plan *plan,
+                              struct mma_form form)
+{
+    return plan_program(
+        plan, form.source,
+        "%s -DTENSOR_CORES -DGATHER=%d -DGRANULE=%d -DSTEP=%d -DTILES=%d -DPANELS=%d "
+        "-DUNSIGNED_A=%d -DROW_SUMS=%d -DSPLIT=%d",
+        lane_options(&plan->device, gemm->linear, stage, 8, gemm->product.columns).text,
+        gemm->gather, (int)min64(form.granule, form.step / 4), form.step, form.tiles, form.panels,
+        gemm->linear->input->dtype == DTYPE_QASYMM8, has_weight_zero_point(gemm->linear),
+        form.split);
+}
+
 static void lower_tensor_core(struct gemm *gemm, struct stage *stage, struct plan *plan,
                               bool is_staged)
 {
     struct product *p = &gemm->product;
     int granule = granule_of(gemm), step = is_staged || (granule == 16 && p->depth > 32) ? 64 : 32;
-    int tiles, panels = 1, warps_across = is_staged ? 2 : 1;
-    bool split = !is_staged && p->depth >= 256 && tiles_per_unit(gemm, plan, 16, 32) < 2;
+    struct mma_form form = {"linear/gemm_mma.cl", granule, step, 1, 1, false};
+    int warps_across = is_staged ? 2 : 1;
     if (is_staged) {
         bool large = tiles_per_unit(gemm, plan, 128, 128) >= 2 && p->columns > 192;
-        tiles = large ? 4 : 2;
-        panels = large ? 2 : 1;
+        form = (struct mma_form){
+            "linear/gemm_mma_staged.cl", 0, step, large ? 4 : 2, large ? 2 : 1, false};
     } else {
-        tiles = tiles_per_unit(gemm, plan, 64, 32) >= 16 ? 4 : 1;
+        form.tiles = tiles_per_unit(gemm, plan, 64, 32) >= 16 ? 4 : 1;
+        form.split = p->depth >= 256 && tiles_per_unit(gemm, plan, 16, 32) < 2;
     }
-    int tile_rows = 16 * tiles * warps_across, tile_columns = 32 * panels * warps_across;
+    int tile_rows = 16 * form.tiles * warps_across, tile_columns = 32 * form.panels * warps_across;
     p->column_tiles = (int32_t)divide_up(p->columns, tile_columns);
-    struct dispatch dispatch = {
-        .program =
-            plan_program(plan, is_staged ? "linear/gemm_mma_staged.cl" : "linear/gemm_mma.cl",
-                         "%s -DTENSOR_CORES -DGATHER=%d -DGRANULE=%d -DSTEP=%d -DTILES=%d "
-                         "-DPANELS=%d -DUNSIGNED_A=%d -DROW_SUMS=%d -DSPLIT=%d",
-                         lane_options(&plan->device, gemm->linear, stage, 8, p->columns).text,
-                         gemm->gather, is_staged ? 0 : (int)min64(granule, step / 4), step, tiles,
-                         panels, gemm->linear->input->dtype == DTYPE_QASYMM8,
-                         has_weight_zero_point(gemm->linear), split),
-        .kernel = is_staged ? "gemm_mma_staged" : "gemm_mma",
-        .global = {divide_up(p->rows, tile_rows) * p->column_tiles *
-                       (is_staged || split ? 128 : 32),
-                   1},
-        .local = {128}};
+    struct dispatch dispatch = {.program = mma_program(gemm, stage, plan, form),
+                                .kernel = is_staged ? "gemm_mma_staged" : "gemm_mma",
+                                .global = {divide_up(p->rows, tile_rows) * p->column_tiles *
+                                               (is_staged || form.split ? 128 : 32),
+                                           1},
+                                .local = {128}};
     launch(gemm, stage, plan,
            (struct weight_layout){32, step, tile_columns, step, gemm->linear->input->zero_point},
            dispatch, NO_ARG);
+}
+
+static void lower_shallow(struct gemm *gemm, struct stage *stage, struct plan *plan)
+{
+    // Strips are as long as leaves each compute unit a few turns of warps.
+    enum { WARPS_PER_UNIT = 48, TILES = 2, MAX_STRIP_ROWS = 1024 };
+    struct product *p = &gemm->product;
+    int step = p->depth > 32 ? 64 : 32;
+    p->column_tiles = (int32_t)divide_up(p->columns, 32);
+    int64_t strips = (int64_t)plan->device.compute_units * WARPS_PER_UNIT /
+                     max64(p->column_tiles * gemm->linear->batches, 1);
+    int64_t strip_rows =
+        round_up(clamp64(divide_up(p->rows, max64(strips, 1)), 1, MAX_STRIP_ROWS), 16L * TILES);
+    struct mma_form form = {"linear/gemm_mma_shallow.cl", granule_of(gemm), step, TILES, 1, false};
+    struct dispatch dispatch = {
+        .program = mma_program(gemm, stage, plan, form),
+        .kernel = "gemm_mma_shallow",
+        .global = {divide_up(p->rows, strip_rows) * p->column_tiles * 32, 1},
+        .local = {128}};
+    launch(gemm, stage, plan,
+           (struct weight_layout){32, step, 32, step, gemm->linear->input->zero_point}, dispatch,
+           INT(strip_rows));
 }
 
 // As in kernels/linear/gemm_x86.cl.
@@ -251,16 +283,20 @@ static const struct variant *choose_variant(const struct gemm *gemm, struct plan
     const struct variant *can_stage =
         granule_of(gemm) == 16 || worth_padding(gemm) ? &staged : NULL;
     bool deep = p->depth >= 256 && p->columns >= 64 && tiles_per_unit(gemm, plan, 64, 64) >= 1;
+    const struct variant *can_strip = p->depth <= 64 ? &shallow : NULL;
+    bool tall = tiles_per_unit(gemm, plan, 32, 32) >= 16;
     const struct variant *ranked[] = {&x86,
                                       p->rows == 1 ? &vector : NULL,
                                       deep ? can_stage : NULL,
-                                      &variant_gemm_tensor_core,
+                                      tall ? can_strip : NULL,
+                                      &tensor_core,
                                       &dot_dp4a,
                                       &dot_arm_accumulate,
                                       &dot_khr,
                                       &dot_arm,
                                       &dot_plain,
                                       can_stage,
+                                      can_strip,
                                       &tile_2x4,
                                       &tile_4x8};
     return plan_variant(plan, ranked, COUNT_OF(ranked));
@@ -280,7 +316,9 @@ void gemm_lower(struct gemm gemm, struct plan *plan)
     }
     if (worth_padding(&gemm))
         pad_rows(&gemm, plan);
-    if (variant == &variant_gemm_tensor_core || variant == &staged)
+    if (variant == &shallow)
+        lower_shallow(&gemm, &stage, plan);
+    else if (variant == &tensor_core || variant == &staged)
         lower_tensor_core(&gemm, &stage, plan, variant == &staged);
     else
         lower_dot(&gemm, &stage, plan, variant);

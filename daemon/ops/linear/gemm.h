@@ -28,7 +28,5 @@ struct gemm gemm_of(const struct linear *linear, int64_t rows);
 
 void gemm_lower(struct gemm gemm, struct plan *plan);
 
-extern const struct variant variant_gemm_tensor_core;
-
 // Up to NULL.
 extern const struct variant *const gemm_variants[];

@@ -22,16 +22,19 @@ daemon_libcore_la_SOURCES += \
 KERNELS += \
 	kernels/linear/depthwise.h \
 	kernels/linear/depthwise_general.cl \
+	kernels/linear/depthwise_planar.cl \
 	kernels/linear/depthwise_rows.h \
 	kernels/linear/depthwise_tiled.cl \
 	kernels/linear/depthwise_x86.cl \
 	kernels/linear/gemm_dot.cl \
 	kernels/linear/gemm_float.cl \
 	kernels/linear/gemm_mma.cl \
+	kernels/linear/gemm_mma_shallow.cl \
 	kernels/linear/gemm_mma_staged.cl \
 	kernels/linear/gemm_x86.cl \
 	kernels/linear/lanes.h \
 	kernels/linear/layout.cl \
+	kernels/linear/layout_x86.cl \
 	kernels/linear/mma_direct.h \
 	kernels/linear/mma_tile.h \
 	kernels/linear/prepare.cl \

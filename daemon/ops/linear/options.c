@@ -27,11 +27,15 @@ struct options lane_options(const struct device_info *device, const struct linea
     bool large_multipliers = stage->narrow && stage->large_multipliers;
     // On x86 alignment is not worth a program of its own.
     bool aligned = stage->narrow && !x86 && row_length % lanes == 0;
+    // Elsewhere it saves too little for another program.
+    bool rectified = stage->narrow && stage->rectified && !large_multipliers &&
+                     (device->features & FEATURE_PTX_DP4A);
     const char *saturate = "";
     if (aligned && stage->whole_range && !linear->sum && (device->features & FEATURE_PTX_MMA))
         saturate = linear->output->dtype == DTYPE_QASYMM8 ? " -DSATURATE_U8" : " -DSATURATE_S8";
     snprintf(options.text, sizeof(options.text),
-             "-DLANES=%d%s -DNARROW=%d -DLARGE_MULTIPLIERS=%d -DALIGNED=%d -DRESIDUAL=%d%s", lanes,
-             primitives, stage->narrow, large_multipliers, aligned, linear->sum != NULL, saturate);
+             "-DLANES=%d%s -DNARROW=%d -DLARGE_MULTIPLIERS=%d -DALIGNED=%d -DRESIDUAL=%d%s%s",
+             lanes, primitives, stage->narrow, large_multipliers, aligned, linear->sum != NULL,
+             saturate, rectified ? " -DRECTIFIED" : "");
     return options;
 }

@@ -4,7 +4,7 @@
 #include "daemon/ops/linear/stage.h"
 
 struct options {
-    char text[192];
+    char text[224];
 };
 
 // The best dot product among `features`, or none, which leaves plain C.

@@ -5,6 +5,9 @@
 
 enum { GROUP_SIZE = 512, LOCAL_BYTES = 32768, STEP = 64, MAX_LAYERS = 3 };
 
+const struct variant variant_separable = {"separable.tensor_core", "depthwise_conv2d",
+                                          FEATURE_PTX_MMA, GROUP_SIZE};
+
 // As in kernels/linear/separable.cl.
 struct layer {
     int32_t weights, table;
@@ -58,9 +61,7 @@ bool separable_fits(const struct node *depthwise, const struct node *pointwise,
     struct separable separable;
     struct status checked;
     enum dtype dtype = depthwise->outputs[0]->dtype;
-    if (!plan_may_merge_with(plan, &variant_gemm_tensor_core) ||
-        !plan_may_merge_with(plan, &variant_depthwise_tiled_dot) ||
-        plan->device.max_group_size < GROUP_SIZE || !dtype_in(dtype, DTYPES_QASYMM8) ||
+    if (!plan_may_merge_with(plan, &variant_separable) || !dtype_in(dtype, DTYPES_QASYMM8) ||
         !read_layers(&separable, depthwise, pointwise, second, &checked) ||
         !depthwise_tiles(&separable.layers[0]))
         return false;
@@ -101,8 +102,7 @@ static void lower(const struct node *node, struct plan *plan)
     struct separable separable;
     if (!read_layers(&separable, node->source, node, node->follower, &plan->status))
         return;
-    plan_variant(plan, (const struct variant *[]){&variant_gemm_tensor_core}, 1);
-    plan_variant(plan, (const struct variant *[]){&variant_depthwise_tiled_dot}, 1);
+    plan_variant(plan, (const struct variant *[]){&variant_separable}, 1);
 
     // One program has one kind of output stage, so all take the most general.
     struct stage stages[MAX_LAYERS] = {0}, common = {.narrow = true};

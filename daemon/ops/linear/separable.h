@@ -3,6 +3,8 @@
 
 #include "daemon/ops/op.h"
 
+extern const struct variant variant_separable;
+
 // Whether the device can do that, and it pays. `second` may be NULL.
 bool separable_fits(const struct node *depthwise, const struct node *pointwise,
                     const struct node *second, const struct plan *plan);

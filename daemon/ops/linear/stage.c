@@ -350,6 +350,7 @@ struct stage stage_plan(const struct linear *linear, struct plan *plan)
                   (!bias || bias->data),
     };
     stage.whole_range = stage.argument.low == type->min && stage.argument.high == type->max;
+    stage.rectified = stage.argument.low >= after;
     if (linear->sum)
         plan_sum(linear, &stage);
     int64_t channels = linear_channels(linear);

@@ -64,6 +64,7 @@ struct stage {
     buffer_id scaling;      // a multiplier and a shift for each channel
     bool narrow;            // fixed point to 8 bits, with every step inside 32 bits
     bool whole_range;       // nothing is clamped but to the output's type
+    bool rectified;         // nothing is stored below the zero point
     bool large_multipliers; // some channel has no right shift
 };
 

@@ -1,0 +1,38 @@
+"""The kernels' NVIDIA branches pass Clang's checks, which needs no such GPU."""
+
+import shutil
+import subprocess
+
+import pytest
+
+import harness
+from harness.settings import ROOT
+
+pytestmark = pytest.mark.portable
+
+STAGE = "PTX NARROW LARGE_MULTIPLIERS=0 RESIDUAL"
+MMA = f"{STAGE} LANES=8 TENSOR_CORES STEP=64 TILES=2 PANELS ROW_SUMS"
+DEPTHWISE = f"{STAGE} LANES=4 DOT_DP4A USE_DOT SIZE=3 STRIDE WEIGHT_ZERO_POINT"
+KERNELS = {
+    "linear/gemm_mma.cl": f"{MMA} GRANULE SPLIT",
+    "linear/gemm_mma_shallow.cl": f"{MMA} GRANULE=8 GATHER",
+    "linear/gemm_mma_staged.cl": MMA,
+    "linear/gemm_dot.cl": f"{STAGE} LANES=4 DOT_DP4A GRANULE=16 ROWS=4 QUADS=2 SPLIT ROW_SUMS",
+    "linear/depthwise_tiled.cl": f"{DEPTHWISE} COLUMNS=2",
+    "linear/depthwise_planar.cl": f"{DEPTHWISE} COLUMNS",
+    "linear/separable.cl": f"{DEPTHWISE} COLUMNS GROUP_SIZE=512 LOCAL_BYTES=32768 TENSOR_CORES"
+    " GRANULE=8 STEP=64 TILES PANELS ROW_SUMS",
+    "detection/proposals.cl": "__NV_CL_C_VERSION GROUP=1024 SORT_TILE=1024 MERGE_ENTRIES=32"
+    " MERGE_GROUP=256 BATCH=128 MAX_WINDOW=8192 MATRIX",
+}
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("form", ["ALIGNED=0", "ALIGNED SATURATE_S8 RECTIFIED"])
+def test_passes_the_front_end(kernel, form):
+    clang = harness.require(shutil.which("clang"), "clang")
+    # NVIDIA's compiler makes plain pointers generic, as 2.0 does, but leaves arrays private.
+    command = [clang, "-xcl", "-cl-std=CL2.0", "--target=nvptx64-nvidia-nvcl", "-fsyntax-only"]
+    command += ["-cl-no-stdinc", "-include", "opencl-c.h"]
+    command += [f"-I{ROOT}", *(f"-D{macro}" for macro in f"{KERNELS[kernel]} {form}".split())]
+    subprocess.run([*command, ROOT / "kernels" / kernel], check=True)
