@@ -199,6 +199,22 @@ INLINE uint4 matrix_load(const __local uchar *row)
     return (uint4)(m0, m1, m2, m3);
 }
 
+// A group that sees the increment also sees what the other group wrote before it.
+INLINE void increment_release(__global uint *counter)
+{
+    __asm__ volatile("red.release.gpu.global.add.u32 [%0], 1;" ::"l"((ulong)counter) : "memory");
+}
+
+INLINE uint load_acquire(const __global uint *counter)
+{
+    uint value;
+    __asm__ volatile("ld.acquire.gpu.global.u32 %0, [%1];"
+                     : "=r"(value)
+                     : "l"((ulong)counter)
+                     : "memory");
+    return value;
+}
+
 INLINE void copy_16_later(__local uchar *to, const __global uchar *from)
 {
     __asm__ volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"((uint)(size_t)to),

@@ -120,8 +120,30 @@ static void absorb_separable(struct fuser *fuser, struct node *convolution)
     } else if (pair && pair->op == &op_separable && !pair->follower && !convolution->sum &&
                separable_fits(pair->source, pair, convolution, fuser->plan)) {
         pair->follower = convolution;
+        link_of(fuser, convolution->outputs[0])->writer = pair;
         convolution->op = NULL;
     }
+}
+
+static size_t reads_by(const struct node *block, const struct tensor *tensor)
+{
+    return (block->source->inputs[0] == tensor) + (separable_residual(block) == tensor);
+}
+
+// A block takes in the one before it, if it reads only that one and nothing else does.
+static void absorb_previous(struct fuser *fuser, struct node *block)
+{
+    struct node *previous = link_of(fuser, block->source->inputs[0])->writer;
+    if (!previous || previous->op != &op_separable || !separable_may_follow(block, previous) ||
+        (block->sum && link_of(fuser, separable_residual(block))->writer != previous))
+        return;
+    const struct tensor *first = separable_output(previous);
+    const struct tensor *second = previous->follower ? previous->follower->outputs[0] : NULL;
+    if (link_of(fuser, first)->readers != reads_by(block, first) + (second != NULL) ||
+        (second && link_of(fuser, second)->readers != reads_by(block, second)))
+        return;
+    block->previous = previous;
+    previous->op = NULL;
 }
 
 const struct node *graph_fuse(const struct graph *graph, struct plan *plan)
@@ -150,5 +172,8 @@ const struct node *graph_fuse(const struct graph *graph, struct plan *plan)
     for (size_t i = 0; i < graph->node_count; i++)
         if (nodes[i].op == &op_conv2d)
             absorb_separable(&fuser, &nodes[i]);
+    for (size_t i = 0; i < graph->node_count; i++)
+        if (nodes[i].op == &op_separable)
+            absorb_previous(&fuser, &nodes[i]);
     return nodes;
 }

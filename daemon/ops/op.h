@@ -26,6 +26,8 @@ struct node {
     const struct node *sum;
     // Set by fusion: nodes that this one computes too, before and after its own work.
     const struct node *source, *follower;
+    // Set by fusion: a fused node that this one computes before all that.
+    const struct node *previous;
 };
 
 struct port {

@@ -1,6 +1,7 @@
-// A depthwise convolution and the one or two pointwise ones after it, in one launch. A group takes
-// a few pixels through all of them. Each layer's results, rounded as ever, wait in local memory for
-// the next. The constants share one buffer, since each buffer adds to the cost of a launch.
+// A block is a depthwise convolution and the one or two pointwise ones after it. A tile is a few
+// pixels, which one group takes through a whole block: each layer's results, rounded as ever, wait
+// in local memory for the next. One launch runs a chain of blocks. The constants share one buffer,
+// and so do the tensors between blocks, since each buffer adds to the cost of a launch.
 #define A_SPACE __local
 #include "kernels/linear/depthwise_rows.h"
 #include "kernels/linear/mma_direct.h"
@@ -14,10 +15,27 @@ struct layer {
     struct stage stage;
 };
 
+// The place of a tensor that has a buffer of its own, and of none.
+enum { OUTSIDE = -1, ABSENT = -2 };
+
+struct block {
+    struct depthwise d;
+    struct layer depthwise, pointwise, second;
+    int pixels, tile_rows;
+    int first_tile, end_tile;                   // numbered through the chain
+    int widest;                                 // the most tiles that it or a later block has
+    int input, residual, output, second_output; // places in `between`
+};
+
+// At the start of `between`, in a line each.
+enum { TILES_TAKEN = 0, TILES_DONE = 32 };
+
 INLINE void run_depthwise(__local uchar *results, const __global uchar *input,
-                          const __global uchar *constants, struct depthwise d, struct layer layer,
+                          const __global uchar *constants, const __local struct block *block,
                           int first, int rows)
 {
+    const struct depthwise d = block->d;
+    const struct layer layer = block->depthwise;
 #pragma unroll 2
     for (uint job = get_local_id(0); job < rows * d.vectors; job += GROUP_SIZE) {
         uint row = job / d.vectors, vector = job - row * d.vectors;
@@ -52,8 +70,9 @@ INLINE void run_depthwise(__local uchar *results, const __global uchar *input,
 INLINE void run_pointwise(__global uchar *output, __local uchar *results,
                           const __local uchar *input, int input_pitch,
                           const __global uchar *residual, const __global uchar *constants,
-                          struct layer layer, int first, int rows)
+                          const __local struct layer *described, int first, int rows)
 {
+    const struct layer layer = *described;
     struct product p = {.rows = rows,
                         .depth = layer.depth,
                         .padded_depth = layer.padded_depth,
@@ -80,8 +99,10 @@ INLINE void run_pointwise(__global uchar *output, __local uchar *results,
                 int4 low = requantize(sums.lo, halves[0], layer.stage),
                      high = requantize(sums.hi, halves[1], layer.stage);
                 if (residual) {
-                    low = add_residual(low, residual + index, 4, layer.stage);
-                    high = add_residual(high, residual + index + 4, 4, layer.stage);
+                    // Read only now, to spare registers.
+                    const struct stage stage = described->stage;
+                    low = add_residual(low, residual + index, 4, stage);
+                    high = add_residual(high, residual + index + 4, 4, stage);
                 }
                 uint2 bytes = (uint2)(low_bytes(low), low_bytes(high));
                 *(__global uint2 *)(output + index) = bytes;
@@ -92,23 +113,72 @@ INLINE void run_pointwise(__global uchar *output, __local uchar *results,
     }
 }
 
+// Takes the chain's next tile, and waits for the blocks before it. Their tiles were all taken by
+// groups that are running, so the wait ends however few groups fit on the device.
+INLINE int2 take_tile(__global uint *counters, const __local struct block *blocks, int count,
+                      int block)
+{
+    int tile = atomic_inc(&counters[TILES_TAKEN]);
+    while (block < count && tile >= blocks[block].end_tile)
+        block++;
+    while (block < count && load_acquire(&counters[TILES_DONE]) < blocks[block].first_tile)
+        ;
+    return (int2)(block, tile);
+}
+
+__kernel void separable_reset(__global uint *counters)
+{
+    if (get_global_id(0) == 0)
+        counters[TILES_TAKEN] = counters[TILES_DONE] = 0;
+}
+
+// A lone block has a group for each tile, and no counters.
 __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
-separable(__global uchar *restrict output, __global uchar *restrict second_output,
-          const __global uchar *restrict input, const __global uchar *restrict residual,
-          const __global uchar *restrict constants, struct depthwise d, struct layer depthwise,
-          struct layer pointwise, struct layer second, int pixels, int group_rows, int adds)
+separable(__global uchar *output, __global uchar *second_output, __global uchar *between,
+          const __global uchar *input, const __global uchar *residual,
+          const __global uchar *restrict constants, const __global int *restrict chain, int count)
 {
     __local uint4 storage[LOCAL_BYTES / 16];
-    __local uchar *filtered = (__local uchar *)storage,
-                  *projected = filtered + group_rows * depthwise.pitch;
-    int first = (uint)get_global_id(0) / GROUP_SIZE * group_rows,
-        rows = min(group_rows, pixels - first);
+    __local struct block blocks[MAX_BLOCKS];
+    __local int2 taken;
+    int item = get_local_id(0), group = (uint)get_global_id(0) / GROUP_SIZE;
+#pragma unroll 6
+    for (int i = item; i < count * (int)(sizeof(struct block) / 4); i += GROUP_SIZE)
+        ((__local int *)blocks)[i] = chain[i];
+    if (item == 0)
+        taken = (int2)(0, group);
+    barrier(CLK_LOCAL_MEM_FENCE);
 
-    run_depthwise(filtered, input, constants, d, depthwise, first, rows);
-    barrier(CLK_LOCAL_MEM_FENCE);
-    run_pointwise(output, projected, filtered, depthwise.pitch, adds ? residual : 0, constants,
-                  pointwise, first, rows);
-    barrier(CLK_LOCAL_MEM_FENCE);
-    run_pointwise(second_output, projected, projected, pointwise.pitch, 0, constants, second, first,
-                  rows);
+    for (;;) {
+        if (count > 1) {
+            if (item == 0)
+                taken = take_tile((__global uint *)between, blocks, count, taken.x);
+            barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+        }
+        if (taken.x == count)
+            return;
+        const __local struct block *block = &blocks[taken.x];
+        int first = (taken.y - block->first_tile) * block->tile_rows;
+        int rows = min(block->tile_rows, block->pixels - first);
+        __local uchar *filtered = (__local uchar *)storage;
+        __local uchar *projected = filtered + block->tile_rows * block->depthwise.pitch;
+
+#define PLACE(name)                                                                                \
+    (block->name == OUTSIDE ? name : block->name == ABSENT ? 0 : between + block->name)
+        run_depthwise(filtered, PLACE(input), constants, block, first, rows);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        run_pointwise(PLACE(output), projected, filtered, block->depthwise.pitch, PLACE(residual),
+                      constants, &block->pointwise, first, rows);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        run_pointwise(PLACE(second_output), projected, projected, block->pointwise.pitch, 0,
+                      constants, &block->second, first, rows);
+        if (count == 1)
+            return;
+        barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+        if (item == 0)
+            increment_release((__global uint *)between + TILES_DONE);
+        // Other runs can use a compute unit that this one no longer needs.
+        if (group >= block->widest)
+            return;
+    }
 }

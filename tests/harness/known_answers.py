@@ -77,15 +77,17 @@ def cases():
 
 
 def separable_cases():
-    """Each takes the one before it as its input."""
-    window = {"layout": "NHWC", "stride": (1, 1), "dilation": (1, 1)}
-    shapes = {"input": (1, 3, 6, 16), "weights": (1, 3, 3, 16)}
-    yield linear_case(
-        "depthwise_conv2d", shapes, 0.3, depth_multiplier=1, padding=[1] * 4, **window
-    )
-    for channels, outputs, scale in ((16, 8, 3), (8, 24, 20)):
-        shapes = {"input": (1, 3, 6, channels), "weights": (outputs, 1, 1, channels)}
-        yield linear_case("conv2d", shapes, scale, channel_axis=0, padding=[0] * 4, **window)
+    """Two blocks. Each case takes the one before it as its input."""
+    window = {"layout": "NHWC", "stride": (1, 1), "dilation": (1, 1), "padding_mode": "same"}
+    layers = ((16, 16, 3, 0.3), (16, 8, 1, 3), (8, 8, 1, 20), (8, 8, 3, 200), (8, 24, 1, 1500))
+    for channels, outputs, size, scale in layers:
+        shapes = {"input": (1, 3, 6, channels)}
+        if size == 1:
+            shapes["weights"] = (outputs, 1, 1, channels)
+            yield linear_case("conv2d", shapes, scale, channel_axis=0, **window)
+        else:
+            shapes["weights"] = (1, size, size, channels)
+            yield linear_case("depthwise_conv2d", shapes, scale, depth_multiplier=1, **window)
 
 
 def graph_and_answer(first, *others):

@@ -88,6 +88,28 @@ def test_separable_blocks(client, dtype, channels, side, size, stride, stage):
     assert net.saved_dispatches(client, total, last) == (6 if SEPARABLE else 1)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("blocks", "side", "exported", "chains"),
+    [(7, 40, None, 1), (7, 3, None, 1), (7, 21, 3, 2), (30, 9, None, 2)],
+)
+def test_chains_of_blocks(client, blocks, side, exported, chains):
+    net = Net(channels=24, side=side)
+    same = {"op": "depthwise_conv2d", "padding_mode": "same"}
+    narrow = wide = net.input
+    outputs, adds = [], 0
+    for block in range(blocks):
+        stride = 2 if block == 5 and side > 3 else 1
+        projected = net.convolve(net.convolve(wide, 3, stride=(stride, stride), **same))
+        added = block % 3 != 2
+        narrow = net.add(projected, narrow) if added else projected
+        wide = net.convolve(narrow)
+        adds += added
+        outputs += [narrow] * (block == exported)
+    saved = net.saved_dispatches(client, wide, *outputs)
+    assert saved == adds + (3 * blocks - 2 * chains if SEPARABLE else 0)
+
+
 def test_add_of_two_convolutions_takes_one(client):
     net = Net()
     total = net.add(net.convolve(net.input), net.convolve(net.input))

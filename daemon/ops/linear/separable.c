@@ -4,6 +4,8 @@
 #include "daemon/ops/linear/depthwise.h"
 
 enum { GROUP_SIZE = 512, LOCAL_BYTES = 32768, STEP = 64, MAX_LAYERS = 3 };
+// A chain cannot be sliced, so this keeps it to a few hundred microseconds.
+enum { MAX_BLOCKS = 24 };
 
 const struct variant variant_separable = {"separable.tensor_core", "depthwise_conv2d",
                                           FEATURE_PTX_MMA, GROUP_SIZE};
@@ -17,10 +19,22 @@ struct layer {
     struct stage_argument stage;
 };
 
+enum { OUTSIDE = -1, ABSENT = -2, COUNTER_BYTES = 256 };
+
+struct block {
+    struct depthwise d;
+    struct layer layers[MAX_LAYERS];
+    int32_t pixels, tile_rows;
+    int32_t first_tile, end_tile, widest;
+    int32_t input, residual, output, second_output;
+};
+
 struct separable {
     struct convolution layers[MAX_LAYERS];
     int count;
     int64_t pixels;
+    const struct node *node;
+    struct stage stages[MAX_LAYERS];
 };
 
 static bool read_layers(struct separable *separable, const struct node *depthwise,
@@ -78,6 +92,31 @@ bool separable_fits(const struct node *depthwise, const struct node *pointwise,
            outputs <= (int64_t)plan->device.compute_units * MAX_OUTPUTS_PER_UNIT;
 }
 
+const struct tensor *separable_output(const struct node *block)
+{
+    return (block->sum ? block->sum : block)->outputs[0];
+}
+
+const struct tensor *separable_residual(const struct node *block)
+{
+    return block->sum ? block->sum->inputs[block->sum->inputs[0] == block->outputs[0]] : NULL;
+}
+
+static int chain_length(const struct node *last)
+{
+    int count = 0;
+    for (; last; last = last->previous)
+        count++;
+    return count;
+}
+
+bool separable_may_follow(const struct node *block, const struct node *previous)
+{
+    // The kernel's size is compiled in. The type is too, and a block keeps that of its input.
+    return chain_length(previous) < MAX_BLOCKS &&
+           block->source->inputs[1]->shape.dims[1] == previous->source->inputs[1]->shape.dims[1];
+}
+
 static struct layer pack_layer(const struct separable *separable, int index, struct stage *stage,
                                buffer_id constants, struct plan *plan)
 {
@@ -97,52 +136,118 @@ static struct layer pack_layer(const struct separable *separable, int index, str
                           stage->argument};
 }
 
-static void lower(const struct node *node, struct plan *plan)
+// One program has one kind of output stage, so all layers take the most general.
+static program_id plan_stages(struct separable *chain, int count, struct plan *plan)
 {
-    struct separable separable;
-    if (!read_layers(&separable, node->source, node, node->follower, &plan->status))
-        return;
-    plan_variant(plan, (const struct variant *[]){&variant_separable}, 1);
-
-    // One program has one kind of output stage, so all take the most general.
-    struct stage stages[MAX_LAYERS] = {0}, common = {.narrow = true};
+    struct stage common = {.narrow = true};
     bool zero_points = false;
-    for (int i = 0; i < separable.count; i++) {
-        stages[i] = stage_plan(&separable.layers[i].linear, plan);
-        common.narrow &= stages[i].narrow;
-        common.large_multipliers |= stages[i].large_multipliers;
-        zero_points |= has_weight_zero_point(&separable.layers[i].linear);
+    for (struct separable *block = chain; block < chain + count; block++) {
+        for (int i = 0; i < block->count; i++) {
+            block->stages[i] = stage_plan(&block->layers[i].linear, plan);
+            common.narrow &= block->stages[i].narrow;
+            common.large_multipliers |= block->stages[i].large_multipliers;
+            zero_points |= has_weight_zero_point(&block->layers[i].linear);
+        }
     }
-    buffer_id constants = plan_scratch(plan, 0);
-    struct layer layers[MAX_LAYERS] = {0};
-    for (int i = 0; i < separable.count; i++) {
-        stages[i].narrow = common.narrow;
-        layers[i] = pack_layer(&separable, i, &stages[i], constants, plan);
-    }
+    for (int i = 0; i < count * MAX_LAYERS; i++)
+        chain[i / MAX_LAYERS].stages[i % MAX_LAYERS].narrow = common.narrow;
+    const struct linear *first = &chain->layers[0].linear;
+    return plan_program(
+        plan, "linear/separable.cl",
+        "%s -DGROUP_SIZE=%d -DLOCAL_BYTES=%d -DMAX_BLOCKS=%d -DTENSOR_CORES -DGRANULE=8 -DSTEP=%d "
+        "-DTILES -DPANELS -DUNSIGNED_A=%d -DROW_SUMS=%d "
+        "-DDOT_DP4A -DUSE_DOT -DSIZE=%d -DSTRIDE -DCOLUMNS -DWEIGHT_ZERO_POINT=ROW_SUMS",
+        lane_options(&plan->device, first, &common, 4, first->columns).text, GROUP_SIZE,
+        LOCAL_BYTES, MAX_BLOCKS, STEP, first->input->dtype == DTYPE_QASYMM8, zero_points,
+        (int)chain->layers[0].window.size[0]);
+}
 
-    const struct linear *first = &separable.layers[0].linear;
-    struct depthwise d = depthwise_of(&separable.layers[0], 4, true);
-    int64_t rows = divide_up(separable.pixels, plan->device.compute_units);
-    rows = clamp64(rows, 2, LOCAL_BYTES / max64(layers[0].pitch + layers[1].pitch, 1));
-    plan_dispatch(
-        plan,
-        (struct dispatch){
-            .program = plan_program(
-                plan, "linear/separable.cl",
-                "%s -DGROUP_SIZE=%d -DLOCAL_BYTES=%d -DTENSOR_CORES -DGRANULE=8 -DSTEP=%d -DTILES "
-                "-DPANELS -DUNSIGNED_A=%d -DROW_SUMS=%d "
-                "-DDOT_DP4A -DUSE_DOT -DSIZE=%d -DSTRIDE -DCOLUMNS -DWEIGHT_ZERO_POINT=ROW_SUMS",
-                lane_options(&plan->device, first, &common, 4, d.channels).text, GROUP_SIZE,
-                LOCAL_BYTES, STEP, first->input->dtype == DTYPE_QASYMM8, zero_points,
-                d.kernel_width),
-            .kernel = "separable",
-            .args = ARGS(WRITES(node->outputs[0]->buffer),
-                         WRITES(node->follower ? node->follower->outputs[0]->buffer : 0),
-                         READS(first->input->buffer), READS(stages[1].residual), READS(constants),
-                         VALUE(d), VALUE(layers[0]), VALUE(layers[1]), VALUE(layers[2]),
-                         INT(separable.pixels), INT(rows), INT(node->sum != NULL)),
-            .global = {divide_up(separable.pixels, rows) * GROUP_SIZE, 1, 1},
-            .local = {GROUP_SIZE}});
+static void pack_block(struct block *block, struct separable *separable, int32_t first_tile,
+                       buffer_id constants, struct plan *plan)
+{
+    for (int i = 0; i < separable->count; i++)
+        block->layers[i] = pack_layer(separable, i, &separable->stages[i], constants, plan);
+    block->d = depthwise_of(&separable->layers[0], 4, true);
+    block->pixels = (int32_t)separable->pixels;
+    block->tile_rows =
+        (int32_t)clamp64(divide_up(block->pixels, plan->device.compute_units), 2,
+                         LOCAL_BYTES / max64(block->layers[0].pitch + block->layers[1].pitch, 1));
+    block->first_tile = first_tile;
+    block->widest = (int32_t)divide_up(block->pixels, block->tile_rows);
+    block->end_tile = first_tile + block->widest;
+}
+
+static int64_t room_for(const struct tensor *tensor)
+{
+    return round_up(tensor_bytes(tensor), COUNTER_BYTES);
+}
+
+// Blocks write to the two halves of a buffer in turn. Returns its size.
+static int64_t place_tensors(struct block *blocks, const struct separable *chain, int count)
+{
+    int64_t halves[2] = {0};
+    for (int i = 0; i + 1 < count; i++) {
+        const struct node *node = chain[i].node;
+        int64_t second = node->follower ? room_for(node->follower->outputs[0]) : 0;
+        halves[i % 2] = max64(halves[i % 2], room_for(node->outputs[0]) + second);
+    }
+    blocks[0].input = OUTSIDE;
+    blocks[0].residual = chain[0].node->sum ? OUTSIDE : ABSENT;
+    for (int i = 0; i + 1 < count; i++) {
+        struct block *block = &blocks[i];
+        const struct node *next = chain[i + 1].node;
+        const struct tensor *first = separable_output(chain[i].node);
+        block->output = (int32_t)(COUNTER_BYTES + i % 2 * halves[0]);
+        block->second_output = block->output + (int32_t)room_for(first);
+        block[1].input = next->source->inputs[0] == first ? block->output : block->second_output;
+        block[1].residual =
+            !next->sum ? ABSENT
+                       : (separable_residual(next) == first ? block->output : block->second_output);
+    }
+    blocks[count - 1].output = blocks[count - 1].second_output = OUTSIDE;
+    return count > 1 ? COUNTER_BYTES + halves[0] + halves[1] : 0;
+}
+
+static void lower(const struct node *last, struct plan *plan)
+{
+    int count = chain_length(last);
+    buffer_id table;
+    struct separable *chain = plan_alloc(plan, (size_t)count, sizeof(*chain));
+    struct block *blocks = plan_table(plan, count * (int64_t)sizeof(*blocks), &table);
+    if (!chain || !blocks)
+        return;
+    const struct node *node = last;
+    for (int i = count - 1; i >= 0; i--, node = node->previous) {
+        chain[i].node = node;
+        if (!read_layers(&chain[i], node->source, node, node->follower, &plan->status))
+            return;
+    }
+    plan_variant(plan, (const struct variant *[]){&variant_separable}, 1);
+    program_id program = plan_stages(chain, count, plan);
+    buffer_id constants = plan_scratch(plan, 0);
+    for (int i = 0; i < count; i++)
+        pack_block(&blocks[i], &chain[i], i ? blocks[i - 1].end_tile : 0, constants, plan);
+    for (int i = count - 1; i > 0; i--)
+        blocks[i - 1].widest = (int32_t)max64(blocks[i - 1].widest, blocks[i].widest);
+    buffer_id between = plan_scratch(plan, place_tensors(blocks, chain, count));
+
+    if (count > 1)
+        plan_dispatch(plan, (struct dispatch){.program = program,
+                                              .kernel = "separable_reset",
+                                              .args = ARGS(WRITES(between)),
+                                              .global = {1, 1, 1},
+                                              .local = {1}});
+    plan_dispatch(plan,
+                  (struct dispatch){
+                      .program = program,
+                      .kernel = "separable",
+                      .args = ARGS(WRITES(last->outputs[0]->buffer),
+                                   WRITES(last->follower ? last->follower->outputs[0]->buffer : 0),
+                                   UPDATES(between), READS(chain->layers[0].linear.input->buffer),
+                                   READS(chain->stages[1].residual), READS(constants), READS(table),
+                                   INT(count)),
+                      .global = {(size_t)blocks->widest * GROUP_SIZE, 1, 1},
+                      .local = {GROUP_SIZE}});
 }
 
 const struct op op_separable = {.name = "separable", .lower = lower};
