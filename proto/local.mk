@@ -17,3 +17,7 @@ CLEANFILES += proto/armcld.pb-c.c proto/armcld.pb-c.h proto/worker.pb-c.c proto/
 
 %.pb-c.c %.pb-c.h: %.proto
 	$(AM_V_GEN)$(PROTOC_C) --proto_path=$(top_srcdir) --c_out=. $<
+
+check_PROGRAMS += tests/unit/vigil
+TESTS += tests/unit/vigil
+tests_unit_vigil_LDADD = proto/libproto.la

@@ -16,7 +16,7 @@ enum buffer_kind {
 
 struct buffer {
     enum buffer_kind kind;
-    size_t size; // exact: kernels may not touch a byte beyond
+    size_t size; // exact: no kernel writes or uses a byte beyond
     const void *data;
     // Scratch buffers with one owner take turns in the allocation of that one, the largest. They
     // are not parts of one arena because a sub-buffer doubles the cost of a launch on NVIDIA.

@@ -13,7 +13,7 @@ INLINE void load_span(uint words[WORDS + 1], const __global uchar *input, uint r
     uint skew = x % 4;
     x -= skew;
     UNROLL for (int i = 0; i <= WORDS; i++, x += 4) words[i] =
-        (4 * i < SPAN + 3) & row_exists & (x < (uint)d.width)
+        ((4 * i < SPAN + 3) & row_exists & (x < (uint)d.width))
             ? *(const __global uint *)(input + (row + x))
             : d.fill;
     UNROLL for (int i = 0; i < WORDS; i++) words[i] =
@@ -22,7 +22,7 @@ INLINE void load_span(uint words[WORDS + 1], const __global uchar *input, uint r
     uchar bytes[4 * WORDS + 4] = {0};
     const __global uchar *from = input + (int)(row + x);
     UNROLL for (int i = 0; i < SPAN; i++) bytes[i] =
-        row_exists & (x + i < (uint)d.width) ? from[i] : (uchar)d.fill;
+        (row_exists & (x + i < (uint)d.width)) ? from[i] : (uchar)d.fill;
     UNROLL for (int i = 0; i <= WORDS; i++) words[i] = as_uint(vload4(i, bytes)) ^ d.flip;
 #endif
 }

@@ -27,3 +27,28 @@
 TRANSPOSE_PLANES(transpose_planes_8, uchar, uchar4)
 TRANSPOSE_PLANES(transpose_planes_16, ushort, ushort4)
 TRANSPOSE_PLANES(transpose_planes_32, uint, uint4)
+
+// Sizes that are no multiple of 4 go an element at a time, which a GPU does quickly only along
+// rows. So there a group turns a square of TILE in local memory.
+#define TILE 32
+#define TILE_ROWS 16 // for each item
+#define TRANSPOSE_TILES(name, element)                                                             \
+    __kernel void name(__global element *restrict to, const __global element *restrict from,       \
+                       int rows, int columns)                                                      \
+    {                                                                                              \
+        __local element tile[TILE][TILE + 1];                                                      \
+        int x = get_local_id(0), own = get_local_id(1),                                            \
+            first = (int)get_global_id(2) * rows * columns;                                        \
+        int left = get_global_id(0) - x, top = (get_global_id(1) - own) * TILE_ROWS;               \
+        _Pragma("unroll") for (int y = own * TILE_ROWS, i = 0; i < TILE_ROWS;                      \
+                               i++, y++) if (top + y < rows && left + x < columns) tile[y][x] =    \
+            from[first + (top + y) * columns + left + x];                                          \
+        barrier(CLK_LOCAL_MEM_FENCE);                                                              \
+        _Pragma("unroll") for (int y = own * TILE_ROWS, i = 0; i < TILE_ROWS;                      \
+                               i++, y++) if (left + y < columns && top + x < rows)                 \
+            to[first + (left + y) * rows + top + x] = tile[x][y];                                  \
+    }
+
+TRANSPOSE_TILES(transpose_tiles_8, uchar)
+TRANSPOSE_TILES(transpose_tiles_16, ushort)
+TRANSPOSE_TILES(transpose_tiles_32, uint)

@@ -163,6 +163,7 @@ def depthwise(bench):
         {"size": 5},
         {"stride": 2},
         {"layout": "NCHW"},
+        {"layout": "NCHW", "side": 57, "channels": 141},
         {"batch": 10 * usual["batch"]},
     ]
     for change in changes:
@@ -226,12 +227,12 @@ def serving(bench):
     request = {"op": "add", "inputs": {"a": tiny, "b": tiny}, "outputs": {"output": tiny}}
     path = Path(bench.socket).with_name("tiny.json")
     path.write_text(json.dumps(request))
-    bare = bench.bare("serving")
-    yield (
-        "added to a tiny run / socket echo",
-        bench.client_us(path, runs=3000) - bare["enqueue_us"],
-        bare["echo_us"],
+    # In turns, since wake-ups vary from one second to the next.
+    rounds = [bench.bare("serving") | {"us": bench.client_us(path, runs=2000)} for _ in range(5)]
+    us, enqueue_us, echo_us = (
+        statistics.median(times[key] for times in rounds) for key in ("us", "enqueue_us", "echo_us")
     )
+    yield "added to a tiny run / socket echo", us - enqueue_us, echo_us
 
 
 GROUPS = {group.__name__: group for group in (gemm, dot, depthwise, proposals, models, serving)}

@@ -22,6 +22,7 @@ BUILT_INS = [
 KERNELS = {
     "gemm_dot.cl": "GATHER GRANULE=16 ROWS=4 QUADS SPLIT ROW_SUMS",
     "depthwise_tiled.cl": "USE_DOT SIZE=3 STRIDE COLUMNS=2 WEIGHT_ZERO_POINT",
+    "depthwise_planar.cl": "USE_DOT SIZE=3 STRIDE COLUMNS WEIGHT_ZERO_POINT",
 }
 
 
@@ -64,7 +65,13 @@ def phone():
         ("conv2d", "gemm.dot_arm_accumulate", 4),
         ("fully_connected", "gemm.vector", 1),
         ("depthwise_conv2d", "depthwise.tiled_dot", 4),
+        ("depthwise_conv2d", "depthwise.planar", 3),
     ],
 )
 def test_emulated_built_ins_give_the_same_integers(phone, op, variant, stride):
     assert check_cases(phone, cases_of(op)[::stride], variant, False, share_memory=False)
+
+
+def test_a_gpus_transposes_give_the_same_results(phone):
+    cases = [case for case in cases_of("conv2d") if case["params"]["layout"] == "NCHW"]
+    assert check_cases(phone, cases[-3:], shared=False, share_memory=False) == 3

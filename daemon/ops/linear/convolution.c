@@ -1,5 +1,7 @@
 #include "daemon/ops/linear/convolution.h"
 
+#include "daemon/ops/linear/layout.h"
+
 bool convolution_read(struct convolution *convolution, const struct node *node,
                       struct status *status)
 {
@@ -46,39 +48,14 @@ static bool needs_transpose(const struct convolution *convolution, const struct 
            shape_product(&tensor->shape, 2, 4) > 1;
 }
 
-static void transpose(struct plan *plan, const struct tensor *tensor, buffer_id to, buffer_id from,
-                      int64_t rows, int64_t columns)
-{
-    enum { X86_BLOCK = 16, X86_SIDE = 64 };
-    static const char *const kernels[] = {
-        [1] = "transpose_planes_8", [2] = "transpose_planes_16", [4] = "transpose_planes_32"};
-    int size = dtype_info(tensor->dtype)->size;
-    bool x86 = (plan->device.features & FEATURE_X86_AVX2) && size == 1 &&
-               min64(rows, columns) >= X86_BLOCK;
-    int side = x86 ? X86_SIDE : 4;
-    struct dispatch dispatch = {
-        .program = x86 ? plan_program(plan, "linear/layout_x86.cl", "-DX86 -DSIDE=%d", side)
-                       : plan_program(plan, "linear/layout.cl", "%s", ""),
-        .kernel = x86 ? "transpose_planes_x86" : kernels[size],
-        .args = ARGS(WRITES(to), READS(from), INT(rows), INT(columns)),
-        .global = {divide_up(columns, side), divide_up(rows, side), tensor->shape.dims[0]},
-        .local = {1}};
-    if (!x86) {
-        dispatch.local[0] = 8;
-        dispatch.local[1] = (size_t)clamp64((int64_t)plan->device.max_group_size / 8, 1,
-                                            min64((int64_t)dispatch.global[1], 16));
-    }
-    plan_dispatch(plan, dispatch);
-}
-
 struct nhwc_buffers convolution_enter(const struct convolution *convolution, struct plan *plan)
 {
     const struct tensor *input = convolution->linear.input, *output = convolution->linear.output;
     struct nhwc_buffers buffers = {input->buffer, output->buffer};
     if (needs_transpose(convolution, input)) {
         buffers.input = plan_scratch(plan, tensor_bytes(input));
-        transpose(plan, input, buffers.input, input->buffer, input->shape.dims[1],
-                  shape_product(&input->shape, 2, 4));
+        layout_transpose(plan, input, buffers.input, input->buffer, input->shape.dims[1],
+                         shape_product(&input->shape, 2, 4));
     }
     if (needs_transpose(convolution, output))
         buffers.output = plan_scratch(plan, tensor_bytes(output));
@@ -90,6 +67,6 @@ void convolution_leave(const struct convolution *convolution, struct plan *plan,
 {
     const struct tensor *output = convolution->linear.output;
     if (needs_transpose(convolution, output))
-        transpose(plan, output, output->buffer, buffers.output, shape_product(&output->shape, 2, 4),
-                  output->shape.dims[1]);
+        layout_transpose(plan, output, output->buffer, buffers.output,
+                         shape_product(&output->shape, 2, 4), output->shape.dims[1]);
 }

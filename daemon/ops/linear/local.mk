@@ -9,6 +9,8 @@ daemon_libcore_la_SOURCES += \
 	daemon/ops/linear/gemm.c \
 	daemon/ops/linear/gemm.h \
 	daemon/ops/linear/gemm_lowp.c \
+	daemon/ops/linear/layout.c \
+	daemon/ops/linear/layout.h \
 	daemon/ops/linear/options.c \
 	daemon/ops/linear/options.h \
 	daemon/ops/linear/quantize_down.c \
