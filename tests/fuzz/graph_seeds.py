@@ -13,8 +13,8 @@ import armcld  # noqa: E402
 from harness import case_graph, references  # noqa: E402
 
 
-def chain(ops, dtype):
-    first = last = armcld.Tensor("QASYMM8", (1, 6, 6, 4), scale=0.5, zero_point=128)
+def chain(ops, dtype, **convolution):
+    first = last = armcld.Tensor("QASYMM8", (1, 6, 6, 8), scale=0.5, zero_point=128)
     graph = armcld.Graph([first], [])
     for op in ops:
         inputs, params = {"input": last}, {}
@@ -26,10 +26,10 @@ def chain(ops, dtype):
         elif op == "add":
             inputs = {"a": last, "b": first}
         else:
-            shape, axis = ((4, 1, 1, 4), 0) if op == "conv2d" else ((1, 3, 3, 4), 3)
-            data = np.ones(shape, np.int8)
+            shape, axis = ((8, 1, 1, 8), 0) if op == "conv2d" else ((1, 3, 3, 8), 3)
+            data, params = np.ones(shape, np.int8), convolution
             inputs["weights"] = armcld.Tensor(
-                "QSYMM8_PER_CHANNEL", data=data, scale=[0.01] * 4, axis=axis
+                "QSYMM8_PER_CHANNEL", data=data, scale=[0.01] * 8, axis=axis
             )
         graph.add(op, inputs, {"output": made}, **params)
         last = made
@@ -45,6 +45,10 @@ def main(folder):
     chains = itertools.permutations(("quantize", "pad", "conv2d", "depthwise_conv2d", "add"), 4)
     for number, (ops, dtype) in enumerate(itertools.product(chains, ("QASYMM8", "QASYMM8_SIGNED"))):
         (folder / f"seed-chain-{number}").write_bytes(chain(ops, dtype))
+    block = ("depthwise_conv2d", "conv2d")
+    for number, rest in enumerate(((), ("add",), ("conv2d",), ("add", "conv2d"))):
+        graph = chain((*block, *rest) * 3, "QASYMM8", padding_mode="same")
+        (folder / f"seed-blocks-{number}").write_bytes(graph)
 
 
 main(Path(sys.argv[1]))

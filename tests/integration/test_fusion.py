@@ -110,6 +110,21 @@ def test_chains_of_blocks(client, blocks, side, exported, chains):
     assert saved == adds + (3 * blocks - 2 * chains if SEPARABLE else 0)
 
 
+@pytest.mark.slow
+def test_overlapping_runs_of_a_chain(client):
+    net = Net(channels=24, side=33)
+    last = net.input
+    for _ in range(8):
+        filtered = net.convolve(last, 3, op="depthwise_conv2d", padding_mode="same")
+        last = net.add(net.convolve(filtered), last)
+    net.graph.outputs.append(last)
+    inputs = net.rng.integers(0, 256, (7, *net.input.shape), np.uint8)
+    with client.prepare(net.graph) as fused, client.prepare(net.graph, fuse=False) as apart:
+        expected = [apart.run(given)[0] for given in inputs]
+        for number, outputs in fused.stream((inputs[n % 7] for n in range(500)), window=16):
+            np.testing.assert_array_equal(outputs[0], expected[number % 7])
+
+
 def test_add_of_two_convolutions_takes_one(client):
     net = Net()
     total = net.add(net.convolve(net.input), net.convolve(net.input))
