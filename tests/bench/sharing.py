@@ -65,6 +65,7 @@ def priority(start, seconds):
     camera = bench_command(daemon, MOBILENET, *flags)
     with daemon.connect() as client, client.load_model(MOBILENET), client.load_model(DEEPLAB):
         alone = json.loads(subprocess.check_output(camera))
+        busy = json.loads(subprocess.check_output(bench_command(daemon, MOBILENET, "--runs", 600)))
         with saturating([daemon] * 3, DEEPLAB, "--priority", "low") as others:
             before = runs_of(client.status(), others)
             beside = json.loads(subprocess.check_output(camera))
@@ -75,6 +76,8 @@ def priority(start, seconds):
             beside[key],
             alone[key],
         )
+    # A machine that idles between runs is slow to wake, which flatters the rows above.
+    yield "  p99_us beside them / alone and without pauses", beside["p99_us"], busy["p99_us"]
     yield "  DeepLab runs a second meanwhile", served / seconds, None
 
 

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from serving import assert_runs, config_file, transposer, worker_of
+from serving import assert_runs, config_file, process_state, transposer, wait_until, worker_of
 
 import armcld
 import harness
@@ -111,7 +111,9 @@ def test_the_drivers_own_files_are_never_used_again(start_daemon, cache, tmp_pat
     first = start_daemon(cache_dir=cache, env={"TMPDIR": tmp_path})
     serve(first)
     (folder,) = tmp_path.glob("armcld-driver-*")
+    worker = worker_of(first)
     first.stop(signal.SIGKILL)
+    wait_until(lambda: process_state(worker) == "Z")
     for file in folder.rglob("*"):
         if file.is_file():
             file.write_bytes(b"damaged")

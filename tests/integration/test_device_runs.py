@@ -99,7 +99,8 @@ def test_a_wrong_variant_is_disabled_and_another_is_used(layered):
 def test_a_variant_that_does_not_build_is_disabled(layered):
     _, client = layered(refuse_source="depthwise_tiled", driver="no tiles")
     assert "depthwise.tiled" not in check_case(client, DEPTHWISE, variants=["depthwise.tiled"])
-    assert disabled(client.status()) == ["depthwise.tiled"]
+    # A GPU tries the other variant with that source too.
+    assert set(disabled(client.status())) - {"depthwise.tiled_dot"} == {"depthwise.tiled"}
 
 
 @slow
@@ -129,7 +130,9 @@ def test_a_width_of_757_with_work_groups_of_64(layered, limit):
 
 @slow
 def test_operators_with_variants_fit_work_groups_of_64(layered):
-    _, client = layered(gpu=1, kernel_group_limit=64)
+    # NVIDIA's driver runs a kernel at its required size whatever it reports, so it is not asked.
+    nvidia = "NVIDIA" in harness.device_status()["device"]["platform"]
+    _, client = layered(gpu=1, **{"device_group_limit" if nvidia else "kernel_group_limit": 64})
     shapes = {"input": (1, 2, 757, 16), "weights": (1, 3, 3, 16)}
     wide = known_answers.linear_case("depthwise_conv2d", shapes, 0.3, **DEPTHWISE["params"])
     for case in (wide, GEMM, known_answers.proposal_case()):

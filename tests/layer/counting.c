@@ -76,6 +76,26 @@ static cl_int counted_clCreateKernelsInProgram(cl_program program, cl_uint room,
     return error;
 }
 
+static cl_mem (*create_buffer_nv)(cl_context, cl_mem_flags, cl_bitfield, size_t, void *, cl_int *);
+
+static cl_mem counted_create_buffer_nv(cl_context context, cl_mem_flags flags, cl_bitfield nv_flags,
+                                       size_t size, void *host, cl_int *error)
+{
+    cl_mem buffer = create_buffer_nv(context, flags, nv_flags, size, host, error);
+    *count += buffer != NULL;
+    return buffer;
+}
+
+static void *counted_clGetExtensionFunctionAddressForPlatform(cl_platform_id platform,
+                                                              const char *name)
+{
+    void *function = next.clGetExtensionFunctionAddressForPlatform(platform, name);
+    if (!function || strcmp(name, "clCreateBufferNV") != 0)
+        return function;
+    create_buffer_nv = (__typeof__(create_buffer_nv))function;
+    return (void *)counted_create_buffer_nv;
+}
+
 void add_counting(cl_icd_dispatch *table)
 {
     char process[16] = "";
@@ -90,6 +110,7 @@ void add_counting(cl_icd_dispatch *table)
 #define COUNT(function) table->function = counted_##function
     COUNT(clCreateBuffer);
     COUNT(clCreateSubBuffer);
+    COUNT(clGetExtensionFunctionAddressForPlatform);
     COUNT(clCreateKernel);
     COUNT(clCreateKernelsInProgram);
     COUNT(clCreateCommandQueue);

@@ -5,7 +5,7 @@
 
 #include "tests/layer/layer.h"
 
-static cl_icd_dispatch next, *whole_layer;
+static cl_icd_dispatch next;
 
 static const char DOT_PRODUCTS[] =
     "#define EMULATED(name, result, vector) \\\n"
@@ -109,7 +109,7 @@ static cl_mem create_buffer_nv(cl_context context, cl_mem_flags flags, cl_bitfie
                                size_t size, void *host, cl_int *error)
 {
     (void)nv_flags;
-    return whole_layer->clCreateBuffer(context, flags | CL_MEM_ALLOC_HOST_PTR, size, host, error);
+    return next.clCreateBuffer(context, flags | CL_MEM_ALLOC_HOST_PTR, size, host, error);
 }
 
 static void *find_function(cl_platform_id platform, const char *name)
@@ -121,7 +121,6 @@ static void *find_function(cl_platform_id platform, const char *name)
 void add_disguises(cl_icd_dispatch *table)
 {
     next = *table;
-    whole_layer = table;
     table->clGetExtensionFunctionAddressForPlatform = find_function;
     table->clGetDeviceInfo = get_device_info;
     table->clGetKernelWorkGroupInfo = get_kernel_group_info;
