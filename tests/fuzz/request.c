@@ -25,6 +25,11 @@ static size_t call_count;
 static uint64_t generation = 1;
 static bool is_up = true;
 
+bool supervisor_has_calls(void)
+{
+    return call_count;
+}
+
 uint64_t supervisor_generation(void)
 {
     return is_up ? generation : 0;
