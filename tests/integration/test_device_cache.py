@@ -1,5 +1,6 @@
 """Finding the device, and the program cache through damage and hostile folders."""
 
+import fcntl
 import os
 import shutil
 import signal
@@ -7,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from serving import assert_runs, config_file, process_state, transposer, wait_until, worker_of
+from serving import assert_runs, config_file, transposer, worker_of
 
 import armcld
 import harness
@@ -111,9 +112,11 @@ def test_the_drivers_own_files_are_never_used_again(start_daemon, cache, tmp_pat
     first = start_daemon(cache_dir=cache, env={"TMPDIR": tmp_path})
     serve(first)
     (folder,) = tmp_path.glob("armcld-driver-*")
-    worker = worker_of(first)
+    lock = os.open(folder, os.O_RDONLY)
     first.stop(signal.SIGKILL)
-    wait_until(lambda: process_state(worker) == "Z")
+    # The worker holds this until its last thread has left the driver.
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    os.close(lock)
     for file in folder.rglob("*"):
         if file.is_file():
             file.write_bytes(b"damaged")
