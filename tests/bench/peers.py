@@ -164,6 +164,8 @@ def depthwise(bench):
         {"stride": 2},
         {"layout": "NCHW"},
         {"layout": "NCHW", "side": 57, "channels": 141},
+        {"side": 14, "channels": 2304},
+        {"layout": "NCHW", "side": 14, "channels": 2304},
         {"batch": 10 * usual["batch"]},
     ]
     for change in changes:

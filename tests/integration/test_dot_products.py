@@ -66,6 +66,7 @@ def phone():
         ("fully_connected", "gemm.vector", 1),
         ("depthwise_conv2d", "depthwise.tiled_dot", 4),
         ("depthwise_conv2d", "depthwise.planar", 3),
+        ("depthwise_conv2d", "depthwise.planar_staged", 3),
     ],
 )
 def test_emulated_built_ins_give_the_same_integers(phone, op, variant, stride):

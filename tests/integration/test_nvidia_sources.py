@@ -20,6 +20,7 @@ KERNELS = {
     "linear/gemm_dot.cl": f"{STAGE} LANES=4 DOT_DP4A GRANULE=16 ROWS=4 QUADS=2 SPLIT ROW_SUMS",
     "linear/depthwise_tiled.cl": f"{DEPTHWISE} COLUMNS=2",
     "linear/depthwise_planar.cl": f"{DEPTHWISE} COLUMNS",
+    "linear/depthwise_planar.cl staged": f"{DEPTHWISE} COLUMNS STAGED_BYTES=4096 GROUP_SIZE=64",
     "linear/separable.cl": f"{DEPTHWISE} COLUMNS GROUP_SIZE=512 LOCAL_BYTES=32768 MAX_BLOCKS=24"
     " TENSOR_CORES GRANULE=8 STEP=64 TILES PANELS ROW_SUMS",
     "detection/proposals.cl": "__NV_CL_C_VERSION GROUP=1024 SORT_TILE=1024 MERGE_ENTRIES=32"
@@ -35,4 +36,4 @@ def test_passes_the_front_end(kernel, form):
     command = [clang, "-xcl", "-cl-std=CL2.0", "--target=nvptx64-nvidia-nvcl", "-fsyntax-only"]
     command += ["-cl-no-stdinc", "-include", "opencl-c.h"]
     command += [f"-I{ROOT}", *(f"-D{macro}" for macro in f"{KERNELS[kernel]} {form}".split())]
-    subprocess.run([*command, ROOT / "kernels" / kernel], check=True)
+    subprocess.run([*command, ROOT / "kernels" / kernel.split()[0]], check=True)

@@ -177,6 +177,9 @@ def depthwise_cases(rng):
     yield make((U8, U8), 5, (3, 3), (1, 1), "none", layout="NCHW")
     yield make((U8, U8), 70, (3, 3), (1, 1), layout="NCHW", side=36, mode="same")
     yield make((U8, U8), 37, (3, 3), (1, 1), side=31)
+    # Planes of which a work-group holds many, a few, one and none.
+    for channels, side, stride in ((37, 7, 1), (21, 14, 2), (3, 57, 1), (2, 64, 1), (2, 65, 2)):
+        yield make((S8, PER_CHANNEL), channels, (3, 3), (stride, stride), layout="NCHW", side=side)
 
 
 def conv_cases(rng):

@@ -1,17 +1,20 @@
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "daemon/ops/linear/depthwise.h"
 #include "daemon/ops/linear/options.h"
 #include "daemon/ops/linear/separable.h"
 #include "daemon/ops/linear/weights.h"
 
+enum { X86_CHANNELS = 16, STAGED_GROUP = 64, STAGED_BYTES = 4096 };
+
 static const struct variant tiled_dot = {"depthwise.tiled_dot", "depthwise_conv2d", 0, 1};
 static const struct variant x86 = {"depthwise.x86_avx2", "depthwise_conv2d", FEATURE_X86_AVX2, 1};
 static const struct variant planar = {"depthwise.planar", "depthwise_conv2d", 0, 1};
+static const struct variant staged = {"depthwise.planar_staged", "depthwise_conv2d", 0,
+                                      STAGED_GROUP};
 static const struct variant tiled = {"depthwise.tiled", "depthwise_conv2d", 0, 1};
 static const struct variant general = {"depthwise.general", "depthwise_conv2d", 0, 1};
-
-enum { X86_CHANNELS = 16 };
 
 bool depthwise_read(struct convolution *convolution, const struct node *node, struct status *status)
 {
@@ -62,6 +65,14 @@ bool depthwise_tiles(const struct convolution *convolution)
            window->stride[0] == window->stride[1] && window->stride[0] <= (dilated ? 1 : 2);
 }
 
+// How many planes of input, and of output, a work-group can hold.
+static int64_t staged_capacity(const struct convolution *convolution)
+{
+    const struct image *input = &convolution->input;
+    const int64_t *output = convolution->window.output;
+    return STAGED_BYTES / max64(max64(input->height * input->width, output[0] * output[1]), 1);
+}
+
 static const struct variant *choose_variant(const struct convolution *convolution,
                                             struct plan *plan)
 {
@@ -76,13 +87,21 @@ static const struct variant *choose_variant(const struct convolution *convolutio
     const struct window *window = &convolution->window;
     bool planar_fits = dot && convolution->layout == ARMCLD__V1__LAYOUT__LAYOUT_NCHW &&
                        window->dilation[0] == 1 && window->dilation[1] == 1;
+    bool staged_fits = planar_fits && staged_capacity(convolution) &&
+                       window->output[1] <= 4 * STAGED_GROUP &&
+                       dtype_info(linear->output->dtype)->size == 1 &&
+                       plan->device.local_memory_bytes >= 3 * STAGED_BYTES;
+    // On Mali, local memory is only the cache.
+    bool staged_is_fast = plan->device.features & FEATURE_PTX_DP4A;
     const struct variant *ranked[] = {x86_fits ? &x86 : NULL,
+                                      staged_is_fast && staged_fits ? &staged : NULL,
                                       dot_is_fast && planar_fits ? &planar : NULL,
                                       dot_is_fast ? dot : NULL,
                                       plain_fits ? &tiled : NULL,
                                       &general,
                                       dot,
-                                      planar_fits ? &planar : NULL};
+                                      planar_fits ? &planar : NULL,
+                                      staged_fits ? &staged : NULL};
     return plan_variant(plan, ranked, COUNT_OF(ranked));
 }
 
@@ -154,7 +173,7 @@ static program_id strip_program(const struct convolution *convolution, const cha
         use_dot ? dot_option(plan->device.features) : "");
 }
 
-// This and the next also set how the work is divided.
+// This and the next two also set how the work is divided.
 static struct dispatch planar_dispatch(const struct convolution *convolution, struct depthwise *d,
                                        const char *options, struct plan *plan)
 {
@@ -165,6 +184,29 @@ static struct dispatch planar_dispatch(const struct convolution *convolution, st
         .program = strip_program(convolution, "linear/depthwise_planar.cl", options, 1, true, plan),
         .kernel = "depthwise_planar",
         .global = {across * divide_up(d->output_height, d->strip_rows), 1}};
+}
+
+static struct dispatch staged_dispatch(const struct convolution *convolution, struct depthwise *d,
+                                       const char *options, int64_t *group_planes,
+                                       struct plan *plan)
+{
+    d->vectors = (int32_t)divide_up(d->output_width, 4);
+    int64_t lines = STAGED_GROUP / d->vectors, capacity = staged_capacity(convolution);
+    int64_t items_per_row = (int64_t)d->vectors * d->channels * convolution->input.batch;
+    // Enough strips to fill the work-group, and the device.
+    int64_t strips =
+        clamp64(divide_up(d->output_height, strip_rows(&plan->device, d, items_per_row)),
+                divide_up(lines, capacity), lines);
+    d->strip_rows = (int32_t)divide_up(d->output_height, strips);
+    *group_planes = min64(lines / divide_up(d->output_height, d->strip_rows), capacity);
+    char all[2 * sizeof(struct options)];
+    snprintf(all, sizeof(all), "%s -DSTAGED_BYTES=%d -DGROUP_SIZE=%d", options, STAGED_BYTES,
+             STAGED_GROUP);
+    return (struct dispatch){
+        .program = strip_program(convolution, "linear/depthwise_planar.cl", all, 1, true, plan),
+        .kernel = "depthwise_planar_staged",
+        .global = {STAGED_GROUP * divide_up(d->channels, *group_planes), 1},
+        .local = {STAGED_GROUP}};
 }
 
 static struct dispatch tiled_dispatch(const struct convolution *convolution, struct depthwise *d,
@@ -202,7 +244,8 @@ static void lower(const struct node *node, struct plan *plan)
         return;
     const struct linear *linear = &convolution.linear;
     const struct variant *variant = choose_variant(&convolution, plan);
-    bool use_dot = variant == &tiled_dot || variant == &planar;
+    bool is_planar = variant == &planar || variant == &staged;
+    bool use_dot = variant == &tiled_dot || is_planar;
     bool is_float = linear_is_float(linear);
     int lanes = use_dot ? 4 : device_lanes(&plan->device);
 
@@ -210,23 +253,27 @@ static void lower(const struct node *node, struct plan *plan)
         depthwise_of(&convolution, variant == &x86 ? X86_CHANNELS : lanes, use_dot);
     struct stage stage = is_float ? (struct stage){0} : stage_plan(linear, plan);
     // Planes are aligned only if both widths are.
-    int64_t row_length = variant == &planar ? d.width | d.output_width : linear->columns;
+    int64_t row_length = is_planar ? d.width | d.output_width : linear->columns;
     struct options options =
         lane_options(&plan->device, linear, is_float ? NULL : &stage, lanes, row_length);
 
     struct dispatch dispatch;
     struct weight_layout layout;
+    int64_t group_planes = 0;
     if (variant == &x86) {
         dispatch = x86_dispatch(linear, &d, options.text, plan);
         layout = (struct weight_layout){X86_CHANNELS * d.vectors, 1, X86_CHANNELS, 1, 0};
     } else {
         dispatch = variant == &general ? general_dispatch(&d, options.text, plan)
+                   : variant == &staged
+                       ? staged_dispatch(&convolution, &d, options.text, &group_planes, plan)
                    : variant == &planar
                        ? planar_dispatch(&convolution, &d, options.text, plan)
                        : tiled_dispatch(&convolution, &d, options.text, use_dot, plan);
-        dispatch.local[0] =
-            (size_t)min64(plan->device.is_cpu ? 16 : 64, (int64_t)plan->device.max_group_size);
-        int panel = variant == &planar ? 1 : lanes;
+        if (!dispatch.local[0])
+            dispatch.local[0] =
+                (size_t)min64(plan->device.is_cpu ? 16 : 64, (int64_t)plan->device.max_group_size);
+        int panel = is_planar ? 1 : lanes;
         layout = (struct weight_layout){panel, 1, panel, 1,
                                         signed_zero_point(linear->input) + (use_dot ? 0 : 128)};
     }
@@ -238,14 +285,15 @@ static void lower(const struct node *node, struct plan *plan)
     else
         packed = pack_integers(plan, linear, &stage, layout);
 
-    // That kernel needs no transposes.
-    if (variant == &planar)
+    // Those kernels need no transposes.
+    if (is_planar)
         convolution.layout = ARMCLD__V1__LAYOUT__LAYOUT_NHWC;
     struct nhwc_buffers buffers = convolution_enter(&convolution, plan);
     struct real_range range = stage_real_range(linear);
     dispatch.args =
         ARGS(WRITES(buffers.output), READS(buffers.input), READS(packed.weights),
-             READS(packed.table), VALUE(d), is_float ? VALUE(range) : VALUE(stage.argument));
+             READS(packed.table), VALUE(d), is_float ? VALUE(range) : VALUE(stage.argument),
+             group_planes ? INT(group_planes) : NO_ARG);
     plan_dispatch(plan, dispatch);
     convolution_leave(&convolution, plan, buffers);
 }
@@ -253,8 +301,8 @@ static void lower(const struct node *node, struct plan *plan)
 const struct op op_depthwise_conv2d = {
     .name = "depthwise_conv2d",
     CONVOLUTION_PORTS,
-    .variants = (const struct variant *const[]){&x86, &planar, &tiled_dot, &tiled, &general,
-                                                &variant_separable, NULL},
+    .variants = (const struct variant *const[]){&x86, &staged, &planar, &tiled_dot, &tiled,
+                                                &general, &variant_separable, NULL},
     .gives_sums = convolution_gives_sums,
     .check = check,
     .lower = lower,
