@@ -91,8 +91,9 @@ static const struct variant *choose_variant(const struct convolution *convolutio
                        window->output[1] <= 4 * STAGED_GROUP &&
                        dtype_info(linear->output->dtype)->size == 1 &&
                        plan->device.local_memory_bytes >= 3 * STAGED_BYTES;
-    // On Mali, local memory is only the cache.
-    bool staged_is_fast = plan->device.features & FEATURE_PTX_DP4A;
+    // Long rows load well as they are. On Mali, local memory is only the cache.
+    bool staged_is_fast =
+        (plan->device.features & FEATURE_PTX_DP4A) && convolution->input.width < 48;
     const struct variant *ranked[] = {x86_fits ? &x86 : NULL,
                                       staged_is_fast && staged_fits ? &staged : NULL,
                                       dot_is_fast && planar_fits ? &planar : NULL,
