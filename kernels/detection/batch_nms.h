@@ -129,4 +129,5 @@ GROUP_KERNEL void nms_resolve(global const ulong *ranked, global const float4 *b
     }
     if (ITEM == 0)
         kept_counts[image] = min(count, job.capacity);
+    END_TOGETHER();
 }

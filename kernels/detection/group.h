@@ -18,5 +18,13 @@
 #define ADD_TO(sum, term) atomic_add(sum, term)
 #endif
 
+// Ends a kernel that may return before a barrier. Otherwise PoCL 3.1 can give each side of the last
+// branch an exit of its own, and then lets the first item choose the side for all.
+#ifdef POCL_DEVICE_ADDRESS_BITS
+#define END_TOGETHER() SYNC()
+#else
+#define END_TOGETHER()
+#endif
+
 // Shares the numbers below `count` among the group's items.
 #define FOR_SHARED(i, count) for (int i = ITEM; i < (count); i += GROUP)

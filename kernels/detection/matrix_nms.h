@@ -53,6 +53,7 @@ void nms_compare(global const ulong *ranked, global const float4 *boxes,
         bits = (uint4)(bits.yzw, found);
     }
     matrix[image * matrix_size + matrix_index(row, tile)] = bits;
+    END_TOGETHER();
 }
 
 // A bit for each item.

@@ -176,4 +176,5 @@ GROUP_KERNEL void nms_sieve(global const ulong *ranked, global const float4 *box
     SYNC();
     FOR_SHARED (word, WORDS)
         running[(image * MAX_WINDOW + first) / 32 + word] = ~batch.struck[word];
+    END_TOGETHER();
 }
