@@ -124,6 +124,25 @@ INLINE int8 multiply_pairs(short16 a, short16 b)
     return __builtin_ia32_pmaddwd256(a, b);
 }
 
+typedef int __attribute__((may_alias)) short_pair;
+
+#if WIDE
+typedef short __attribute__((vector_size(64), may_alias)) short32;
+
+// Adds multiply_pairs of 16 lanes with one pair. VNNI is in assembly because PoCL's target lacks it
+// even where the CPU does not.
+INLINE int16 add_wide_pairs(int16 sums, short32 a, const short_pair *pair)
+{
+#if VNNI
+    __asm__("vpdpwssd %2%{1to16%}, %1, %0" : "+v"(sums) : "v"(a), "m"(*pair));
+#else
+    sums += __builtin_ia32_pmaddwd512(a, __builtin_astype((int16)*pair, short32));
+    __asm__ volatile("" : "+v"(sums)); // as IN_ORDER
+#endif
+    return sums;
+}
+#endif
+
 // Keeps the compiler from interleaving a tile's rows, which would spill its sums.
 #define IN_ORDER(a, b) __asm__ volatile("" : "+x"(a), "+x"(b))
 

@@ -132,13 +132,20 @@ static bool has_extension(const struct device *device, const char *name)
     return false;
 }
 
-static bool host_has_avx2(void)
+static unsigned x86_features(const struct device *device)
 {
+    unsigned features = 0;
 #ifdef __x86_64__
-    return __builtin_cpu_supports("avx2");
+    if (__builtin_cpu_supports("avx2"))
+        features |= FEATURE_X86_AVX2;
+    // PoCL names the device after the target that it compiles for.
+    if (__builtin_cpu_supports("avx512bw") && strstr(device->name, "avx512"))
+        features |=
+            FEATURE_X86_AVX512 | (__builtin_cpu_supports("avx512vnni") ? FEATURE_X86_VNNI : 0);
 #else
-    return false;
+    (void)device;
 #endif
+    return features;
 }
 
 static unsigned find_features(const struct device *device)
@@ -159,8 +166,8 @@ static unsigned find_features(const struct device *device)
         features |= capability >= 61 ? FEATURE_PTX_DP4A : 0;
         features |= capability >= 80 ? FEATURE_PTX_MMA : 0;
     }
-    if (is_pocl(device) && !strcmp(device->type, "cpu") && host_has_avx2())
-        features |= FEATURE_X86_AVX2;
+    if (is_pocl(device) && !strcmp(device->type, "cpu"))
+        features |= x86_features(device);
     if (DEVICE_VALUE(cl_device_fp_config, id, CL_DEVICE_SINGLE_FP_CONFIG) &
         CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)
         features |= FEATURE_EXACT_DIVIDE;

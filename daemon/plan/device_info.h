@@ -13,6 +13,8 @@ enum device_feature {
     FEATURE_PTX_MMA = 1 << 4,            // NVIDIA, 8.0: int8 mma.sync, ldmatrix, cp.async
     FEATURE_X86_AVX2 = 1 << 5,           // PoCL on a CPU with AVX2: Clang's x86 builtins
     FEATURE_EXACT_DIVIDE = 1 << 6,       // -cl-fp32-correctly-rounded-divide-sqrt
+    FEATURE_X86_AVX512 = 1 << 7,         // and the kernels' target has AVX-512BW
+    FEATURE_X86_VNNI = 1 << 8,           // and the CPU has AVX-512 VNNI
 };
 
 struct device_info {

@@ -1,20 +1,15 @@
-// The integer product on AVX2. An item computes a block of the output. A slice of depth at a time,
+// The integer product on x86. An item computes a block of the output. A slice of depth at a time,
 // it widens both operands to 16 bits less their zero points, small enough to stay in the first
-// cache, and runs a 6x16 register tile over them. B is in panels of 16 columns and runs of 2.
+// cache, and runs register tiles over them. B is in panels of 16 columns and runs of 2.
 #include "kernels/linear/product.h"
 #include "kernels/linear/sixteen.h"
-
-#define TILE_ROWS 6
-#define SLICE 256
-#define PITCH (SLICE + 32)
+#include "kernels/linear/x86_tile.h"
 
 // As in daemon/ops/linear/gemm.c.
 struct blocks {
     int rows, columns;
     int input_bytes;
 };
-
-typedef int __attribute__((may_alias)) short_pair;
 
 // Writes up to 15 entries past `count`, which the next run or the row's slack takes. With `roomy`
 // it reads as many.
@@ -104,33 +99,6 @@ INLINE void widen_rows(short to[][PITCH], const __global uchar *a, int a_bytes, 
 
 #endif
 
-// `from` is null in the first slice. Meanwhile the cache fetches a line of `ahead` for each pair.
-INLINE void run_tile(int8 to[][2], const int8 from[][2], const struct channels channels[2],
-                     const short inputs[][PITCH], const short16 *weights, int pairs, int rows,
-                     int sides, const __global char *ahead, int ahead_step)
-{
-    int8 sums[TILE_ROWS][2];
-    UNROLL for (int i = 0; i < 2 * TILE_ROWS; i++) if (i / 2 < rows && i % 2 < sides)
-        sums[i / 2][i % 2] = from ? from[i / 2][i % 2] : channels[i % 2].start;
-    for (int i = 0; i < pairs; i++, ahead += ahead_step) {
-        __builtin_prefetch(ahead, 0, 2);
-        short16 left = weights[2 * i], right = weights[2 * i + 1];
-        UNROLL for (int r = 0; r < TILE_ROWS; r++)
-        {
-            if (r >= rows)
-                break;
-            int8 pair = ((const short_pair *)inputs[r])[i];
-            sums[r][0] += multiply_pairs(as_short16(pair), left);
-            if (sides == 2) {
-                sums[r][1] += multiply_pairs(as_short16(pair), right);
-                IN_ORDER(sums[r][0], sums[r][1]);
-            }
-        }
-    }
-    UNROLL for (int i = 0; i < 2 * TILE_ROWS; i++) if (i / 2 < rows && i % 2 < sides)
-        to[i / 2][i % 2] = sums[i / 2][i % 2];
-}
-
 __kernel void gemm_x86(__global uchar *restrict output, const __global uchar *a,
                        const __global char16 *b, const __global int *table,
                        const __global uchar *residual, struct product p, struct stage stage,
@@ -143,8 +111,8 @@ __kernel void gemm_x86(__global uchar *restrict output, const __global uchar *a,
         columns = min(blocks.columns, p.columns - first_column);
 
     short inputs[MAX_BLOCK_ROWS][PITCH] __attribute__((aligned(32)));
-    short16 weights[SLICE];
-    int8 partial[MAX_BLOCK_COLUMNS / 16][MAX_BLOCK_ROWS][2];
+    short16 weights[SLICE] __attribute__((aligned(64)));
+    int8 partial[MAX_BLOCK_COLUMNS / 16][MAX_BLOCK_ROWS][2] __attribute__((aligned(64)));
 
     for (int k = 0; k < p.depth; k += SLICE) {
         int count = min(SLICE, p.depth - k), pairs = (count + 1) / 2;
@@ -162,19 +130,8 @@ __kernel void gemm_x86(__global uchar *restrict output, const __global uchar *a,
                                            load_channels(table, channel + 8, stage)};
             // A product of one slice keeps reusing the same, cached, sums.
             int8(*block)[2] = partial[p.depth > SLICE ? panel : 0];
-
-#define RUN_TILE(tile_rows, sides)                                                                 \
-    run_tile(block + row, k ? block + row : 0, channels, inputs + row, weights, pairs, tile_rows,  \
-             sides, (const __global char *)next, row ? 0 : 32)
-            int row = 0;
-            // A last tile that is not full computes rows that nobody reads.
-            if (p.columns - column <= 8)
-                for (; row < rows; row += TILE_ROWS)
-                    RUN_TILE(TILE_ROWS, 1);
-            for (; row + 4 < rows; row += TILE_ROWS)
-                RUN_TILE(TILE_ROWS, 2);
-            for (; row < rows; row += 2)
-                RUN_TILE(2, 2);
+            run_tiles(block, k > 0, channels, inputs, weights, pairs, rows, p.columns - column,
+                      (const __global char *)next);
 
             if (k + SLICE < p.depth)
                 continue;

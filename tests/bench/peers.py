@@ -114,8 +114,8 @@ class Bench:
 def gemm(bench):
     if "gemm.x86_avx2" in bench.variants:
         yield (
-            "GEMM 1024³ / bare register tile",
-            bench.gemm_us(1024, 1024, 1024),
+            "GEMM 1024³ on AVX2 / bare register tile",
+            bench.gemm_us(1024, 1024, 1024, variant="gemm.x86_avx2"),
             bench.bare("tile")["us"],
         )
         return

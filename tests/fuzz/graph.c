@@ -10,6 +10,7 @@ static const struct device_info devices[] = {
     {false, FEATURE_DOT_ARM, 4, 64, 16384, 128},
     {false, FEATURE_PTX_DP4A | FEATURE_PTX_MMA | FEATURE_EXACT_DIVIDE, 132, 1024, 49152, 512},
     {true, FEATURE_X86_AVX2 | FEATURE_EXACT_DIVIDE, 2, 4096, 524288, 128},
+    {true, FEATURE_X86_AVX2 | FEATURE_X86_AVX512 | FEATURE_X86_VNNI, 16, 4096, 1048576, 128},
 };
 
 static void check_plan(const struct plan *plan)

@@ -5,6 +5,8 @@ static const struct variant tensor_core = {"gemm.tensor_core", "gemm_lowp", FEAT
 static const struct variant shallow = {"gemm.tensor_core_shallow", "gemm_lowp", FEATURE_PTX_MMA,
                                        128};
 static const struct variant x86 = {"gemm.x86_avx2", "gemm_lowp", FEATURE_X86_AVX2, 1};
+static const struct variant x86_wide = {"gemm.x86_avx512", "gemm_lowp", FEATURE_X86_AVX512, 1};
+static const struct variant x86_vnni = {"gemm.x86_vnni", "gemm_lowp", FEATURE_X86_VNNI, 1};
 static const struct variant vector = {"gemm.vector", "gemm_lowp", 0, 16};
 static const struct variant dot_dp4a = {"gemm.dot_dp4a", "gemm_lowp", FEATURE_PTX_DP4A, 8};
 static const struct variant dot_arm_accumulate = {"gemm.dot_arm_accumulate", "gemm_lowp",
@@ -17,8 +19,9 @@ static const struct variant tile_2x4 = {"gemm.tile_2x4", "gemm_lowp", 0, 8};
 static const struct variant tile_4x8 = {"gemm.tile_4x8", "gemm_lowp", 0, 8};
 
 const struct variant *const gemm_variants[] = {
-    &staged,  &shallow, &tensor_core, &x86,      &vector,   &dot_dp4a, &dot_arm_accumulate,
-    &dot_khr, &dot_arm, &dot_plain,   &tile_2x4, &tile_4x8, NULL};
+    &staged,  &shallow,   &tensor_core, &x86_vnni,           &x86_wide,
+    &x86,     &vector,    &dot_dp4a,    &dot_arm_accumulate, &dot_khr,
+    &dot_arm, &dot_plain, &tile_2x4,    &tile_4x8,           NULL};
 
 struct gemm gemm_of(const struct linear *linear, int64_t rows)
 {
@@ -186,7 +189,8 @@ static int32_t even_share(int64_t size, int64_t parts, int unit)
 }
 
 // PoCL's first thread takes its whole share of the items at once, so blocks are of even size.
-static void lower_x86(struct gemm *gemm, struct stage *stage, struct plan *plan)
+static void lower_x86(struct gemm *gemm, struct stage *stage, struct plan *plan,
+                      const struct variant *variant)
 {
     enum {
         MAX_BLOCK_ROWS = 54,
@@ -208,9 +212,11 @@ static void lower_x86(struct gemm *gemm, struct stage *stage, struct plan *plan)
     struct dispatch dispatch = {
         .program = plan_program(
             plan, "linear/gemm_x86.cl",
-            "%s -DGATHER=%d -DUNSIGNED_INPUT=%d -DMAX_BLOCK_ROWS=%d -DMAX_BLOCK_COLUMNS=%d",
+            "%s -DGATHER=%d -DUNSIGNED_INPUT=%d -DMAX_BLOCK_ROWS=%d -DMAX_BLOCK_COLUMNS=%d "
+            "-DWIDE=%d -DVNNI=%d",
             lane_options(&plan->device, gemm->linear, stage, 8, p->columns).text, gemm->gather,
-            gemm->linear->input->dtype == DTYPE_QASYMM8, MAX_BLOCK_ROWS, MAX_BLOCK_COLUMNS),
+            gemm->linear->input->dtype == DTYPE_QASYMM8, MAX_BLOCK_ROWS, MAX_BLOCK_COLUMNS,
+            variant != &x86, variant == &x86_vnni),
         .kernel = "gemm_x86",
         .global = {divide_up(p->rows, blocks.rows) * p->column_tiles, 1},
         .local = {1}};
@@ -285,7 +291,9 @@ static const struct variant *choose_variant(const struct gemm *gemm, struct plan
     bool deep = p->depth >= 256 && p->columns >= 64 && tiles_per_unit(gemm, plan, 64, 64) >= 1;
     const struct variant *can_strip = p->depth <= 64 ? &shallow : NULL;
     bool tall = tiles_per_unit(gemm, plan, 32, 32) >= 16;
-    const struct variant *ranked[] = {&x86,
+    const struct variant *ranked[] = {&x86_vnni,
+                                      &x86_wide,
+                                      &x86,
                                       p->rows == 1 ? &vector : NULL,
                                       deep ? can_stage : NULL,
                                       tall ? can_strip : NULL,
@@ -310,8 +318,8 @@ void gemm_lower(struct gemm gemm, struct plan *plan)
     }
     const struct variant *variant = choose_variant(&gemm, plan);
     struct stage stage = stage_plan(gemm.linear, plan);
-    if (variant == &x86) {
-        lower_x86(&gemm, &stage, plan);
+    if (variant == &x86 || variant == &x86_wide || variant == &x86_vnni) {
+        lower_x86(&gemm, &stage, plan, variant);
         return;
     }
     if (worth_padding(&gemm))

@@ -45,4 +45,5 @@ KERNELS += \
 	kernels/linear/real.h \
 	kernels/linear/requantize.h \
 	kernels/linear/separable.cl \
-	kernels/linear/sixteen.h
+	kernels/linear/sixteen.h \
+	kernels/linear/x86_tile.h
