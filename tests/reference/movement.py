@@ -158,6 +158,13 @@ def resize_cases(op, rng):
     # With 10 fraction bits the last sample is past the image, where the interpreter reads on.
     case = tm.make_case(op, tm.filled(rng, output, [1, 1, 33, 1]), output, output_size=[1, 513])
     yield case | {"beyond_tflite": is_bilinear}
+    # On both sides of the channels and row lengths that x86 resizes a row at a time.
+    output = tm.encoding(rng, "QASYMM8")
+    for channels, width in ((7, 9), (8, 1), (9, 40), (21, 33), (64, 512), (64, 513)):
+        source = tm.filled(rng, output, [2, 3, 5, channels])
+        flags = {tm.pick(rng, ("align_corners", "half_pixel_centers")): tm.coin(rng)}
+        case = tm.make_case(op, source, output, output_size=[tm.pick(rng, (2, 11)), width], **flags)
+        yield tm.inexact(case) if is_bilinear else case
 
 
 def spans(case, axis):

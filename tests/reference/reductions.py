@@ -90,6 +90,11 @@ def arg_max_cases(rng):
     data = np.array([[1, np.nan, 2], [np.nan, -np.inf, -np.inf], [np.nan] * 3], F32)
     source = {"dtype": "F32", "shape": [3, 3], "data": data}
     yield tm.make_case("arg_max", source, {"dtype": "S32"}, axis=1) | {"beyond_tflite": True}
+    # On both sides of the rows that x86 gives to one work-item. Ties are common in the long ones.
+    for depth in (7, 8, 9, 21, 4096, 4097):
+        for dtype in BYTES:
+            source = tm.filled(rng, tm.encoding(rng, dtype), [19, depth])
+            yield tm.make_case("arg_max", source, {"dtype": tm.pick(rng, ("S32", "S64"))}, axis=1)
 
 
 def arg_max(case):

@@ -1,5 +1,8 @@
 #include "daemon/ops/tensor/common.h"
 
+// Sharing a row no longer than this among lanes costs a CPU more than it saves.
+enum { SHORT_ROW_BYTES = 4096 };
+
 static bool check(struct node *node, struct status *status)
 {
     const Armcld__V1__ArgMaxParams *params = node->params;
@@ -31,10 +34,18 @@ static void lower(const struct node *node, struct plan *plan)
     int64_t rows = tensor_elements(output);
     int64_t depth = input->shape.dims[axis];
     int flip = input->dtype == DTYPE_F32 ? -1 : byte_encoding_of(input).flip;
+    int64_t inner = shape_product(&input->shape, axis + 1, rank);
+    bool is_wide = output->dtype == DTYPE_S64;
+    if ((plan->device.features & FEATURE_X86_AVX2) && flip >= 0 && inner == 1 && depth >= CHUNK &&
+        depth <= SHORT_ROW_BYTES) {
+        dispatch_items(plan, "tensor/rows.cl", "arg_max_short_rows", rows,
+                       ARGS(READS(input->buffer), WRITES(output->buffer), INT(rows), INT(depth),
+                            INT(flip), INT(is_wide)));
+        return;
+    }
     dispatch_reduction(plan, "tensor/rows.cl", "arg_max", rows, depth / CHUNK,
                        ARGS(READS(input->buffer), WRITES(output->buffer), INT(rows), INT(depth),
-                            INT(shape_product(&input->shape, axis + 1, rank)), INT(flip),
-                            INT(output->dtype == DTYPE_S64)));
+                            INT(inner), INT(flip), INT(is_wide)));
 }
 
 SIMPLE_OP(arg_max, DTYPES_REAL | DTYPES_BYTES, check, lower);

@@ -14,6 +14,8 @@ struct resize_args {
 
 // Keeps a scale with 10 fraction bits within 32 bits.
 enum { MAX_SIDE = 1 << 20 };
+// Work-groups of longer rows would hold up other clients.
+enum { MAX_ROW_BYTES = 1 << 15 };
 
 static bool check(struct node *node, struct status *status)
 {
@@ -43,6 +45,7 @@ static bool check_bilinear(struct node *node, struct status *status)
     return check(node, status);
 }
 
+// An item takes `run` units of a pixel, or a whole row if that is 0.
 static void dispatch_resize(const struct node *node, struct plan *plan, const char *kernel,
                             int unit, int run)
 {
@@ -66,8 +69,8 @@ static void dispatch_resize(const struct node *node, struct plan *plan, const ch
         args.scale[axis] = (float)from / (float)to;
         args.scale_q10[axis] = (int)((1024 * from + to / 2) / to);
     }
-    args.runs_per_pixel = (int)divide_up(args.channels, args.run);
-    args.items = (int)shape_product(&output->shape, 0, 3) * args.runs_per_pixel;
+    args.runs_per_pixel = run ? (int)divide_up(args.channels, run) : 1;
+    args.items = (int)shape_product(&output->shape, 0, run ? 3 : 2) * args.runs_per_pixel;
     dispatch_items(plan, "tensor/resize.cl", kernel, args.items,
                    ARGS(READS(input->buffer), WRITES(output->buffer), VALUE(args)));
 }
@@ -75,6 +78,12 @@ static void dispatch_resize(const struct node *node, struct plan *plan, const ch
 static void lower_bilinear(const struct node *node, struct plan *plan)
 {
     const struct dtype_info *type = dtype_info(node->inputs[0]->dtype);
+    const int64_t *dims = node->outputs[0]->shape.dims;
+    if ((plan->device.features & FEATURE_X86_AVX2) && type->size == 1 && !type->min &&
+        dims[3] >= CHUNK && dims[2] * dims[3] <= MAX_ROW_BYTES) {
+        dispatch_resize(node, plan, "bilinear_unsigned_rows", 1, 0);
+        return;
+    }
     const char *kernel = type->size > 1 ? "bilinear_floats"
                          : type->min    ? "bilinear_signed"
                                         : "bilinear_unsigned";
