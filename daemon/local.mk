@@ -3,6 +3,8 @@ noinst_LTLIBRARIES += daemon/libcore.la
 daemon_libcore_la_LIBADD = proto/libproto.la -lm
 daemon_libcore_la_LIBTOOLFLAGS = --tag=disable-shared
 daemon_libcore_la_SOURCES = \
+	daemon/base/files.c daemon/base/files.h \
+	daemon/targets/profiles.c daemon/targets/profiles.h \
 	daemon/base/pool.c daemon/base/pool.h \
 	daemon/base/status.c daemon/base/status.h \
 	daemon/base/util.h \

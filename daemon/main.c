@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "daemon/device/worker.h"
+#include "daemon/print_plan.h"
 #include "daemon/server/server.h"
 #include "proto/limits.h"
 #include "proto/worker_board.h"
@@ -28,6 +29,9 @@ static const char help[] =
     "  --device SELECTOR   gpu, cpu, a number from --list-devices, or part of a name\n"
     "                      (default: a GPU, else a CPU)\n"
     "  --list-devices      list the OpenCL devices and exit\n"
+    "  --print-plan MODEL  print the dispatches of one run and exit; needs --as\n"
+    "  --as DEVICE         the device to plan for: mali-g610, adreno-740, cortex-a76,\n"
+    "                      h100 or x86-avx2\n"
     "  --config FILE       read these settings (default: " DEFAULT_CONFIG_PATH ")\n"
     "  --check-config      check the settings and exit\n"
     "  --log-level LEVEL   error, warning, info or debug (default: info)\n"
@@ -42,6 +46,8 @@ static const struct option long_options[] = {
     {"cache-dir", required_argument, NULL, 'c'},
     {"device", required_argument, NULL, 'd'},
     {"list-devices", no_argument, NULL, 'l'},
+    {"print-plan", required_argument, NULL, 'P'},
+    {"as", required_argument, NULL, 'a'},
     {"config", required_argument, NULL, 'f'},
     {"check-config", no_argument, NULL, 'k'},
     {"log-level", required_argument, NULL, 'v'},
@@ -93,6 +99,7 @@ int main(int argc, char **argv)
     const char *socket_path = getenv(SOCKET_PATH_VARIABLE);
     struct server_options options = {
         .socket_path = socket_path && *socket_path ? socket_path : DEFAULT_SOCKET_PATH};
+    const char *model_path = NULL, *profile = NULL;
     bool only_list = false, only_check = false;
     for (int option; (option = getopt_long(argc, argv, "h", long_options, NULL)) != -1;) {
         switch (option) {
@@ -107,6 +114,12 @@ int main(int argc, char **argv)
             break;
         case 'l':
             only_list = true;
+            break;
+        case 'P':
+            model_path = optarg;
+            break;
+        case 'a':
+            profile = optarg;
             break;
         case 'f':
             options.flags.path = optarg;
@@ -134,6 +147,12 @@ int main(int argc, char **argv)
         log_error("'%s' is not an option", argv[optind]);
         return usage_error();
     }
+    if (!model_path != !profile) {
+        log_error("--print-plan MODEL and --as DEVICE go together");
+        return usage_error();
+    }
+    if (model_path)
+        return print_plan(model_path, profile);
     if (only_list)
         return device_list();
 

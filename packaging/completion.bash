@@ -22,6 +22,8 @@ _armcld() {
         choices='error warning info debug'
     elif [[ $previous == --device ]]; then
         choices='gpu cpu'
+    elif [[ $previous == --as ]]; then
+        choices='mali-g610 adreno-740 cortex-a76 h100 x86-avx2'
     elif [[ $previous == --* && $help == *$'\n'"  $previous "[[:upper:]]* ]]; then
         : # Another option's value: no choices, so bash offers files.
     elif [[ $current == -* || -z $commands ]]; then

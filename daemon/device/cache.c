@@ -2,7 +2,7 @@
 
 #include "daemon/base/log.h"
 #include "daemon/base/util.h"
-#include "daemon/device/files.h"
+#include "daemon/base/files.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -11,7 +11,6 @@ daemon_libdevice_la_SOURCES = \
 	daemon/device/device.c daemon/device/device.h \
 	daemon/device/driver_cache.c daemon/device/driver_cache.h \
 	daemon/device/events.c \
-	daemon/device/files.c daemon/device/files.h \
 	daemon/device/graphs.c \
 	daemon/device/instance.c \
 	daemon/device/known_answers.c daemon/device/known_answers.h \

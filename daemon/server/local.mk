@@ -47,7 +47,7 @@ tests_fuzz_request_LDADD = daemon/libserver.la daemon/libtflite.la proto/libwork
 	daemon/libcore.la
 tests_fuzz_request_LDFLAGS = -fsanitize=fuzzer
 bin_PROGRAMS += daemon/armcld
-daemon_armcld_SOURCES = daemon/main.c
+daemon_armcld_SOURCES = daemon/main.c daemon/print_plan.c daemon/print_plan.h
 daemon_armcld_CPPFLAGS = $(daemon_libserver_la_CPPFLAGS)
 daemon_armcld_LDADD = daemon/libserver.la daemon/libdevice.la daemon/libtflite.la \
 	proto/libworker.la daemon/libcore.la

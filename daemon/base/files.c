@@ -1,4 +1,4 @@
-#include "daemon/device/files.h"
+#include "daemon/base/files.h"
 
 #include "daemon/base/util.h"
 

@@ -1,0 +1,80 @@
+#include "daemon/print_plan.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "daemon/base/files.h"
+#include "daemon/base/log.h"
+#include "daemon/base/text.h"
+#include "daemon/graph/graph.h"
+#include "daemon/targets/profiles.h"
+#include "daemon/tflite/tflite.h"
+
+// The daemon's configured limits are not those of the device in question.
+static const struct graph_limits LIMITS = {
+    .tensor_bytes = INT32_MAX, .nodes = 1 << 20, .proposal_candidates = 1 << 26};
+
+static const struct device_info *find_device(const char *name, struct status *status)
+{
+    char names[256] = "";
+    size_t length = 0;
+    for (const struct profile *profile = profiles; profile->name; profile++) {
+        if (!strcasecmp(profile->name, name))
+            return &profile->device;
+        length += (size_t)snprintf(names + length, sizeof(names) - length, "%s%s",
+                                   length ? ", " : "", profile->name);
+    }
+    status_set(status, STATUS_PARAM, "--as is '%s'; it must be one of %s", name, names);
+    return NULL;
+}
+
+static struct graph *read_graph(const uint8_t *bytes, size_t size, struct status *status)
+{
+    AUTO_FREE uint8_t *imported = NULL;
+    size_t imported_size;
+    if (tflite_import(bytes, size, 0, INT32_MAX, &imported, &imported_size, status))
+        return graph_load(imported, imported_size, &LIMITS, status);
+    return graph_load(bytes, size, &LIMITS, status);
+}
+
+static void print_dispatch(const struct plan *plan, const struct dispatch *dispatch)
+{
+    char node[640];
+    snprintf(node, sizeof(node), "%s", dispatch->node);
+    text_make_printable(node, '?');
+    const struct variant *variant = plan->node_variants[dispatch->node_index];
+    const size_t *global = dispatch->global, *local = dispatch->local;
+    printf("%s\t%s\t%s\t%zux%zux%zu\t%zux%zux%zu\t%s\n", node, dispatch->kernel,
+           variant ? variant->name : "-", global[0], global[1], global[2], local[0], local[1],
+           local[2], plan->programs[dispatch->program].options);
+}
+
+static bool print_file(const char *path, const struct device_info *device, struct status *status)
+{
+    size_t size;
+    AUTO_FREE uint8_t *bytes = read_file(path, INT32_MAX, &size);
+    if (!bytes)
+        return status_fail(status, STATUS_MODEL, "cannot read it: %m");
+    const struct plan_options options = {.fuse = true, .share_memory = true};
+    struct graph *graph = read_graph(bytes, size, status);
+    struct plan *plan = graph ? graph_plan(graph, device, &options, status) : NULL;
+    for (size_t i = 0; plan && i < plan->dispatch_count; i++)
+        if (!plan->dispatches[i].setup)
+            print_dispatch(plan, &plan->dispatches[i]);
+    const bool planned = plan;
+    plan_free(plan);
+    graph_free(graph);
+    return planned;
+}
+
+int print_plan(const char *path, const char *device_name)
+{
+    struct status status;
+    const struct device_info *device = find_device(device_name, &status);
+    if (device && print_file(path, device, &status))
+        return EXIT_SUCCESS;
+    if (device)
+        status_prefix(&status, "%s: ", path);
+    log_error("%s", status.message);
+    return EXIT_FAILURE;
+}
