@@ -21,11 +21,8 @@ EXTRA_DIST =
 TESTS =
 
 include proto/local.mk
+include kernels/local.mk
 include daemon/local.mk
-include daemon/ops/linear/local.mk
-include daemon/ops/detection/local.mk
-include daemon/ops/tensor/local.mk
-include daemon/tflite/local.mk
 include daemon/device/local.mk
 include daemon/server/local.mk
 include client/lib/local.mk

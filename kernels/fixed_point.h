@@ -2,10 +2,7 @@
 // linear/requantize.h has a quicker form, for sums that are known to stay within 32 bits.
 #pragma once
 
-// As in daemon/ops/rules.h.
-struct fixed_point {
-    int multiplier, exponent;
-};
+#include "kernels/abi/fixed_point.h"
 
 // a * m / 2^31, ties up. Not both may be INT_MIN.
 static inline int multiply_high(int a, int m)

@@ -1,8 +1,8 @@
 #include "daemon/device/cache.h"
 
+#include "daemon/base/files.h"
 #include "daemon/base/log.h"
 #include "daemon/base/util.h"
-#include "daemon/base/files.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -13,8 +13,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "daemon/base/util.h"
 #include "daemon/base/files.h"
+#include "daemon/base/util.h"
 #include "proto/worker_board.h"
 
 enum { MAX_BUILDS = 8, BYTES_PER_BUILD = 512 << 20, HELPER_NICENESS = 5, HELPER_TIMEOUT_S = 900 };

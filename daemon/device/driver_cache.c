@@ -1,8 +1,8 @@
 #include "daemon/device/driver_cache.h"
 
+#include "daemon/base/files.h"
 #include "daemon/base/log.h"
 #include "daemon/base/util.h"
-#include "daemon/base/files.h"
 
 #include <fcntl.h>
 #include <glob.h>
@@ -118,6 +118,7 @@ void driver_cache_open(struct driver_cache *driver_cache, struct cache *cache)
     *driver_cache = (struct driver_cache){.cache = cache};
     // Else PoCL compiles a kernel again, on the way of a run, for each work-group size.
     setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0);
+    setenv("POCL_PREGION_VALUE_REMAT", "0", 1);
 
     const char *parents[] = {getenv("TMPDIR"), "/tmp", cache ? cache->folder : NULL, "/var/tmp",
                              "/dev/shm"};

@@ -3,7 +3,6 @@ daemon_libdevice_la_CPPFLAGS = $(AM_CPPFLAGS) $(OPENCL_CFLAGS) $(XXHASH_CFLAGS)
 daemon_libdevice_la_LIBADD = $(OPENCL_LIBS) $(XXHASH_LIBS) -lm
 daemon_libdevice_la_LIBTOOLFLAGS = --tag=disable-shared
 daemon_libdevice_la_SOURCES = \
-	daemon/base/table.h \
 	daemon/device/background.c daemon/device/background.h \
 	daemon/device/board.c daemon/device/board.h \
 	daemon/device/cache.c daemon/device/cache.h \
@@ -20,7 +19,6 @@ daemon_libdevice_la_SOURCES = \
 	daemon/device/prepared.c daemon/device/prepared.h \
 	daemon/device/programs.c daemon/device/programs.h \
 	daemon/device/regions.c \
-	daemon/device/residency.c daemon/device/residency.h \
 	daemon/device/run.c daemon/device/run.h \
 	daemon/device/runs.c \
 	daemon/device/scheduler.c daemon/device/scheduler.h \

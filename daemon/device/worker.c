@@ -13,7 +13,6 @@
 #include "daemon/base/log.h"
 #include "daemon/base/util.h"
 #include "daemon/device/compiler.h"
-#include "daemon/device/residency.h"
 #include "daemon/device/state.h"
 #include "daemon/graph/unpack.h"
 #include "proto/frame.h"
@@ -124,8 +123,6 @@ static void tidy(struct task *task, unsigned thread)
 {
     (void)task, (void)thread;
     put_compiler_away();
-    if (worker.device.compiler_stalls_runs)
-        release_compiler_pages();
 #ifdef __GLIBC__
     malloc_trim(0);
 #endif

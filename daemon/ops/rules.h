@@ -2,6 +2,9 @@
 #pragma once
 
 #include "daemon/ops/op.h"
+#include "kernels/abi/fixed_point.h"
+#include "kernels/abi/stage.h"
+#include "kernels/abi/storage.h"
 
 bool require_rank(const struct tensor *tensor, int low, int high, struct status *status);
 bool require_dtype(const struct tensor *tensor, unsigned dtypes, struct status *status);
@@ -40,10 +43,6 @@ struct window {
 bool window_place(struct window *window, const struct image *input, Armcld__V1__PaddingMode mode,
                   const int32_t *padding, size_t padding_count, struct status *status);
 
-// In real values; infinite where there is no bound.
-struct real_range {
-    float low, high;
-};
 bool activation_range(Armcld__V1__Activation activation, const float *clamp, size_t clamp_count,
                       struct real_range *range, struct status *status);
 
@@ -53,16 +52,8 @@ struct stored_range {
 };
 struct stored_range quantize_range(struct real_range range, const struct tensor *output);
 
-// real = multiplier * 2^(exponent - 31), with the multiplier's size in [2^30, 2^31), or 0.
-// As in kernels/fixed_point.h.
-struct fixed_point {
-    int32_t multiplier;
-    int32_t exponent;
-};
 struct fixed_point fixed_point_of(double real);
 
-// As in kernels/storage.h.
-enum storage { STORAGE_F32, STORAGE_F16, STORAGE_U8, STORAGE_S8, STORAGE_U16, STORAGE_S16 };
 // For floats, and integers of up to 16 bits.
 enum storage storage_of(const struct tensor *tensor);
 

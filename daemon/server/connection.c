@@ -389,8 +389,8 @@ void connections_drain(void)
 bool connections_are_idle(void)
 {
     const struct connection *connection;
-    TAILQ_FOREACH(connection, &connections, link)
-    if (!TAILQ_EMPTY(&connection->requests) || frame_unsent(&connection->channel.writer))
-        return false;
+    TAILQ_FOREACH (connection, &connections, link)
+        if (!TAILQ_EMPTY(&connection->requests) || frame_unsent(&connection->channel.writer))
+            return false;
     return true;
 }

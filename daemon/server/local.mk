@@ -1,7 +1,3 @@
-daemon_libcore_la_SOURCES += \
-	daemon/base/log.c daemon/base/log.h \
-	daemon/base/text.c daemon/base/text.h
-
 noinst_LTLIBRARIES += daemon/libserver.la
 daemon_libserver_la_CPPFLAGS = $(AM_CPPFLAGS) -DSYSCONFDIR='"$(sysconfdir)"' \
 	$(LIBUV_CFLAGS) $(SYSTEMD_CFLAGS) $(XXHASH_CFLAGS) $(INIH_CFLAGS)
@@ -34,20 +30,17 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/tune.c daemon/server/tune.h \
 	daemon/server/user.c daemon/server/user.h
 
-EXTRA_PROGRAMS += tests/fuzz/frame tests/fuzz/graph tests/fuzz/request
-FUZZERS += tests/fuzz/frame tests/fuzz/graph tests/fuzz/request
+EXTRA_PROGRAMS += tests/fuzz/frame tests/fuzz/request
+FUZZERS += tests/fuzz/frame tests/fuzz/request
 tests_fuzz_frame_SOURCES = tests/fuzz/frame.c
 tests_fuzz_frame_LDADD = proto/libproto.la
 tests_fuzz_frame_LDFLAGS = -fsanitize=fuzzer
-tests_fuzz_graph_SOURCES = tests/fuzz/graph.c tests/fuzz/mutate.c tests/fuzz/mutate.h
-tests_fuzz_graph_LDADD = daemon/libcore.la
-tests_fuzz_graph_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_request_SOURCES = tests/fuzz/request.c tests/fuzz/mutate.c tests/fuzz/mutate.h
-tests_fuzz_request_LDADD = daemon/libserver.la daemon/libtflite.la proto/libworker.la \
+tests_fuzz_request_LDADD = daemon/libserver.la proto/libworker.la \
 	daemon/libcore.la
 tests_fuzz_request_LDFLAGS = -fsanitize=fuzzer
 bin_PROGRAMS += daemon/armcld
 daemon_armcld_SOURCES = daemon/main.c daemon/print_plan.c daemon/print_plan.h
 daemon_armcld_CPPFLAGS = $(daemon_libserver_la_CPPFLAGS)
-daemon_armcld_LDADD = daemon/libserver.la daemon/libdevice.la daemon/libtflite.la \
+daemon_armcld_LDADD = daemon/libserver.la daemon/libdevice.la \
 	proto/libworker.la daemon/libcore.la

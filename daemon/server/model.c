@@ -56,10 +56,10 @@ struct model *model_find_alike(const struct checked_graph *graph,
                                const struct model_options *options)
 {
     struct model *model;
-    TAILQ_FOREACH(model, &models, link)
-    if (!model->outdated && model->graph->hash == graph->hash &&
-        model->graph->size == graph->size && options_equal(&model->options, options))
-        return model;
+    TAILQ_FOREACH (model, &models, link)
+        if (!model->outdated && model->graph->hash == graph->hash &&
+            model->graph->size == graph->size && options_equal(&model->options, options))
+            return model;
     return NULL;
 }
 
@@ -190,9 +190,9 @@ static void on_answer(struct call *call, const Armcld__Worker__Event *event,
     struct model *model = CONTAINER_OF(call, struct model, call);
     struct waiter *waiter;
     if (event && event->kind_case == ARMCLD__WORKER__EVENT__KIND_PROGRESS) {
-        TAILQ_FOREACH(waiter, &model->waiters, link)
-        if (waiter->progress)
-            waiter->progress(waiter, event->progress);
+        TAILQ_FOREACH (waiter, &model->waiters, link)
+            if (waiter->progress)
+                waiter->progress(waiter, event->progress);
         return;
     }
     if (event) {
@@ -215,8 +215,7 @@ static uint64_t most_device_room(const struct model *model)
 {
     uint64_t most = 0;
     const struct holding *holding;
-    LIST_FOREACH(holding, &model->holdings, link)
-    {
+    LIST_FOREACH (holding, &model->holdings, link) {
         const uint64_t room =
             holding->device_bytes.used ? INT64_MAX : user_room(holding->user, LIMIT_DEVICE_BYTES);
         most = room > most ? room : most;
@@ -281,15 +280,14 @@ void models_follow_worker(void)
 {
     // Waking one model's waiters can free others, so all are held first.
     struct model *model, *next;
-    TAILQ_FOREACH(model, &models, link)
-    {
+    TAILQ_FOREACH (model, &models, link) {
         model->visiting = LIST_FIRST(&model->holdings);
         model->visiting->holds++;
     }
     // Those that somebody waits for go first.
-    TAILQ_FOREACH(model, &models, link)
-    if (!TAILQ_EMPTY(&model->waiters))
-        advance(model);
+    TAILQ_FOREACH (model, &models, link)
+        if (!TAILQ_EMPTY(&model->waiters))
+            advance(model);
     for (model = TAILQ_FIRST(&models); model; model = next) {
         next = TAILQ_NEXT(model, link);
         if (supervisor_generation() && model->has_facts && model->lost_prepares < MAX_LOST_PREPARES)
@@ -301,24 +299,24 @@ void models_follow_worker(void)
 void models_outdate(const struct checked_graph *tuned)
 {
     struct model *model;
-    TAILQ_FOREACH(model, &models, link)
-    model->outdated |= model->graph->hash == tuned->hash;
+    TAILQ_FOREACH (model, &models, link)
+        model->outdated |= model->graph->hash == tuned->hash;
 }
 
 unsigned models_blame(uint64_t id)
 {
     const struct model *model;
-    TAILQ_FOREACH(model, &models, link)
-    if (model->id == id)
-        return quarantine_add_fault(model->graph->hash);
+    TAILQ_FOREACH (model, &models, link)
+        if (model->id == id)
+            return quarantine_add_fault(model->graph->hash);
     return 0;
 }
 
 bool models_are_awaited(void)
 {
     const struct model *model;
-    TAILQ_FOREACH(model, &models, link)
-    if (!TAILQ_EMPTY(&model->waiters))
-        return true;
+    TAILQ_FOREACH (model, &models, link)
+        if (!TAILQ_EMPTY(&model->waiters))
+            return true;
     return false;
 }

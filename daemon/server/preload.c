@@ -27,9 +27,9 @@ static void preload_free(struct preload *preload)
 static void free_outdated(void)
 {
     struct preload *preload, *next;
-    LIST_FOREACH(preload, &preloads, link)
-    if (preload->is_loading && !preload->is_outdated)
-        return;
+    LIST_FOREACH (preload, &preloads, link)
+        if (preload->is_loading && !preload->is_outdated)
+            return;
     for (preload = LIST_FIRST(&preloads); preload; preload = next) {
         next = LIST_NEXT(preload, link);
         if (preload->is_outdated && loader_stop(&preload->loader))
@@ -100,8 +100,8 @@ static void preload_begin(const char *path)
 static void replace_all(size_t count)
 {
     struct preload *preload;
-    LIST_FOREACH(preload, &preloads, link)
-    preload->is_outdated = true;
+    LIST_FOREACH (preload, &preloads, link)
+        preload->is_outdated = true;
     for (size_t i = 0; i < count; i++)
         preload_begin(config.preloads[i]);
     free_outdated();

@@ -58,15 +58,14 @@ static void describe_client(Armcld__V1__ClientStatus *client, struct connection 
 static bool list_clients(Armcld__V1__Status *status, uid_t viewer, struct pool *pool)
 {
     struct connection *connection;
-    TAILQ_FOREACH(connection, &connections, link)
-    SET(*status, connections, status->connections + connection->channel.open);
+    TAILQ_FOREACH (connection, &connections, link)
+        SET(*status, connections, status->connections + connection->channel.open);
     const size_t room = (size_t)min64((int64_t)status->connections, MAX_LISTED_CLIENTS);
     Armcld__V1__ClientStatus *clients = pool_alloc(pool, room, sizeof(*clients));
     status->clients = pool_alloc(pool, room, sizeof(void *));
     if (!clients || !status->clients)
         return false;
-    TAILQ_FOREACH(connection, &connections, link)
-    {
+    TAILQ_FOREACH (connection, &connections, link) {
         if (connection->channel.open && (viewer == 0 || viewer == connection->peer.uid) &&
             status->n_clients < room) {
             describe_client(clients, connection);

@@ -108,6 +108,6 @@ void tunes_stop(void)
 {
     stopping = true;
     struct request *request;
-    TAILQ_FOREACH(request, &tunes, queue_link)
-    tune_stop(request);
+    TAILQ_FOREACH (request, &tunes, queue_link)
+        tune_stop(request);
 }

@@ -44,7 +44,7 @@ static void compare_batch(local const struct batch *batch, int size, local uint 
             wanted ? conflicts(batch->own, place, batch->own + first / 32, wanted, job) : 0;
         suppresses[place * WORDS + first / 32] = found;
         if (found)
-            SET_BITS(&busy[place / 32], 1U << place % 32);
+            OR_BITS(&busy[place / 32], 1U << place % 32);
     }
 }
 

@@ -1,13 +1,7 @@
 // box_nms_limit. The rows of one image are a run. A run of n rows from row r owns n slots for each
 // class, from slot r * classes on, so that slots are in the order of the output.
+#include "kernels/abi/box_nms.h"
 #include "kernels/detection/greedy_nms.h"
-
-struct table {
-    int rows, columns;
-    int first_class, classes;
-    int rows_vary;
-    int capacity; // the most that one class of an image can keep
-};
 
 // The sum of `own` over the earlier items. Afterwards space[GROUP - 1] is the sum over all.
 static int group_sum_before(int own, local int *space)
@@ -32,12 +26,12 @@ static bool starts_run(global const int *batch_index, int row)
 // Run i is the rows from starts[i] to starts[i + 1]. Rows past the true count get the run -1.
 GROUP_KERNEL void find_runs(global const int *batch_index, global const uint *row_count,
                             global int *images, global int *run_of_row, global int *starts,
-                            global int *run_count, struct table table)
+                            global int *run_count, struct score_grid grid)
 {
     local int space[GROUP];
-    int rows = table.rows_vary ? min(*row_count, (uint)table.rows) : table.rows;
+    int rows = grid.rows_vary ? min(*row_count, (uint)grid.rows) : grid.rows;
     // Shared memory may change between two reads, so everything else works from this copy.
-    FOR_SHARED (row, table.rows) {
+    FOR_SHARED (row, grid.rows) {
         images[row] = batch_index[row];
         run_of_row[row] = -1;
     }
@@ -60,20 +54,20 @@ GROUP_KERNEL void find_runs(global const int *batch_index, global const uint *ro
     }
 }
 
-// A group for each class and lane. The lanes share the runs, whose number only the device knows.
+// `parts` groups for each class share the runs, whose number only the device knows.
 GROUP_KERNEL void suppress_classes(global const void *scores, global const void *boxes,
                                    global const int *starts, global const int *run_count,
-                                   global ulong *pending, global ulong *kept, struct table table,
-                                   struct greedy job, int lanes)
+                                   global ulong *pending, global ulong *kept,
+                                   struct score_grid grid, struct greedy job, int parts)
 {
     local ulong space[REDUCE_SPACE];
     int runs = *run_count;
-    for (int run = get_global_id(1); run < runs; run += lanes) {
+    for (int run = get_global_id(1); run < runs; run += parts) {
         int start = starts[run];
         int rows = starts[run + 1] - start;
-        int position = start * table.columns + table.first_class + GROUP_INDEX;
-        int slot = start * table.classes + GROUP_INDEX * rows;
-        struct greedy_list list = {position, 4 * position, rows, min(rows, table.capacity)};
+        int position = start * grid.columns + grid.first_class + GROUP_INDEX;
+        int slot = start * grid.classes + GROUP_INDEX * rows;
+        struct greedy_list list = {position, 4 * position, rows, min(rows, grid.capacity)};
         if (job.first_pick == 0) {
             FOR_SHARED (i, rows - list.capacity)
                 kept[slot + list.capacity + i] = 0;
@@ -85,18 +79,18 @@ GROUP_KERNEL void suppress_classes(global const void *scores, global const void 
 // Marks the slots that reach the output, and counts them for each chunk of CHUNK slots.
 GROUP_KERNEL void limit_detections(global const ulong *kept, global const int *run_of_row,
                                    global const int *starts, global uchar *chosen,
-                                   global int *chunk_counts, struct table table,
+                                   global int *chunk_counts, struct score_grid grid,
                                    struct contest contest)
 {
     local int space[GROUP];
     int first = GROUP_INDEX * CHUNK;
     int own = 0;
-    FOR_SHARED (i, min(table.rows * table.classes - first, CHUNK)) {
+    FOR_SHARED (i, min(grid.rows * grid.classes - first, CHUNK)) {
         int slot = first + i;
-        int run = run_of_row[slot / table.classes];
+        int run = run_of_row[slot / grid.classes];
         bool taken = run >= 0 && kept[slot];
         if (taken && contest.limit >= 0) {
-            int base = starts[run] * table.classes;
+            int base = starts[run] * grid.classes;
             struct contest own_contest = contest;
             int rows = own_contest.capacity = starts[run + 1] - starts[run];
             taken = contest_rank(kept + base, (slot - base) / rows, (slot - base) % rows,
@@ -137,12 +131,12 @@ GROUP_KERNEL void gather_detections(global const void *boxes, global const int *
                                     global const int *chunk_rows, global const uint *row_count,
                                     global void *out_scores, global void *out_boxes,
                                     global int *out_classes, global int *out_batch_index,
-                                    struct table table, struct encoding score_encoding,
+                                    struct score_grid grid, struct encoding score_encoding,
                                     int box_storage, int nnapi)
 {
     local int space[GROUP];
     int first = GROUP_INDEX * CHUNK + ITEM * (CHUNK / GROUP);
-    int end = min(first + CHUNK / GROUP, table.rows * table.classes);
+    int end = min(first + CHUNK / GROUP, grid.rows * grid.classes);
     int own = 0;
     for (int slot = first; slot < end; slot++)
         own += chosen[slot];
@@ -158,10 +152,10 @@ GROUP_KERNEL void gather_detections(global const void *boxes, global const int *
         }
         if (!chosen[slot])
             continue;
-        int run = run_of_row[slot / table.classes];
+        int run = run_of_row[slot / grid.classes];
         int start = starts[run];
-        int column = table.first_class + (slot - start * table.classes) / (starts[run + 1] - start);
-        int source = (start + entry_index(kept[slot])) * table.columns + column;
+        int column = grid.first_class + (slot - start * grid.classes) / (starts[run + 1] - start);
+        int source = (start + entry_index(kept[slot])) * grid.columns + column;
         store_real(out_scores, row, score_encoding, entry_score(kept[slot]), nnapi);
         for (int i = 0; i < 4; i++)
             store_bits(out_boxes, 4 * row + i, box_storage,

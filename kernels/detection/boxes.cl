@@ -1,4 +1,5 @@
 // compute_all_anchors and bbox_transform: one work item for each box.
+#include "kernels/abi/boxes.h"
 #include "kernels/detection/elements.h"
 #include "kernels/detection/geometry.h"
 
@@ -13,15 +14,6 @@ kernel void compute_all_anchors(global const void *anchors, global void *all_anc
     anchor = shift_anchor(anchor, row / anchor_count, width, stride_y, stride_x);
     store_box(all_anchors, row, encoding, anchor, false);
 }
-
-struct transform {
-    struct encoding boxes, deltas, image_info, output;
-    int count, classes;
-    int images; // negative if nothing is clipped
-    int nnapi;
-    float weights[4];
-    float limit, shrink;
-};
 
 kernel void bbox_transform(global const void *boxes, global const void *deltas,
                            global const int *batch_index, global const void *image_info,

@@ -2,15 +2,8 @@
 // serves them all.
 #pragma once
 
+#include "kernels/abi/encoding.h"
 #include "kernels/detection/exact_math.h"
-#include "kernels/storage.h"
-
-// As in daemon/ops/detection/common.h.
-struct encoding {
-    int storage;
-    int zero_point;
-    float scale;
-};
 
 #define GATHER(type, array, at)                                                                    \
     ((type)((array)[(at).x], (array)[(at).y], (array)[(at).z], (array)[(at).w]))

@@ -2,21 +2,11 @@
 // scores to change, and suits short lists of kept boxes. One work-group handles one list.
 #pragma once
 
+#include "kernels/abi/greedy_nms.h"
 #include "kernels/detection/elements.h"
 #include "kernels/detection/geometry.h"
 #include "kernels/detection/group.h"
 #include "kernels/detection/ranking.h"
-
-// As NmsMethod on the wire.
-enum { METHOD_HARD, METHOD_LINEAR, METHOD_GAUSSIAN };
-
-struct greedy {
-    struct encoding scores, boxes;
-    int score_stride, box_stride; // between rows
-    int method, nnapi, takes_equal_score;
-    float one, score_threshold, iou_threshold, sigma, min_score;
-    int first_pick, picks; // what this dispatch does
-};
 
 // One class of one image.
 struct greedy_list {
@@ -125,13 +115,6 @@ static void greedy_nms(global const void *scores, global const void *boxes, glob
     if (end < list.rows)
         pending[end] = 0;
 }
-
-// How an image's kept lists, one for each class, compete.
-struct contest {
-    int classes, capacity; // the lists, and the places in each
-    int limit;
-    int descending; // scores never rise along a list
-};
 
 // The rank of a kept entry among all its image's, or any number from `limit` up if it is that low.
 static int contest_rank(global const ulong *lists, int own_class, int own_place,

@@ -9,12 +9,12 @@
 #if GROUP == 1
 #define ITEM 0
 #define SYNC()
-#define SET_BITS(word, bits) (*(word) |= (bits))
+#define OR_BITS(word, bits) (*(word) |= (bits))
 #define ADD_TO(sum, term) (*(sum) += (term))
 #else
 #define ITEM ((int)get_local_id(0))
 #define SYNC() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
-#define SET_BITS(word, bits) atomic_or(word, bits)
+#define OR_BITS(word, bits) atomic_or(word, bits)
 #define ADD_TO(sum, term) atomic_add(sum, term)
 #endif
 

@@ -5,9 +5,7 @@
 
 #include "kernels/detection/ranked_nms.h"
 
-// A uint4 holds one candidate's conflicts with a tile.
-#define TILE 128
-#define BAND_TILES (GROUP / TILE)
+#define BAND_TILES (GROUP / MATRIX_TILE)
 #define BAND_WORDS (GROUP / 32)
 
 // A band's part of the matrix has a row for each candidate up to its own last. The rows of earlier
@@ -22,14 +20,15 @@ static int matrix_index(int row, int tile)
 
 // A group compares the rows of one tile (dimension 2) with another tile. Within its own band a row
 // has bits for the earlier candidates, and for itself if it must not be kept.
-KERNEL_OF(TILE)
+KERNEL_OF(MATRIX_TILE)
 void nms_compare(global const ulong *ranked, global const float4 *boxes,
                  global const int *kept_counts, global uint4 *matrix, struct nms job,
                  int matrix_size)
 {
-    local struct block own[TILE / 32], others[TILE / 32];
-    int tile = (int)(get_global_id(0) / TILE), image = get_global_id(1);
-    int own_tile = get_global_id(2), row = own_tile * TILE + ITEM, column = tile * TILE + ITEM;
+    local struct block own[MATRIX_TILE / 32], others[MATRIX_TILE / 32];
+    int tile = (int)(get_global_id(0) / MATRIX_TILE), image = get_global_id(1);
+    int own_tile = get_global_id(2), row = own_tile * MATRIX_TILE + ITEM,
+        column = tile * MATRIX_TILE + ITEM;
     bool same_band = tile / BAND_TILES == own_tile / BAND_TILES;
     if ((same_band ? tile > own_tile : tile < own_tile) ||
         (job.start && kept_counts[image] == job.capacity))
@@ -44,8 +43,8 @@ void nms_compare(global const ulong *ranked, global const float4 *boxes,
     SYNC();
     uint4 bits = 0;
 #pragma unroll 1
-    for (int word = 0; word < TILE / 32; word++) {
-        int first = tile * TILE + 32 * word;
+    for (int word = 0; word < MATRIX_TILE / 32; word++) {
+        int first = tile * MATRIX_TILE + 32 * word;
         uint wanted = lowest_bits((same_band ? row : job.size) - first);
         uint found = conflicts(own, ITEM, others + word, wanted, job);
         if (isnan(box.x))
@@ -90,14 +89,15 @@ static void strike_band(local struct settling *state, global const uint4 *matrix
 {
     int tile = ITEM % BAND_TILES;
     uint4 bits = 0;
-    if (tile * TILE < size) {
+    if (tile * MATRIX_TILE < size) {
 #pragma unroll 4
         for (int i = ITEM / BAND_TILES; i < count; i += GROUP / BAND_TILES)
-            bits |= matrix[matrix_index(0, first / TILE) + state->rows[i] * BAND_TILES + tile];
+            bits |=
+                matrix[matrix_index(0, first / MATRIX_TILE) + state->rows[i] * BAND_TILES + tile];
     }
     for (int word = 0; word < 4; word++, bits = bits.yzwx)
         if (bits.x)
-            SET_BITS(&state->struck.words[4 * tile + word], bits.x);
+            OR_BITS(&state->struck.words[4 * tile + word], bits.x);
 }
 
 // A candidate is kept if no earlier one that is kept conflicts with it. Applied to all at once,
@@ -113,7 +113,7 @@ static int settle_band(local struct settling *state, const uint4 earlier[BAND_TI
         uint4 hits = 0;
 #pragma unroll
         for (int tile = 0; tile < BAND_TILES; tile++)
-            if (tile <= ITEM / TILE)
+            if (tile <= ITEM / MATRIX_TILE)
                 hits |= earlier[tile] & state->kept[round % 2].tiles[tile];
         bool now = eligible && !(hits.x | hits.y | hits.z | hits.w);
         round++;
@@ -159,14 +159,15 @@ GROUP_KERNEL void nms_settle(global const ulong *ranked, global const float4 *bo
     matrix += image * matrix_size;
     for (int first = 0; first < job.size && count < room; first += GROUP) {
         int size = min(job.size - first, GROUP);
-        global const uint4 *row = matrix + matrix_index(first + ITEM, first / TILE);
-        int last_tile = ITEM < size ? ITEM / TILE : -1;
+        global const uint4 *row = matrix + matrix_index(first + ITEM, first / MATRIX_TILE);
+        int last_tile = ITEM < size ? ITEM / MATRIX_TILE : -1;
         uint4 earlier[BAND_TILES];
 #pragma unroll
         for (int tile = 0; tile < BAND_TILES; tile++)
             earlier[tile] = tile <= last_tile ? row[tile * GROUP] : (uint4)0;
         uint own_word =
-            ITEM < size ? ((global const uint *)&row[last_tile * GROUP])[ITEM % TILE / 32] : ~0U;
+            ITEM < size ? ((global const uint *)&row[last_tile * GROUP])[ITEM % MATRIX_TILE / 32]
+                        : ~0U;
         if (ITEM < BAND_WORDS) {
             bool sieved = job.start && 32 * ITEM < size;
             state.struck.words[ITEM] =

@@ -1,15 +1,6 @@
 // detection_postprocess. Boxes are (y1, x1, y2, x2), and dimension 1 is the image.
+#include "kernels/abi/postprocess.h"
 #include "kernels/detection/greedy_nms.h"
-
-struct detector {
-    struct encoding box_encodings, scores, anchors;
-    int images, anchor_count, encoding_size;
-    int columns, classes; // the classes are the last columns of the scores
-    int regular;
-    int lists, capacity; // that NMS keeps for each image
-    int max_detections, classes_per_detection;
-    float box_scale[4];
-};
 
 // TensorFlow Lite decodes in binary64. Pairs of floats, (value, error), round to the same boxes.
 static float2 split(float x)

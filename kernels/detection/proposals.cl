@@ -11,21 +11,6 @@
 #include "kernels/detection/batch_nms.h"
 #endif
 
-struct candidates {
-    struct encoding scores, deltas, anchors, image_info;
-    int count, anchor_count, width;
-    int cell_stride, channel_stride; // of the scores
-    int delta_cell_stride;
-    int nnapi;
-    float stride_y, stride_x;
-    float limit, shrink, min_side;
-};
-
-// Sorted runs of entries, one after another. The last may be shorter.
-struct runs {
-    int length, total;
-};
-
 static int score_position(struct candidates job, int image, int candidate)
 {
     return image * job.count + candidate / job.anchor_count * job.cell_stride +

@@ -3,6 +3,7 @@
 // suppress. batch_nms.h or matrix_nms.h then resolves the rest.
 #pragma once
 
+#include "kernels/abi/proposals.h"
 #include "kernels/detection/geometry.h"
 #include "kernels/detection/group.h"
 #include "kernels/detection/ranking.h"
@@ -10,16 +11,6 @@
 #define WORDS (BATCH / 32)
 // Kept boxes are compared in tiles of this many.
 #define RIVALS (GROUP > 256 ? 512 : BATCH)
-
-struct nms {
-    int candidates, ranked, capacity; // for each image
-    int start, size;                  // the window
-    int nnapi;
-    float threshold;
-    // Shares of the sum of two areas. An intersection above the first is surely too close, and one
-    // below the second is surely not.
-    float close_share, far_share;
-};
 
 // 32 boxes, laid out for comparing four at a time.
 struct block {
@@ -117,7 +108,7 @@ static uint conflicts(local const struct block *own, uint place, local const str
 static void put_candidate(local struct batch *batch, int place, float4 box, struct nms job)
 {
     if (isnan(box.x)) {
-        SET_BITS(&batch->struck[place / 32], 1U << place % 32);
+        OR_BITS(&batch->struck[place / 32], 1U << place % 32);
         box = NO_BOX;
     }
     put_box(batch->own, place, box, job);
@@ -145,7 +136,7 @@ static void strike(local struct batch *batch, int size, global const float4 *kep
                 *hit = conflicts(batch->own, place, batch->rivals + i / 32, lowest_bits(rivals - i),
                                  job);
                 if (*hit)
-                    SET_BITS(&batch->struck[place / 32], 1U << place % 32);
+                    OR_BITS(&batch->struck[place / 32], 1U << place % 32);
             }
         }
         first += RIVALS;

@@ -1,20 +1,6 @@
 // roi_align: one work item for each bin and eight channels.
+#include "kernels/abi/roi_align.h"
 #include "kernels/detection/elements.h"
-
-struct axis {
-    int size, stride; // of the input
-    int bins, samples;
-    float scale;
-};
-
-struct pooling {
-    struct encoding input, boxes, output;
-    struct axis y, x;
-    int images, channels, channel_stride;
-    int planar; // NCHW
-    int nnapi, aligned;
-    int items;
-};
 
 // The samples of a bin along one axis. Those before `first` and from `end` on lie outside the
 // input. They all read its edge, so each side is taken once, and a huge box costs no more than the

@@ -1,17 +1,9 @@
 // What the depthwise kernels share: their geometry, and one vocabulary for integers and floats.
 #pragma once
 
+#include "kernels/abi/depthwise.h"
+#include "kernels/abi/stage.h"
 #include "kernels/linear/lanes.h"
-
-// As in daemon/ops/linear/depthwise.h. The image is NHWC.
-struct depthwise {
-    int height, width, channels, output_height, output_width, output_channels;
-    int kernel_height, kernel_width, stride_y, stride_x, dilation_y, dilation_x, top, left;
-    int vectors;     // of output channels
-    int strip_rows;  // output rows for an item of the tiled kernel
-    uint fill, flip; // the input's zero point, and what changes its signedness, in each byte
-    int weight_zero_point;
-};
 
 // The first of `count` outputs, `dilation` apart, that make up a tile.
 INLINE int first_of_tile(uint tile, int count, uint dilation)
@@ -22,6 +14,7 @@ INLINE int first_of_tile(uint tile, int count, uint dilation)
 #if REAL
 #include "kernels/linear/real.h"
 
+typedef struct real_range output_stage;
 typedef real element;
 typedef float value;
 typedef real_lanes values;
@@ -65,6 +58,7 @@ INLINE values multiply(values input, values weights)
 #else
 #include "kernels/linear/requantize.h"
 
+typedef struct stage output_stage;
 typedef uchar element;
 typedef int value;
 typedef int_lanes values;

@@ -9,15 +9,16 @@ INLINE values load_channels_of(const __global element *pixel, int channel, int v
         return load_input(pixel + channel, valid, d);
     int multiplier = d.output_channels / d.channels;
     value each[LANES];
-    UNROLL for (int i = 0; i < LANES; i++) each[i] =
-        load_one(pixel + (channel + min(i, valid - 1)) / multiplier, d);
+    UNROLL
+    for (int i = 0; i < LANES; i++)
+        each[i] = load_one(pixel + (channel + min(i, valid - 1)) / multiplier, d);
     return JOIN(vload, LANES)(0, each);
 }
 
 __kernel void depthwise_general(__global element *restrict output,
                                 const __global element *restrict input,
                                 const __global packed_weights *weights, const __global int *table,
-                                struct depthwise d, struct stage stage)
+                                struct depthwise d, output_stage stage)
 {
     int vector = (uint)get_global_id(0) % d.vectors,
         output_x = (uint)get_global_id(0) / d.vectors * COLUMNS;
@@ -31,8 +32,8 @@ __kernel void depthwise_general(__global element *restrict output,
 
     values sums[COLUMNS];
     int lefts[COLUMNS];
-    UNROLL for (int c = 0; c < COLUMNS; c++)
-    {
+    UNROLL
+    for (int c = 0; c < COLUMNS; c++) {
         sums[c] = channels.start;
         lefts[c] = min(output_x + c, d.output_width - 1) * d.stride_x - d.left;
     }
@@ -41,8 +42,8 @@ __kernel void depthwise_general(__global element *restrict output,
         uint line = (image * d.height + y) * d.width;
         for (int column = 0; column < d.kernel_width; column++) {
             values weight = unpack_weights(*weights++, d);
-            UNROLL for (int c = 0; c < COLUMNS; c++)
-            {
+            UNROLL
+            for (int c = 0; c < COLUMNS; c++) {
                 uint x = lefts[c] + column * d.dilation_x;
                 bool inside = (y < (uint)d.height) & (x < (uint)d.width);
                 sums[c] += multiply(
@@ -53,6 +54,9 @@ __kernel void depthwise_general(__global element *restrict output,
         }
     }
     int pixel = (image * d.output_height + output_y) * d.output_width + output_x;
-    UNROLL for (int c = 0; c < COLUMNS; c++) if (output_x + c < d.output_width)
-        FINISH(output, (pixel + c) * d.output_channels + channel, valid, sums[c], channels, stage);
+    UNROLL
+    for (int c = 0; c < COLUMNS; c++)
+        if (output_x + c < d.output_width)
+            FINISH(output, (pixel + c) * d.output_channels + channel, valid, sums[c], channels,
+                   stage);
 }

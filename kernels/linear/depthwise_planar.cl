@@ -20,18 +20,23 @@ INLINE void load_span(uint words[WORDS + 1], const PLANES uchar *input, uint row
 #if ALIGNED
     uint skew = x % 4;
     x -= skew;
-    UNROLL for (int i = 0; i <= WORDS; i++, x += 4) words[i] =
-        ((4 * i < SPAN + 3) & row_exists & (x < (uint)d.width))
-            ? *(const PLANES uint *)(input + (row + x))
-            : d.fill;
-    UNROLL for (int i = 0; i < WORDS; i++) words[i] =
-        (uint)(upsample(words[i + 1], words[i]) >> 8 * skew) ^ d.flip;
+    UNROLL
+    for (int i = 0; i <= WORDS; i++, x += 4)
+        words[i] = ((4 * i < SPAN + 3) & row_exists & (x < (uint)d.width))
+                       ? *(const PLANES uint *)(input + (row + x))
+                       : d.fill;
+    UNROLL
+    for (int i = 0; i < WORDS; i++)
+        words[i] = (uint)(upsample(words[i + 1], words[i]) >> 8 * skew) ^ d.flip;
 #else
     uchar bytes[4 * WORDS + 4] = {0};
     const PLANES uchar *from = input + (int)(row + x);
-    UNROLL for (int i = 0; i < SPAN; i++) bytes[i] =
-        (row_exists & (x + i < (uint)d.width)) ? from[i] : (uchar)d.fill;
-    UNROLL for (int i = 0; i <= WORDS; i++) words[i] = as_uint(vload4(i, bytes)) ^ d.flip;
+    UNROLL
+    for (int i = 0; i < SPAN; i++)
+        bytes[i] = (row_exists & (x + i < (uint)d.width)) ? from[i] : (uchar)d.fill;
+    UNROLL
+    for (int i = 0; i <= WORDS; i++)
+        words[i] = as_uint(vload4(i, bytes)) ^ d.flip;
 #endif
 }
 
@@ -48,9 +53,11 @@ INLINE void step_down(struct strip *strip, const PLANES uchar *input, uint plane
     uint words[WORDS + 1];
     load_span(words, input, (plane * d.height + y) * d.width, x, y < (uint)d.height, d);
     struct input_row row;
-    UNROLL for (int g = 0; g < GROUPS; g++) row.taps[0][g] =
-        (uint4)(window_at(words, 4 * g), window_at(words, 4 * g + STRIDE),
-                window_at(words, 4 * g + 2 * STRIDE), window_at(words, 4 * g + 3 * STRIDE));
+    UNROLL
+    for (int g = 0; g < GROUPS; g++)
+        row.taps[0][g] =
+            (uint4)(window_at(words, 4 * g), window_at(words, 4 * g + STRIDE),
+                    window_at(words, 4 * g + 2 * STRIDE), window_at(words, 4 * g + 3 * STRIDE));
     row.zero_point_share[0] = zero_point_share(row.taps[0], d);
     strip_add(strip, &row, position, start);
 }
@@ -63,7 +70,10 @@ INLINE void store_outputs(PLANES uchar *output, uint index, int valid, int4 sums
 #if ALIGNED
     *(__local uint *)(output + index) = word;
 #else
-    UNROLL for (int i = 0; i < 4; i++) if (i < valid) output[index + i] = (uchar)(word >> 8 * i);
+    UNROLL
+    for (int i = 0; i < 4; i++)
+        if (i < valid)
+            output[index + i] = (uchar)(word >> 8 * i);
 #endif
 #else
     finish(output, 0, index, valid, sums, channels, stage);
@@ -82,20 +92,25 @@ INLINE void convolve_strip(PLANES uchar *output, const PLANES uchar *input,
                                 (int4)table[2 * stage.plane], (int4)table[3 * stage.plane]};
     struct strip strip;
     weights += channel * SIZE * SIZE;
-    UNROLL for (int i = 0; i < SIZE; i++)
-    {
+    UNROLL
+    for (int i = 0; i < SIZE; i++) {
         uint taps[GROUPS] = {0};
-        UNROLL for (int j = 0; j < SIZE; j++) taps[j / 4] |= (uint)weights[SIZE * i + j]
-                                                             << j % 4 * 8;
-        UNROLL for (int g = 0; g < GROUPS; g++) strip.filter[i].taps[g] = taps[g];
+        UNROLL
+        for (int j = 0; j < SIZE; j++)
+            taps[j / 4] |= (uint)weights[SIZE * i + j] << j % 4 * 8;
+        UNROLL
+        for (int g = 0; g < GROUPS; g++)
+            strip.filter[i].taps[g] = taps[g];
     }
 
     uint x = (uint)output_x * STRIDE - d.left, y = (uint)output_y * STRIDE - d.top;
-    UNROLL for (int position = 0; position < SIZE - STRIDE; position++)
+    UNROLL
+    for (int position = 0; position < SIZE - STRIDE; position++)
         step_down(&strip, input, plane, x, y++, position, channels.start, d);
     uint to = (plane * d.output_height + output_y) * d.output_width + output_x;
     for (int left = min(d.strip_rows, d.output_height - output_y); left; left--) {
-        UNROLL for (int position = SIZE - STRIDE; position < SIZE; position++)
+        UNROLL
+        for (int position = SIZE - STRIDE; position < SIZE; position++)
             step_down(&strip, input, plane, x, y++, position, channels.start, d);
         store_outputs(output, to, d.output_width - output_x, strip_take(&strip, 0), channels,
                       stage);

@@ -32,24 +32,30 @@ INLINE pixel load_pixel(const __global element *from, bool inside, int valid, st
 INLINE uint4 by_channel(const uint *words, int first, int count)
 {
     uint some[4];
-    UNROLL for (int i = 0; i < 4; i++) some[i] = first + i < count ? words[first + i] : 0;
+    UNROLL
+    for (int i = 0; i < 4; i++)
+        some[i] = first + i < count ? words[first + i] : 0;
     return transpose_bytes((uint4)(some[0], some[1], some[2], some[3]));
 }
 
 INLINE struct filter_row load_filter_row(const __global packed_weights *weights, struct depthwise d)
 {
     uint words[SIZE];
-    UNROLL for (int i = 0; i < SIZE; i++) words[i] = ((const __global uint *)weights)[i];
+    UNROLL
+    for (int i = 0; i < SIZE; i++)
+        words[i] = ((const __global uint *)weights)[i];
     struct filter_row row;
-    UNROLL for (int g = 0; g < GROUPS; g++) row.taps[g] = by_channel(words, 4 * g, SIZE);
+    UNROLL
+    for (int g = 0; g < GROUPS; g++)
+        row.taps[g] = by_channel(words, 4 * g, SIZE);
     return row;
 }
 
 INLINE int4 zero_point_share(const uint4 taps[GROUPS], struct depthwise d)
 {
     int4 sum = 0;
-    UNROLL for (int g = 0; g < GROUPS; g++)
-    {
+    UNROLL
+    for (int g = 0; g < GROUPS; g++) {
         uint ones = SIZE - 4 * g >= 4 ? 0x01010101 : 0x01010101 >> 8 * (4 * g + 4 - SIZE);
         sum = dot4_lanes(taps[g], (uint4)ones, sum);
     }
@@ -59,12 +65,14 @@ INLINE int4 zero_point_share(const uint4 taps[GROUPS], struct depthwise d)
 INLINE struct input_row input_row_of(const pixel *loaded, struct depthwise d)
 {
     uint pixels[PIXELS];
-    UNROLL for (int i = 0; i < PIXELS; i++) pixels[i] = loaded[i] ^ d.flip;
+    UNROLL
+    for (int i = 0; i < PIXELS; i++)
+        pixels[i] = loaded[i] ^ d.flip;
     struct input_row row;
-    UNROLL for (int c = 0; c < COLUMNS; c++)
-    {
-        UNROLL for (int g = 0; g < GROUPS; g++)
-        {
+    UNROLL
+    for (int c = 0; c < COLUMNS; c++) {
+        UNROLL
+        for (int g = 0; g < GROUPS; g++) {
             uint4 a = by_channel(pixels, 4 * g, PIXELS), b = by_channel(pixels, 4 * g + 4, PIXELS);
             uint digits = 0x3210 + 0x1111 * c * STRIDE;
             row.taps[c][g] =
@@ -81,8 +89,9 @@ INLINE values accumulate(values sum, const struct input_row *row, const struct f
                          int column)
 {
     sum -= row->zero_point_share[column];
-    UNROLL for (int g = 0; g < GROUPS; g++) sum =
-        dot4_lanes(row->taps[column][g], filter->taps[g], sum);
+    UNROLL
+    for (int g = 0; g < GROUPS; g++)
+        sum = dot4_lanes(row->taps[column][g], filter->taps[g], sum);
     return sum;
 }
 
@@ -104,22 +113,27 @@ INLINE pixel load_pixel(const __global element *from, bool inside, int valid, st
 INLINE struct filter_row load_filter_row(const __global packed_weights *weights, struct depthwise d)
 {
     struct filter_row row;
-    UNROLL for (int i = 0; i < SIZE; i++) row.taps[i] = unpack_weights(weights[i], d);
+    UNROLL
+    for (int i = 0; i < SIZE; i++)
+        row.taps[i] = unpack_weights(weights[i], d);
     return row;
 }
 
 INLINE struct input_row input_row_of(const pixel *pixels, struct depthwise d)
 {
     struct input_row row;
-    UNROLL for (int i = 0; i < PIXELS; i++) row.pixels[i] = pixels[i];
+    UNROLL
+    for (int i = 0; i < PIXELS; i++)
+        row.pixels[i] = pixels[i];
     return row;
 }
 
 INLINE values accumulate(values sum, const struct input_row *row, const struct filter_row *filter,
                          int column)
 {
-    UNROLL for (int i = 0; i < SIZE; i++) sum +=
-        multiply(row->pixels[column * STRIDE + i], filter->taps[i]);
+    UNROLL
+    for (int i = 0; i < SIZE; i++)
+        sum += multiply(row->pixels[column * STRIDE + i], filter->taps[i]);
     return sum;
 }
 
@@ -136,8 +150,8 @@ struct strip {
 // The input row is row `position` of the oldest output's window.
 INLINE void strip_add(struct strip *strip, const struct input_row *row, int position, values start)
 {
-    UNROLL for (int i = 0; i < PENDING * COLUMNS; i++)
-    {
+    UNROLL
+    for (int i = 0; i < PENDING * COLUMNS; i++) {
         int tap = position - i / COLUMNS * STRIDE;
         values *sum = &strip->sums[i / COLUMNS][i % COLUMNS];
         if (tap >= 0)
@@ -149,6 +163,8 @@ INLINE void strip_add(struct strip *strip, const struct input_row *row, int posi
 INLINE values strip_take(struct strip *strip, int column)
 {
     values oldest = strip->sums[0][column];
-    UNROLL for (int i = 1; i < PENDING; i++) strip->sums[i - 1][column] = strip->sums[i][column];
+    UNROLL
+    for (int i = 1; i < PENDING; i++)
+        strip->sums[i - 1][column] = strip->sums[i][column];
     return oldest;
 }

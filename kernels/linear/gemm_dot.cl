@@ -12,8 +12,9 @@ INLINE void load_operands(uint words[ROWS][WORDS], uint4 weights[WORDS][QUADS],
 {
     k = min(k, p.padded_depth - 16);
     load_rows(words, a, p, rows, k);
-    UNROLL for (int i = 0; i < WORDS * QUADS; i++) weights[i / QUADS][i % QUADS] =
-        b[2 * (i % QUADS * p.padded_depth + k) + 8 * (i / QUADS)];
+    UNROLL
+    for (int i = 0; i < WORDS * QUADS; i++)
+        weights[i / QUADS][i % QUADS] = b[2 * (i % QUADS * p.padded_depth + k) + 8 * (i / QUADS)];
 }
 
 __kernel void gemm_dot(__global uchar *output, const __global uchar *a, const __global uint4 *b,
@@ -32,11 +33,13 @@ __kernel void gemm_dot(__global uchar *output, const __global uchar *a, const __
     struct place rows[ROWS];
     int4 sums[ROWS][QUADS];
     int row_sums[ROWS];
-    UNROLL for (int r = 0; r < ROWS; r++)
-    {
+    UNROLL
+    for (int r = 0; r < ROWS; r++) {
         rows[r] = row_at(p, batch, row + r);
         row_sums[r] = 0;
-        UNROLL for (int q = 0; q < QUADS; q++) sums[r][q] = 0;
+        UNROLL
+        for (int q = 0; q < QUADS; q++)
+            sums[r][q] = 0;
     }
 
     // NVIDIA has the registers to load each step during the one before it.
@@ -50,25 +53,30 @@ __kernel void gemm_dot(__global uchar *output, const __global uchar *a, const __
         uint words[ROWS][WORDS];
         uint4 weights[WORDS][QUADS];
 #if PTX
-        UNROLL for (int w = 0; w < WORDS; w++)
-        {
-            UNROLL for (int r = 0; r < ROWS; r++) words[r][w] = next_words[r][w];
-            UNROLL for (int q = 0; q < QUADS; q++) weights[w][q] = next_weights[w][q];
+        UNROLL
+        for (int w = 0; w < WORDS; w++) {
+            UNROLL
+            for (int r = 0; r < ROWS; r++)
+                words[r][w] = next_words[r][w];
+            UNROLL
+            for (int q = 0; q < QUADS; q++)
+                weights[w][q] = next_weights[w][q];
         }
         load_operands(next_words, next_weights, a, b, p, rows, k + 16 * SPLIT);
 #else
         load_operands(words, weights, a, b, p, rows, k);
 #endif
-        UNROLL for (int w = 0; w < WORDS; w++)
-        {
-            UNROLL for (int r = 0; r < ROWS; r++)
-            {
+        UNROLL
+        for (int w = 0; w < WORDS; w++) {
+            UNROLL
+            for (int r = 0; r < ROWS; r++) {
                 uint word = words[r][w] ^ p.flip;
 #if ROW_SUMS
                 row_sums[r] = dot4(word, 0x01010101, row_sums[r]);
 #endif
-                UNROLL for (int q = 0; q < QUADS; q++) sums[r][q] =
-                    dot4_lanes((uint4)word, weights[w][q], sums[r][q]);
+                UNROLL
+                for (int q = 0; q < QUADS; q++)
+                    sums[r][q] = dot4_lanes((uint4)word, weights[w][q], sums[r][q]);
             }
         }
     }
@@ -83,11 +91,13 @@ __kernel void gemm_dot(__global uchar *output, const __global uchar *a, const __
         sums[0][0] += parts[other][quad];
 #endif
 
-    UNROLL for (int q = 0; q < QUADS; q++, column += 32)
-    {
+    UNROLL
+    for (int q = 0; q < QUADS; q++, column += 32) {
         struct channels channels = load_channels(table, batch * p.padded_columns + column, stage);
-        UNROLL for (int r = 0; r < ROWS; r++) if (row + r < p.rows && column < p.columns)
-            finish(output, residual, output_at(p, batch, row + r, column), p.columns - column,
-                   sums[r][q] + channels.start - row_sums[r] * p.b_zero_point, channels, stage);
+        UNROLL
+        for (int r = 0; r < ROWS; r++)
+            if (row + r < p.rows && column < p.columns)
+                finish(output, residual, output_at(p, batch, row + r, column), p.columns - column,
+                       sums[r][q] + channels.start - row_sums[r] * p.b_zero_point, channels, stage);
     }
 }

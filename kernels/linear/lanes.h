@@ -33,7 +33,9 @@ INLINE byte_lanes load_bytes(const __global uchar *from, int valid)
     if (valid >= LANES)
         return LOAD_LANES(__global, uchar, from);
     uchar bytes[LANES];
-    UNROLL for (int i = 0; i < LANES; i++) bytes[i] = from[min(i, valid - 1)];
+    UNROLL
+    for (int i = 0; i < LANES; i++)
+        bytes[i] = from[min(i, valid - 1)];
     return LOAD_LANES(__private, uchar, bytes);
 #endif
 }
@@ -49,7 +51,10 @@ INLINE void store_bytes(int_lanes value, __global uchar *to, int valid)
     // A branch for whole vectors would gain nothing: they too go by the byte.
     int each[LANES];
     STORE_LANES(__private, int, value, each);
-    UNROLL for (int i = 0; i < LANES; i++) if (i < valid) to[i] = (uchar)each[i];
+    UNROLL
+    for (int i = 0; i < LANES; i++)
+        if (i < valid)
+            to[i] = (uchar)each[i];
 #else
     byte_lanes bytes = CONVERT_LANES(uchar, value);
     if (valid >= LANES) {
@@ -58,7 +63,10 @@ INLINE void store_bytes(int_lanes value, __global uchar *to, int valid)
     }
     uchar each[LANES];
     STORE_LANES(__private, uchar, bytes, each);
-    UNROLL for (int i = 0; i < LANES - 1; i++) if (i < valid) to[i] = each[i];
+    UNROLL
+    for (int i = 0; i < LANES - 1; i++)
+        if (i < valid)
+            to[i] = each[i];
 #endif
 }
 

@@ -1,13 +1,5 @@
 // Puts integer operands in the form that the products read. For constants this runs once.
-
-// As in daemon/ops/linear/weights.c.
-struct packing {
-    int depth, columns, padded_depth, padded_columns;
-    int depth_stride, column_stride, batch_stride;
-    int panel, run;
-    int flip;
-    int weights_offset, table_offset; // in bytes
-};
+#include "kernels/abi/packing.h"
 
 // To [batch][column / panel][k / run][column % panel][k % run], signed and padded with 0.
 __kernel void pack_weights(__global uchar *packed, const __global uchar *weights, struct packing p)

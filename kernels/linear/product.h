@@ -2,19 +2,8 @@
 // read in place; k then runs over kernel rows, kernel columns and channels.
 #pragma once
 
+#include "kernels/abi/product.h"
 #include "kernels/primitives.h"
-
-// As in daemon/ops/linear/gemm.h. Strides are in elements.
-struct product {
-    int rows, columns, depth, padded_columns, padded_depth;
-    int a_row_stride, a_batch_stride, output_row_stride, output_batch_stride;
-    int column_tiles;
-    uint fill; // a's zero point in each byte: what lies outside the image, or past the depth
-    uint flip; // makes a's bytes signed
-    int b_zero_point;
-    int height, width, channels, output_height, output_width, kernel_width;
-    int stride_y, stride_x, dilation_y, dilation_x, top, left;
-};
 
 // Where a row starts. The offset of a place in the padding may wrap.
 struct place {
@@ -105,10 +94,10 @@ INLINE void load_rows(uint words[ROWS][WORDS], const A_SPACE uchar *a, struct pr
                       const struct place rows[ROWS], int k)
 {
     struct tap tap = tap_at(p, k);
-    UNROLL for (int byte = 0; byte < 4 * WORDS; byte += GRANULE)
-    {
-        UNROLL for (int r = 0; r < ROWS; r++)
-        {
+    UNROLL
+    for (int byte = 0; byte < 4 * WORDS; byte += GRANULE) {
+        UNROLL
+        for (int r = 0; r < ROWS; r++) {
             bool exists = tap_exists(p, rows[r], tap);
             const A_SPACE uchar *from = a + tap_offset(p, rows[r], tap);
             uint *to = &words[r][byte / 4];

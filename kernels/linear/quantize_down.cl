@@ -9,8 +9,9 @@ __kernel void quantize_down(__global uchar *output, const __global int *input,
     if (row >= rows)
         return;
     int sums[LANES];
-    UNROLL for (int i = 0; i < LANES; i++) sums[i] =
-        input[row * columns + min(column + i, columns - 1)];
+    UNROLL
+    for (int i = 0; i < LANES; i++)
+        sums[i] = input[row * columns + min(column + i, columns - 1)];
     finish(output, 0, row * columns + column, columns - column, LOAD_LANES(__private, int, sums),
            load_channels(table, column, stage), stage);
 }

@@ -2,6 +2,7 @@
 // needed.
 #pragma once
 
+#include "kernels/abi/stage.h"
 #include "kernels/linear/lanes.h"
 
 typedef JOIN(float, LANES) real_lanes;
@@ -16,11 +17,6 @@ typedef float real;
 #define STORE_REAL(value, pointer, index) ((pointer)[index] = (value))
 #endif
 
-// As struct real_range in daemon/ops/rules.h.
-struct stage {
-    float low, high;
-};
-
 INLINE real_lanes load_reals(const __global real *from, int valid)
 {
 #if !HALF
@@ -28,15 +24,17 @@ INLINE real_lanes load_reals(const __global real *from, int valid)
         return LOAD_LANES(__global, float, from);
 #endif
     float each[LANES];
-    UNROLL for (int i = 0; i < LANES; i++) each[i] = LOAD_REAL(from, min(i, valid - 1));
+    UNROLL
+    for (int i = 0; i < LANES; i++)
+        each[i] = LOAD_REAL(from, min(i, valid - 1));
     return LOAD_LANES(__private, float, each);
 }
 
 // Comparisons, unlike fmin and fmax, let a NaN through.
-INLINE void finish_reals(__global real *to, int valid, real_lanes sum, struct stage stage)
+INLINE void finish_reals(__global real *to, int valid, real_lanes sum, struct real_range range)
 {
-    sum = sum < stage.low ? (real_lanes)stage.low : sum;
-    sum = sum > stage.high ? (real_lanes)stage.high : sum;
+    sum = sum < range.low ? (real_lanes)range.low : sum;
+    sum = sum > range.high ? (real_lanes)range.high : sum;
 #if !HALF
     if (valid >= LANES) {
         STORE_LANES(__global, float, sum, to);

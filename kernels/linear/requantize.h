@@ -1,31 +1,9 @@
 // The output stage of every integer convolution and product: accumulators in, stored values out.
 #pragma once
 
+#include "kernels/abi/stage.h"
 #include "kernels/fixed_point.h"
 #include "kernels/linear/lanes.h"
-
-// As in daemon/ops/linear/stage.h.
-enum {
-    STAGE_NONE,
-    STAGE_FIXED_POINT,
-    STAGE_FLOAT_HALF_EVEN,
-    STAGE_SCALE_NEAREST,
-    STAGE_SCALE_FLOOR
-};
-struct addend {
-    int zero_point, multiplier, shift;
-};
-struct stage {
-    int kind;
-    int element_bytes;
-    int before, after; // added before and after scaling
-    int low, high;
-    int plane; // entries in each plane of the channel table
-    // With RESIDUAL, the rounded result goes on through a quantized add.
-    int residual_flip; // makes the other addend's bytes unsigned
-    struct addend own, residual, total;
-    int total_low, total_high;
-};
 
 // The table has four planes of int, each padded to whole vectors.
 struct channels {
@@ -195,8 +173,8 @@ INLINE void finish(__global uchar *output, const __global uchar *residual, int i
     }
     int each[LANES];
     STORE_LANES(__private, int, value, each);
-    UNROLL for (int i = 0; i < LANES; i++)
-    {
+    UNROLL
+    for (int i = 0; i < LANES; i++) {
         if (i < valid && stage.element_bytes == 4)
             ((__global int *)output)[index + i] = each[i];
         else if (i < valid)

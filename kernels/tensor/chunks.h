@@ -2,8 +2,8 @@
 // 16-byte boundary, so an offset shows whether one wide access will do.
 #pragma once
 
+#include "kernels/abi/tensor.h"
 #include "kernels/primitives.h"
-#include "kernels/tensor/arguments.h"
 
 #define EACH(f) f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7)
 

@@ -1,8 +1,8 @@
 // Quantizes, dequantizes and requantizes, where a table of 256 bytes cannot.
+#include "kernels/abi/storage.h"
+#include "kernels/abi/tensor.h"
 #include "kernels/detection/exact_math.h"
 #include "kernels/fixed_point.h"
-#include "kernels/storage.h"
-#include "kernels/tensor/arguments.h"
 
 static int load_integer(global const uchar *input, uint at, int storage)
 {

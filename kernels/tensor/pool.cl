@@ -1,8 +1,8 @@
-// Pooling and means. A work-item takes a chunk of one output pixel's channels, and lanes share the
-// columns of its window.
+// Pooling and means. A work-item takes a chunk of one output pixel's channels, and a team shares
+// the columns of its window.
 #include "kernels/tensor/arithmetic.h"
 #include "kernels/tensor/chunks.h"
-#include "kernels/tensor/lanes.h"
+#include "kernels/tensor/teams.h"
 
 // The part of a window that lies inside the image. A work-item without a pixel has an empty one.
 struct window {
@@ -42,17 +42,16 @@ INLINE struct window find_window(const struct pool_args *args)
 
 kernel void pool_bytes(global const uchar *input, global uchar *output, struct pool_args args)
 {
-    local int8 shared[MAX_LANES];
+    local int8 shared[MAX_TEAM];
     struct window window = find_window(&args);
     bool is_max = args.function == POOL_MAX;
     int flip = args.input_encoding.flip;
     int8 total = 0;
-    FOR_EACH_OFFSET(offset)
-    {
+    FOR_EACH_OFFSET (offset) {
         int8 values = load_bytes(input, offset, args.input_count, flip);
         total = is_max ? LARGER(total, values) : total + values;
     }
-    REDUCE_LANES(int8, shared, total, is_max ? LARGER(total, other) : total + other);
+    REDUCE_IN_TEAM(int8, shared, total, is_max ? LARGER(total, other) : total + other);
     if (get_local_id(1) > 0 || !window.channels)
         return;
 
@@ -72,16 +71,15 @@ kernel void pool_bytes(global const uchar *input, global uchar *output, struct p
 
 kernel void pool_floats(global const float *input, global float *output, struct pool_args args)
 {
-    local float8 shared[MAX_LANES];
+    local float8 shared[MAX_TEAM];
     struct window window = find_window(&args);
     bool is_max = args.function == POOL_MAX;
     float8 total = is_max ? -INFINITY : 0.0F;
-    FOR_EACH_OFFSET(offset)
-    {
+    FOR_EACH_OFFSET (offset) {
         float8 values = load_floats(input, offset, args.input_count);
         total = is_max ? LARGER(total, values) : total + values;
     }
-    REDUCE_LANES(float8, shared, total, is_max ? LARGER(total, other) : total + other);
+    REDUCE_IN_TEAM(float8, shared, total, is_max ? LARGER(total, other) : total + other);
     if (get_local_id(1) > 0 || !window.channels)
         return;
     if (!is_max)

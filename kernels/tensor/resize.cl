@@ -1,7 +1,5 @@
 // Resizing of NHWC images. A work-item takes a run of one output pixel's channels.
-#include "kernels/tensor/chunks.h"
-
-#pragma OPENCL FP_CONTRACT OFF
+#include "kernels/tensor/bilinear.h"
 
 struct place {
     int y, x;
@@ -46,24 +44,6 @@ kernel void resize_nearest(global const uchar *input, global uchar *output, stru
     copy_units(output, place.output, input, from, 1, place.length, args.unit);
 }
 
-// The pixels on either side of a sample, and the weight of the second.
-struct neighbours {
-    int low, high;
-    float weight;
-    int weight_q10;
-};
-
-INLINE struct neighbours real_neighbours(const struct resize_args *args, int axis, int position)
-{
-    float scale = args->scale[axis];
-    float source = args->half_pixel_centers ? (position + 0.5F) * scale - 0.5F : position * scale;
-    int whole = convert_int_sat(source);
-    int last = args->input[axis] - 1;
-    struct neighbours result = {min(whole, last), min(add_sat(whole, (int)(source > whole)), last),
-                                source - whole, 0};
-    return result;
-}
-
 INLINE struct neighbours fixed_neighbours(const struct resize_args *args, int axis, int position)
 {
     int scale = args->scale_q10[axis];
@@ -72,12 +52,6 @@ INLINE struct neighbours fixed_neighbours(const struct resize_args *args, int ax
     struct neighbours result = {source >> 10, (source + 1023) >> 10, 0, source & 1023};
     return result;
 }
-
-// The order of these operations decides how unsigned bytes round.
-#define BLEND(load)                                                                                \
-    (load(y.low, x.low) * (1 - y.weight) * (1 - x.weight) +                                        \
-     load(y.high, x.low) * y.weight * (1 - x.weight) +                                             \
-     load(y.low, x.high) * (1 - y.weight) * x.weight + load(y.high, x.high) * y.weight * x.weight)
 
 #define OFFSET(y, x) (input_offset(&args, place, y, x) + i)
 #define FLOATS(y, x) load_floats(input, OFFSET(y, x), args.input_count)
@@ -109,30 +83,6 @@ kernel void bilinear_unsigned(global const uchar *input, global uchar *output,
         store_bytes(output, place.output + i, place.length - i, rounded, 0);
     }
 }
-
-#if X86
-// An item takes a whole output row. A pixel has at least a chunk of channels, and its last chunk
-// overlaps the others.
-kernel void bilinear_unsigned_rows(global const uchar *restrict input,
-                                   global uchar *restrict output, struct resize_args args)
-{
-    if (get_global_id(0) >= (size_t)args.items)
-        return;
-    uint row = get_global_id(0), image = row / args.output[0], channels = args.channels;
-    struct neighbours y = real_neighbours(&args, 0, row - image * args.output[0]);
-    uint line = args.input[1] * channels;
-    input += image * args.input[0] * line;
-    output += row * args.output[1] * channels;
-#define ROW_BYTES(y, x) CONVERT(float, LOAD_LOOSE(uchar, input + y * line + x * channels + at))
-    for (int column = 0, width = args.output[1]; column < width; column++, output += channels) {
-        struct neighbours x = real_neighbours(&args, 1, column);
-        for (uint i = 0; i < channels; i += CHUNK) {
-            uint at = SMALLER(i, channels - CHUNK);
-            STORE_LOOSE(uchar, CONVERT(uchar, CONVERT(int, BLEND(ROW_BYTES) + 0.5F)), output + at);
-        }
-    }
-}
-#endif
 
 kernel void bilinear_signed(global const uchar *input, global uchar *output,
                             struct resize_args args)

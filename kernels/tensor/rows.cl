@@ -1,7 +1,7 @@
-// Softmax and arg max. Each row has one work-item in dimension 0, and lanes share its elements.
+// Softmax and arg max. Each row has one work-item in dimension 0, and a team shares its elements.
 #include "kernels/fixed_point.h"
 #include "kernels/tensor/chunks.h"
-#include "kernels/tensor/lanes.h"
+#include "kernels/tensor/teams.h"
 
 #define FOR_EACH_CHUNK(at)                                                                         \
     for (uint at = get_local_id(1) * CHUNK; at < length; at += get_local_size(1) * CHUNK)
@@ -31,32 +31,30 @@ static int reciprocal_of_one_plus(int x)
 kernel void softmax_bytes(global const uchar *input, global const int *table, global uchar *output,
                           int rows, int depth, int flip)
 {
-    local uint shared[MAX_LANES];
+    local uint shared[MAX_TEAM];
     uint length = get_global_id(0) < (size_t)rows ? depth : 0;
     uint start = get_global_id(0) * depth;
     uint count = rows * depth;
 
     int8 peaks = 0;
-    FOR_EACH_CHUNK(at)
-    peaks = max(peaks, load_bytes(input, start + at, count, flip) & IS_IN_ROW(at));
+    FOR_EACH_CHUNK (at)
+        peaks = max(peaks, load_bytes(input, start + at, count, flip) & IS_IN_ROW(at));
     uint peak = FOLD(max, peaks);
-    REDUCE_LANES(uint, shared, peak, max(peak, other));
+    REDUCE_IN_TEAM(uint, shared, peak, max(peak, other));
 
     uint sum = 0; // with 19 fraction bits
-    FOR_EACH_CHUNK(at)
-    {
+    FOR_EACH_CHUNK (at) {
         int8 below = ((int)peak - load_bytes(input, start + at, count, flip)) & 255;
         uint8 terms = (as_uint8((int8)(EACH(EXPONENTIAL)) & IS_IN_ROW(at)) + (1U << 11)) >> 12;
         sum = add_sat(sum, FOLD(PLUS, terms));
     }
-    REDUCE_LANES(uint, shared, sum, add_sat(sum, other));
+    REDUCE_IN_TEAM(uint, shared, sum, add_sat(sum, other));
 
     // From a sum of 512 on, every share rounds to 0.
     int leading = clz(sum | 1);
     int shift = min(12 - leading + 23, 31);
     int reciprocal = leading < 4 ? 0 : reciprocal_of_one_plus((sum << leading) - 0x80000000U);
-    FOR_EACH_CHUNK(at)
-    {
+    FOR_EACH_CHUNK (at) {
         int8 below = ((int)peak - load_bytes(input, start + at, count, flip)) & 255;
         store_bytes(output, start + at, length - at, min((int8)(EACH(SHARE)), (int8)255), flip);
     }
@@ -65,28 +63,26 @@ kernel void softmax_bytes(global const uchar *input, global const int *table, gl
 kernel void softmax_floats(global const float *input, global float *output, int rows, int depth,
                            float beta)
 {
-    local float shared[MAX_LANES];
+    local float shared[MAX_TEAM];
     uint length = get_global_id(0) < (size_t)rows ? depth : 0;
     uint start = get_global_id(0) * depth;
     uint count = rows * depth;
 
     float8 peaks = -INFINITY;
-    FOR_EACH_CHUNK(at)
-    peaks = fmax(peaks, select(peaks, load_floats(input, start + at, count), IS_IN_ROW(at)));
+    FOR_EACH_CHUNK (at)
+        peaks = fmax(peaks, select(peaks, load_floats(input, start + at, count), IS_IN_ROW(at)));
     float peak = FOLD(fmax, peaks);
-    REDUCE_LANES(float, shared, peak, fmax(peak, other));
+    REDUCE_IN_TEAM(float, shared, peak, fmax(peak, other));
 
     float8 sums = 0;
-    FOR_EACH_CHUNK(at)
-    {
+    FOR_EACH_CHUNK (at) {
         float8 terms = exp((load_floats(input, start + at, count) - peak) * beta);
         sums += select((float8)0, terms, IS_IN_ROW(at));
     }
     float sum = FOLD(PLUS, sums);
-    REDUCE_LANES(float, shared, sum, sum + other);
+    REDUCE_IN_TEAM(float, shared, sum, sum + other);
 
-    FOR_EACH_CHUNK(at)
-    {
+    FOR_EACH_CHUNK (at) {
         float8 terms = exp((load_floats(input, start + at, count) - peak) * beta);
         store_floats(output, start + at, length - at, terms / sum);
     }
@@ -103,7 +99,7 @@ static uint float_order(uint bits)
 kernel void arg_max(global const uchar *input, global uint *output, int rows, int depth, int inner,
                     int flip, int is_wide)
 {
-    local ulong shared[MAX_LANES];
+    local ulong shared[MAX_TEAM];
     uint row = get_global_id(0);
     uint length = get_global_id(0) < (size_t)rows ? depth : 0;
     uint outer = inner > 1 ? row / inner : row;
@@ -112,8 +108,7 @@ kernel void arg_max(global const uchar *input, global uint *output, int rows, in
     // The value is above the inverted index, so that ties go to the lower one.
     ulong best = 0;
     if (flip >= 0 && inner == 1) {
-        FOR_EACH_CHUNK(at)
-        {
+        FOR_EACH_CHUNK (at) {
             int8 keys = load_bytes(input, start + at, rows * depth, flip) * CHUNK +
                         (int8)(7, 6, 5, 4, 3, 2, 1, 0);
             keys &= IS_IN_ROW(at);
@@ -130,7 +125,7 @@ kernel void arg_max(global const uchar *input, global uint *output, int rows, in
             best = max(best, (ulong)value << 32 | ~i);
         }
     }
-    REDUCE_LANES(ulong, shared, best, max(best, other));
+    REDUCE_IN_TEAM(ulong, shared, best, max(best, other));
     if (get_local_id(1) > 0 || !length)
         return;
     if (is_wide)
@@ -138,28 +133,3 @@ kernel void arg_max(global const uchar *input, global uint *output, int rows, in
     else
         output[row] = ~(uint)best;
 }
-
-#if X86
-// An item takes a row of at least a chunk and under 2^16 bytes; its last chunk overlaps the others.
-kernel void arg_max_short_rows(global const uchar *restrict input, global uint *restrict output,
-                               int rows, int depth, int flip, int is_wide)
-{
-    uint row = get_global_id(0);
-    if (get_global_id(0) >= (size_t)rows)
-        return;
-    int8 best = 0;
-    for (int i = 0; i < depth; i += CHUNK) {
-        int at = SMALLER(i, depth - CHUNK);
-        int8 values = CONVERT(int, LOAD_LOOSE(uchar, input + row * depth + at)) ^ flip;
-        int8 keys = values << 16 | (0xffff - at - (int8)(0, 1, 2, 3, 4, 5, 6, 7));
-        best = LARGER(best, keys);
-    }
-    int4 four = LARGER(best.lo, best.hi);
-    int2 two = LARGER(four.lo, four.hi);
-    uint index = ~LARGER(two.x, two.y) & 0xffff;
-    if (is_wide)
-        ((global ulong *)output)[row] = index;
-    else
-        output[row] = index;
-}
-#endif

@@ -14,14 +14,14 @@ STAGE = "PTX NARROW LARGE_MULTIPLIERS=0 RESIDUAL"
 MMA = f"{STAGE} LANES=8 TENSOR_CORES STEP=64 TILES=2 PANELS ROW_SUMS"
 DEPTHWISE = f"{STAGE} LANES=4 DOT_DP4A USE_DOT SIZE=3 STRIDE WEIGHT_ZERO_POINT"
 KERNELS = {
-    "linear/gemm_mma.cl": f"{MMA} GRANULE SPLIT",
-    "linear/gemm_mma_shallow.cl": f"{MMA} GRANULE=8 GATHER",
-    "linear/gemm_mma_staged.cl": MMA,
+    "nvidia/gemm_mma.cl": f"{MMA} GRANULE SPLIT",
+    "nvidia/gemm_mma_shallow.cl": f"{MMA} GRANULE=8 GATHER",
+    "nvidia/gemm_mma_staged.cl": MMA,
     "linear/gemm_dot.cl": f"{STAGE} LANES=4 DOT_DP4A GRANULE=16 ROWS=4 QUADS=2 SPLIT ROW_SUMS",
     "linear/depthwise_tiled.cl": f"{DEPTHWISE} COLUMNS=2",
     "linear/depthwise_planar.cl": f"{DEPTHWISE} COLUMNS",
     "linear/depthwise_planar.cl staged": f"{DEPTHWISE} COLUMNS STAGED_BYTES=4096 GROUP_SIZE=64",
-    "linear/separable.cl": f"{DEPTHWISE} COLUMNS GROUP_SIZE=512 LOCAL_BYTES=32768 MAX_BLOCKS=24"
+    "nvidia/separable.cl": f"{DEPTHWISE} COLUMNS GROUP_SIZE=512 LOCAL_BYTES=32768 MAX_BLOCKS=24"
     " TENSOR_CORES GRANULE=8 STEP=64 TILES PANELS ROW_SUMS",
     "detection/proposals.cl": "__NV_CL_C_VERSION GROUP=1024 SORT_TILE=1024 MERGE_ENTRIES=32"
     " MERGE_GROUP=256 BATCH=128 MAX_WINDOW=8192 MATRIX",

@@ -1,18 +1,9 @@
 #include <math.h>
 
 #include "daemon/ops/detection/common.h"
+#include "kernels/abi/boxes.h"
 
 enum { BOXES, DELTAS, BATCH_INDEX, IMAGE_INFO };
-
-// As in kernels/detection/boxes.cl.
-struct transform {
-    struct encoding boxes, deltas, image_info, output;
-    int32_t count, classes;
-    int32_t images;
-    int32_t nnapi;
-    float weights[4];
-    float limit, shrink;
-};
 
 static bool read_params(const Armcld__V1__BoxTransformParams *params, struct transform *job,
                         struct status *status)

@@ -3,21 +3,14 @@
 #include <math.h>
 
 #include "daemon/ops/detection/greedy.h"
+#include "kernels/abi/box_nms.h"
 
 enum { SCORES, BOXES, BATCH_INDEX };
 enum { OUT_SCORES, OUT_BOXES, OUT_CLASSES, OUT_BATCH_INDEX };
 
 enum {
     CHUNK = 1024, // slots for each work-group
-    LANES = 8,    // images that are worked on at once
-};
-
-// As in kernels/detection/box_nms.cl.
-struct table {
-    int32_t rows, columns;
-    int32_t first_class, classes;
-    int32_t rows_vary;
-    int32_t capacity;
+    PARTS = 8,    // images that are worked on at once
 };
 
 struct lowering {
@@ -25,7 +18,7 @@ struct lowering {
     struct plan *plan;
     program_id program;
     size_t group;
-    struct table table;
+    struct score_grid grid;
     buffer_id images, run_of_row, starts, run_count, kept;
 };
 
@@ -85,13 +78,13 @@ static bool check(struct node *node, struct status *status)
 }
 
 static void dispatch_groups(const struct lowering *job, const char *kernel, int64_t groups,
-                            int64_t lanes, const struct arg *args)
+                            int64_t parts, const struct arg *args)
 {
     plan_dispatch(job->plan, (struct dispatch){
                                  .program = job->program,
                                  .kernel = kernel,
                                  .args = args,
-                                 .global = {(size_t)groups * job->group, (size_t)lanes, 1},
+                                 .global = {(size_t)groups * job->group, (size_t)parts, 1},
                                  .local = {job->group},
                              });
 }
@@ -103,8 +96,8 @@ static void suppress_classes(const struct lowering *job, int64_t slots)
     struct greedy nms = {
         .scores = encoding_of(scores),
         .boxes = encoding_of(boxes),
-        .score_stride = job->table.columns,
-        .box_stride = 4 * job->table.columns,
+        .score_stride = job->grid.columns,
+        .box_stride = 4 * job->grid.columns,
         .method = (int32_t)params->method,
         .nnapi = is_nnapi(params->convention),
         .one = is_nnapi(params->convention) ? 0 : 1,
@@ -112,15 +105,15 @@ static void suppress_classes(const struct lowering *job, int64_t slots)
         .iou_threshold = params->iou_threshold,
         .sigma = params->sigma,
         .min_score = params->min_score,
-        .picks = greedy_picks(job->table.rows),
+        .picks = greedy_picks(job->grid.rows),
     };
     buffer_id pending = plan_scratch(job->plan, slots * (int64_t)sizeof(uint64_t));
-    for (; nms.first_pick < job->table.capacity; nms.first_pick += nms.picks)
-        dispatch_groups(job, "suppress_classes", job->table.classes, LANES,
+    for (; nms.first_pick < job->grid.capacity; nms.first_pick += nms.picks)
+        dispatch_groups(job, "suppress_classes", job->grid.classes, PARTS,
                         ARGS(READS(scores->buffer), READS(boxes->buffer), READS(job->starts),
                              READS(job->run_count), step_state(pending, !nms.first_pick),
-                             step_state(job->kept, !nms.first_pick), VALUE(job->table), VALUE(nms),
-                             INT(LANES)));
+                             step_state(job->kept, !nms.first_pick), VALUE(job->grid), VALUE(nms),
+                             INT(PARTS)));
 }
 
 static void gather_detections(const struct lowering *job, int64_t slots)
@@ -133,7 +126,7 @@ static void gather_detections(const struct lowering *job, int64_t slots)
     buffer_id chunk_rows = plan_scratch(job->plan, chunks * (int64_t)sizeof(int32_t));
     buffer_id row_count = outputs[OUT_SCORES]->row_count;
     struct contest contest = {
-        .classes = job->table.classes,
+        .classes = job->grid.classes,
         .limit = params->max_detections,
         .descending = scores_only_fall(params),
     };
@@ -141,7 +134,7 @@ static void gather_detections(const struct lowering *job, int64_t slots)
 
     dispatch_groups(job, "limit_detections", chunks, 1,
                     ARGS(READS(job->kept), READS(job->run_of_row), READS(job->starts),
-                         WRITES(chosen), WRITES(chunk_rows), VALUE(job->table), VALUE(contest)));
+                         WRITES(chosen), WRITES(chunk_rows), VALUE(job->grid), VALUE(contest)));
     dispatch_groups(job, "place_chunks", 1, 1,
                     ARGS(UPDATES(chunk_rows), WRITES(row_count), INT(chunks)));
     dispatch_groups(job, "gather_detections", chunks, 1,
@@ -149,7 +142,7 @@ static void gather_detections(const struct lowering *job, int64_t slots)
                          READS(job->run_of_row), READS(job->starts), READS(chunk_rows),
                          READS(row_count), WRITES(outputs[OUT_SCORES]->buffer),
                          WRITES(outputs[OUT_BOXES]->buffer), WRITES(outputs[OUT_CLASSES]->buffer),
-                         WRITES(outputs[OUT_BATCH_INDEX]->buffer), VALUE(job->table),
+                         WRITES(outputs[OUT_BATCH_INDEX]->buffer), VALUE(job->grid),
                          VALUE(score_encoding), INT(encoding_of(boxes).storage),
                          INT(is_nnapi(params->convention))));
 }
@@ -167,7 +160,7 @@ static void lower(const struct node *node, struct plan *plan)
         .node = node,
         .plan = plan,
         .group = nms_group_size(plan, nms_variant(plan, NULL, NULL), GREEDY_GROUP),
-        .table =
+        .grid =
             {
                 .rows = (int32_t)dims[0],
                 .columns = (int32_t)dims[1],
@@ -189,7 +182,7 @@ static void lower(const struct node *node, struct plan *plan)
                     ARGS(READS(node->inputs[BATCH_INDEX]->buffer),
                          READS(input_rows ? input_rows->row_count : 0), WRITES(job.images),
                          WRITES(job.run_of_row), WRITES(job.starts), WRITES(job.run_count),
-                         VALUE(job.table)));
+                         VALUE(job.grid)));
     suppress_classes(&job, slots);
     gather_detections(&job, slots);
 }

@@ -2,16 +2,9 @@
 #pragma once
 
 #include "daemon/ops/rules.h"
+#include "kernels/abi/encoding.h"
 
 #define DTYPES_SCORES (DTYPES_FLOAT | DTYPES_QASYMM8)
-
-// As in kernels/detection/elements.h.
-
-struct encoding {
-    int32_t storage;
-    int32_t zero_point;
-    float scale;
-};
 
 // A tensor that was left out gets a harmless one.
 struct encoding encoding_of(const struct tensor *tensor);

@@ -3,20 +3,10 @@
 #include <string.h>
 
 #include "daemon/ops/detection/greedy.h"
+#include "kernels/abi/postprocess.h"
 
 enum { BOX_ENCODINGS, SCORES, ANCHORS };
 enum { OUT_BOXES, OUT_CLASSES, OUT_SCORES, OUT_COUNT };
-
-// As in kernels/detection/postprocess.cl.
-struct detector {
-    struct encoding box_encodings, scores, anchors;
-    int32_t images, anchor_count, encoding_size;
-    int32_t columns, classes;
-    int32_t regular;
-    int32_t lists, capacity;
-    int32_t max_detections, classes_per_detection;
-    float box_scale[4];
-};
 
 struct lowering {
     const struct node *node;

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "daemon/ops/detection/common.h"
+#include "kernels/abi/proposals.h"
 
 enum { SCORES, DELTAS, ANCHORS, IMAGE_INFO };
 enum { OUT_SCORES, OUT_BOXES, OUT_BATCH_INDEX };
@@ -12,34 +13,10 @@ enum {
     // NMS often ends early in the ranking, so its windows start small and grow.
     FIRST_WINDOW_BATCHES = 4,
     WINDOW_GROWTH = 4,
-    // As in kernels/detection/matrix_nms.h.
-    MATRIX_TILE = 128,
     // Each image's matrix takes up to 4.5 MiB, and keeps this many compute units busy for as long
     // as one of them would need without it.
     MAX_MATRIX_IMAGES = 8,
     UNITS_FOR_A_MATRIX = 24,
-};
-
-// As in kernels/detection/proposals.cl and ranked_nms.h.
-struct candidates {
-    struct encoding scores, deltas, anchors, image_info;
-    int32_t count, anchor_count, width;
-    int32_t cell_stride, channel_stride;
-    int32_t delta_cell_stride;
-    int32_t nnapi;
-    float stride_y, stride_x;
-    float limit, shrink, min_side;
-};
-
-struct runs {
-    int32_t length, total;
-};
-
-struct nms {
-    int32_t candidates, ranked, capacity;
-    int32_t start, size;
-    int32_t nnapi;
-    float threshold, close_share, far_share;
 };
 
 // What the program is compiled for.

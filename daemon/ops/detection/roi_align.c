@@ -1,25 +1,10 @@
 #include <inttypes.h>
 
 #include "daemon/ops/detection/common.h"
+#include "kernels/abi/roi_align.h"
 
 enum { INPUT, BOXES, BATCH_INDEX };
 enum { MAX_SAMPLING_RATIO = 256, CHANNELS_PER_ITEM = 8 };
-
-// As in kernels/detection/roi_align.cl.
-struct axis {
-    int32_t size, stride;
-    int32_t bins, samples;
-    float scale;
-};
-
-struct pooling {
-    struct encoding input, boxes, output;
-    struct axis y, x;
-    int32_t images, channels, channel_stride;
-    int32_t planar;
-    int32_t nnapi, aligned;
-    int32_t items;
-};
 
 static bool describe(const struct node *node, struct pooling *job, struct status *status)
 {

@@ -2,15 +2,7 @@
 #pragma once
 
 #include "daemon/ops/linear/convolution.h"
-
-// As in kernels/linear/depthwise.h.
-struct depthwise {
-    int32_t height, width, channels, output_height, output_width, output_channels;
-    int32_t kernel_height, kernel_width, stride_y, stride_x, dilation_y, dilation_x, top, left;
-    int32_t vectors, strip_rows;
-    uint32_t fill, flip;
-    int32_t weight_zero_point;
-};
+#include "kernels/abi/depthwise.h"
 
 bool depthwise_read(struct convolution *convolution, const struct node *node,
                     struct status *status);

@@ -229,10 +229,9 @@ static struct dispatch x86_dispatch(const struct linear *linear, const struct de
     // Output pixels whose inputs stay in the first cache from one vector of channels to the next.
     enum { SEGMENT = 32 };
     return (struct dispatch){
-        .program = plan_program(plan, "linear/depthwise_x86.cl",
-                                "%s -DSIZE=%d -DSTRIDE=%d -DUNSIGNED_INPUT=%d -DSEGMENT=%d",
-                                options, d->kernel_width, d->stride_x,
-                                linear->input->dtype == DTYPE_QASYMM8, SEGMENT),
+        .program = plan_program(
+            plan, "x86/depthwise.cl", "%s -DSIZE=%d -DSTRIDE=%d -DUNSIGNED_INPUT=%d -DSEGMENT=%d",
+            options, d->kernel_width, d->stride_x, linear->input->dtype == DTYPE_QASYMM8, SEGMENT),
         .kernel = "depthwise_x86",
         .global = {tile_count(d->output_width, SEGMENT, d->dilation_x), d->output_height},
         .local = {1}};
@@ -252,7 +251,7 @@ static void lower(const struct node *node, struct plan *plan)
 
     struct depthwise d =
         depthwise_of(&convolution, variant == &x86 ? X86_CHANNELS : lanes, use_dot);
-    struct stage stage = is_float ? (struct stage){0} : stage_plan(linear, plan);
+    struct stage_setup stage = is_float ? (struct stage_setup){0} : stage_plan(linear, plan);
     // Planes are aligned only if both widths are.
     int64_t row_length = is_planar ? d.width | d.output_width : linear->columns;
     struct options options =

@@ -1,4 +1,5 @@
 #include "daemon/ops/linear/gemm.h"
+#include "kernels/abi/x86_gemm.h"
 
 static const struct variant staged = {"gemm.tensor_core_staged", "gemm_lowp", FEATURE_PTX_MMA, 128};
 static const struct variant tensor_core = {"gemm.tensor_core", "gemm_lowp", FEATURE_PTX_MMA, 128};
@@ -93,7 +94,7 @@ static int64_t tiles_per_unit(const struct gemm *gemm, const struct plan *plan, 
 }
 
 // Packs B and dispatches. Every integer kernel takes these arguments; `extra` may be one more.
-static void launch(struct gemm *gemm, struct stage *stage, struct plan *plan,
+static void launch(struct gemm *gemm, struct stage_setup *stage, struct plan *plan,
                    struct weight_layout layout, struct dispatch dispatch, struct arg extra)
 {
     struct packed packed = pack_integers(plan, gemm->linear, stage, layout);
@@ -113,8 +114,8 @@ struct mma_form {
     bool split;
 };
 
-static program_id mma_program(const struct gemm *gemm, const struct stage *stage, struct plan *plan,
-                              struct mma_form form)
+static program_id mma_program(const struct gemm *gemm, const struct stage_setup *stage,
+                              struct plan *plan, struct mma_form form)
 {
     return plan_program(
         plan, form.source,
@@ -126,17 +127,17 @@ static program_id mma_program(const struct gemm *gemm, const struct stage *stage
         form.split);
 }
 
-static void lower_tensor_core(struct gemm *gemm, struct stage *stage, struct plan *plan,
+static void lower_tensor_core(struct gemm *gemm, struct stage_setup *stage, struct plan *plan,
                               bool is_staged)
 {
     struct product *p = &gemm->product;
     int granule = granule_of(gemm), step = is_staged || (granule == 16 && p->depth > 32) ? 64 : 32;
-    struct mma_form form = {"linear/gemm_mma.cl", granule, step, 1, 1, false};
+    struct mma_form form = {"nvidia/gemm_mma.cl", granule, step, 1, 1, false};
     int warps_across = is_staged ? 2 : 1;
     if (is_staged) {
         bool large = tiles_per_unit(gemm, plan, 128, 128) >= 2 && p->columns > 192;
         form = (struct mma_form){
-            "linear/gemm_mma_staged.cl", 0, step, large ? 4 : 2, large ? 2 : 1, false};
+            "nvidia/gemm_mma_staged.cl", 0, step, large ? 4 : 2, large ? 2 : 1, false};
     } else {
         form.tiles = tiles_per_unit(gemm, plan, 64, 32) >= 16 ? 4 : 1;
         form.split = p->depth >= 256 && tiles_per_unit(gemm, plan, 16, 32) < 2;
@@ -154,7 +155,7 @@ static void lower_tensor_core(struct gemm *gemm, struct stage *stage, struct pla
            dispatch, NO_ARG);
 }
 
-static void lower_shallow(struct gemm *gemm, struct stage *stage, struct plan *plan)
+static void lower_shallow(struct gemm *gemm, struct stage_setup *stage, struct plan *plan)
 {
     // Strips are as long as leaves each compute unit a few turns of warps.
     enum { WARPS_PER_UNIT = 48, TILES = 2, MAX_STRIP_ROWS = 1024 };
@@ -165,7 +166,7 @@ static void lower_shallow(struct gemm *gemm, struct stage *stage, struct plan *p
                      max64(p->column_tiles * gemm->linear->batches, 1);
     int64_t strip_rows =
         round_up(clamp64(divide_up(p->rows, max64(strips, 1)), 1, MAX_STRIP_ROWS), 16L * TILES);
-    struct mma_form form = {"linear/gemm_mma_shallow.cl", granule_of(gemm), step, TILES, 1, false};
+    struct mma_form form = {"nvidia/gemm_mma_shallow.cl", granule_of(gemm), step, TILES, 1, false};
     struct dispatch dispatch = {
         .program = mma_program(gemm, stage, plan, form),
         .kernel = "gemm_mma_shallow",
@@ -176,12 +177,6 @@ static void lower_shallow(struct gemm *gemm, struct stage *stage, struct plan *p
            INT(strip_rows));
 }
 
-// As in kernels/linear/gemm_x86.cl.
-struct blocks {
-    int32_t rows, columns;
-    int32_t input_bytes;
-};
-
 // The least multiple of `unit` that covers `size` in `parts`.
 static int32_t even_share(int64_t size, int64_t parts, int unit)
 {
@@ -189,7 +184,7 @@ static int32_t even_share(int64_t size, int64_t parts, int unit)
 }
 
 // PoCL's first thread takes its whole share of the items at once, so blocks are of even size.
-static void lower_x86(struct gemm *gemm, struct stage *stage, struct plan *plan,
+static void lower_x86(struct gemm *gemm, struct stage_setup *stage, struct plan *plan,
                       const struct variant *variant)
 {
     enum {
@@ -211,7 +206,7 @@ static void lower_x86(struct gemm *gemm, struct stage *stage, struct plan *plan,
     p->column_tiles = (int32_t)divide_up(p->columns, blocks.columns);
     struct dispatch dispatch = {
         .program = plan_program(
-            plan, "linear/gemm_x86.cl",
+            plan, "x86/gemm.cl",
             "%s -DGATHER=%d -DUNSIGNED_INPUT=%d -DMAX_BLOCK_ROWS=%d -DMAX_BLOCK_COLUMNS=%d "
             "-DWIDE=%d -DVNNI=%d",
             lane_options(&plan->device, gemm->linear, stage, 8, p->columns).text, gemm->gather,
@@ -223,7 +218,7 @@ static void lower_x86(struct gemm *gemm, struct stage *stage, struct plan *plan,
     launch(gemm, stage, plan, (struct weight_layout){16, 2, 16, 2, 0}, dispatch, VALUE(blocks));
 }
 
-static void lower_dot(struct gemm *gemm, struct stage *stage, struct plan *plan,
+static void lower_dot(struct gemm *gemm, struct stage_setup *stage, struct plan *plan,
                       const struct variant *variant)
 {
     const struct device_info *device = &plan->device;
@@ -317,7 +312,7 @@ void gemm_lower(struct gemm gemm, struct plan *plan)
         return;
     }
     const struct variant *variant = choose_variant(&gemm, plan);
-    struct stage stage = stage_plan(gemm.linear, plan);
+    struct stage_setup stage = stage_plan(gemm.linear, plan);
     if (variant == &x86 || variant == &x86_wide || variant == &x86_vnni) {
         lower_x86(&gemm, &stage, plan, variant);
         return;

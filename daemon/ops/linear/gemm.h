@@ -3,17 +3,7 @@
 
 #include "daemon/ops/linear/options.h"
 #include "daemon/ops/linear/weights.h"
-
-// As in kernels/linear/product.h.
-struct product {
-    int32_t rows, columns, depth, padded_columns, padded_depth;
-    int32_t a_row_stride, a_batch_stride, output_row_stride, output_batch_stride;
-    int32_t column_tiles;
-    uint32_t fill, flip;
-    int32_t b_zero_point;
-    int32_t height, width, channels, output_height, output_width, kernel_width;
-    int32_t stride_y, stride_x, dilation_y, dilation_x, top, left;
-};
+#include "kernels/abi/product.h"
 
 struct gemm {
     const struct linear *linear;

@@ -1,6 +1,7 @@
 #include "daemon/ops/linear/layout.h"
 
 #include "daemon/base/util.h"
+#include "kernels/abi/layout.h"
 
 // A narrower matrix would leave most of a square empty.
 enum { MIN_SQUARE_SIDE = 16 };
@@ -8,28 +9,26 @@ enum { MIN_SQUARE_SIDE = 16 };
 static struct dispatch x86_dispatch(struct plan *plan, int64_t rows, int64_t columns)
 {
     enum { SIDE = 64 };
-    return (struct dispatch){
-        .program = plan_program(plan, "linear/layout_x86.cl", "-DX86 -DSIDE=%d", SIDE),
-        .kernel = "transpose_planes_x86",
-        .global = {divide_up(columns, SIDE), divide_up(rows, SIDE)},
-        .local = {1}};
+    return (struct dispatch){.program =
+                                 plan_program(plan, "x86/layout.cl", "-DX86 -DSIDE=%d", SIDE),
+                             .kernel = "transpose_planes_x86",
+                             .global = {divide_up(columns, SIDE), divide_up(rows, SIDE)},
+                             .local = {1}};
 }
 
 static struct dispatch portable_dispatch(struct plan *plan, int size, int64_t rows, int64_t columns)
 {
-    // As in kernels/linear/layout.cl.
-    enum { TILE = 32, TILE_ROWS = 16 };
     static const char *const blocks[] = {
         [1] = "transpose_planes_8", [2] = "transpose_planes_16", [4] = "transpose_planes_32"};
     static const char *const tiles[] = {
         [1] = "transpose_tiles_8", [2] = "transpose_tiles_16", [4] = "transpose_tiles_32"};
     program_id program = plan_program(plan, "linear/layout.cl", "%s", "");
     if ((rows | columns) % 4 && min64(rows, columns) >= MIN_SQUARE_SIDE && !plan->device.is_cpu &&
-        plan->device.max_group_size >= TILE * TILE / TILE_ROWS)
+        plan->device.max_group_size >= TRANSPOSE_TILE * TRANSPOSE_TILE / TRANSPOSE_ROWS)
         return (struct dispatch){.program = program,
                                  .kernel = tiles[size],
-                                 .global = {columns, divide_up(rows, TILE_ROWS)},
-                                 .local = {TILE, TILE / TILE_ROWS}};
+                                 .global = {columns, divide_up(rows, TRANSPOSE_ROWS)},
+                                 .local = {TRANSPOSE_TILE, TRANSPOSE_TILE / TRANSPOSE_ROWS}};
     return (struct dispatch){.program = program,
                              .kernel = blocks[size],
                              .global = {divide_up(columns, 4), divide_up(rows, 4)},

@@ -14,7 +14,7 @@ const char *dot_option(unsigned features)
 }
 
 struct options lane_options(const struct device_info *device, const struct linear *linear,
-                            const struct stage *stage, int lanes, int64_t row_length)
+                            const struct stage_setup *stage, int lanes, int64_t row_length)
 {
     struct options options;
     bool x86 = lanes == 8 && (device->features & FEATURE_X86_AVX2);

@@ -12,7 +12,7 @@ const char *dot_option(unsigned features);
 
 // For vectors of `lanes` channels, stored in rows of `row_length`. `stage` is NULL for floats.
 struct options lane_options(const struct device_info *device, const struct linear *linear,
-                            const struct stage *stage, int lanes, int64_t row_length);
+                            const struct stage_setup *stage, int lanes, int64_t row_length);
 
 // The lanes that suit plain vector code.
 static inline int device_lanes(const struct device_info *device)

@@ -25,7 +25,7 @@ static void lower(const struct node *node, struct plan *plan)
 {
     enum { LANES = 4 };
     const struct linear linear = linear_of(node);
-    struct stage stage = stage_plan(&linear, plan);
+    struct stage_setup stage = stage_plan(&linear, plan);
     struct packed packed =
         pack_integers(plan, &linear, &stage, (struct weight_layout){LANES, 1, LANES, 1, 0});
     int64_t rows = tensor_elements(linear.input) / linear.columns;

@@ -2,6 +2,7 @@
 
 #include "daemon/ops/linear/conv2d.h"
 #include "daemon/ops/linear/depthwise.h"
+#include "kernels/abi/separable.h"
 
 enum { GROUP_SIZE = 512, LOCAL_BYTES = 32768, STEP = 64, MAX_LAYERS = 3 };
 // A chain cannot be sliced, so this keeps it to a few hundred microseconds.
@@ -10,31 +11,12 @@ enum { MAX_BLOCKS = 24 };
 const struct variant variant_separable = {"separable.tensor_core", "depthwise_conv2d",
                                           FEATURE_PTX_MMA, GROUP_SIZE};
 
-// As in kernels/linear/separable.cl.
-struct layer {
-    int32_t weights, table;
-    int32_t depth, padded_depth, columns, pitch;
-    uint32_t fill;
-    int32_t weight_zero_point;
-    struct stage_argument stage;
-};
-
-enum { OUTSIDE = -1, ABSENT = -2, COUNTER_BYTES = 256 };
-
-struct block {
-    struct depthwise d;
-    struct layer layers[MAX_LAYERS];
-    int32_t pixels, tile_rows;
-    int32_t first_tile, end_tile, widest;
-    int32_t input, residual, output, second_output;
-};
-
 struct separable {
     struct convolution layers[MAX_LAYERS];
     int count;
     int64_t pixels;
     const struct node *node;
-    struct stage stages[MAX_LAYERS];
+    struct stage_setup stages[MAX_LAYERS];
 };
 
 static bool read_layers(struct separable *separable, const struct node *depthwise,
@@ -117,29 +99,30 @@ bool separable_may_follow(const struct node *block, const struct node *previous)
            block->source->inputs[1]->shape.dims[1] == previous->source->inputs[1]->shape.dims[1];
 }
 
-static struct layer pack_layer(const struct separable *separable, int index, struct stage *stage,
-                               buffer_id constants, struct plan *plan)
+static struct chain_layer pack_layer(const struct separable *separable, int index,
+                                     struct stage_setup *stage, buffer_id constants,
+                                     struct plan *plan)
 {
     const struct linear *linear = &separable->layers[index].linear;
     struct weight_layout layout =
         index ? (struct weight_layout){32, STEP, 32, STEP, linear->input->zero_point}
               : (struct weight_layout){4, 1, 4, 1, signed_zero_point(linear->input)};
     struct packed packed = pack_integers_into(plan, linear, stage, layout, constants, constants);
-    return (struct layer){packed.weights_offset,
-                          packed.table_offset,
-                          (int32_t)linear->depth,
-                          packed.padded_depth,
-                          (int32_t)linear->columns,
-                          pitch_of(separable, index),
-                          zero_point_bytes(linear->input),
-                          packed.zero_point,
-                          stage->argument};
+    return (struct chain_layer){packed.weights_offset,
+                                packed.table_offset,
+                                (int32_t)linear->depth,
+                                packed.padded_depth,
+                                (int32_t)linear->columns,
+                                pitch_of(separable, index),
+                                zero_point_bytes(linear->input),
+                                packed.zero_point,
+                                stage->argument};
 }
 
 // One program has one kind of output stage, so all layers take the most general.
 static program_id plan_stages(struct separable *chain, int count, struct plan *plan)
 {
-    struct stage common = {.narrow = true};
+    struct stage_setup common = {.narrow = true};
     bool zero_points = false;
     for (struct separable *block = chain; block < chain + count; block++) {
         for (int i = 0; i < block->count; i++) {
@@ -153,7 +136,7 @@ static program_id plan_stages(struct separable *chain, int count, struct plan *p
         chain[i / MAX_LAYERS].stages[i % MAX_LAYERS].narrow = common.narrow;
     const struct linear *first = &chain->layers[0].linear;
     return plan_program(
-        plan, "linear/separable.cl",
+        plan, "nvidia/separable.cl",
         "%s -DGROUP_SIZE=%d -DLOCAL_BYTES=%d -DMAX_BLOCKS=%d -DTENSOR_CORES -DGRANULE=8 -DSTEP=%d "
         "-DTILES -DPANELS -DUNSIGNED_A=%d -DROW_SUMS=%d "
         "-DDOT_DP4A -DUSE_DOT -DSIZE=%d -DSTRIDE -DCOLUMNS -DWEIGHT_ZERO_POINT=ROW_SUMS",
@@ -162,16 +145,17 @@ static program_id plan_stages(struct separable *chain, int count, struct plan *p
         (int)chain->layers[0].window.size[0]);
 }
 
-static void pack_block(struct block *block, struct separable *separable, int32_t first_tile,
+static void pack_block(struct chain_block *block, struct separable *separable, int32_t first_tile,
                        buffer_id constants, struct plan *plan)
 {
+    struct chain_layer *layers[] = {&block->depthwise, &block->pointwise, &block->second};
     for (int i = 0; i < separable->count; i++)
-        block->layers[i] = pack_layer(separable, i, &separable->stages[i], constants, plan);
+        *layers[i] = pack_layer(separable, i, &separable->stages[i], constants, plan);
     block->d = depthwise_of(&separable->layers[0], 4, true);
     block->pixels = (int32_t)separable->pixels;
     block->tile_rows =
         (int32_t)clamp64(divide_up(block->pixels, plan->device.compute_units), 2,
-                         LOCAL_BYTES / max64(block->layers[0].pitch + block->layers[1].pitch, 1));
+                         LOCAL_BYTES / max64(block->depthwise.pitch + block->pointwise.pitch, 1));
     block->first_tile = first_tile;
     block->widest = (int32_t)divide_up(block->pixels, block->tile_rows);
     block->end_tile = first_tile + block->widest;
@@ -183,7 +167,7 @@ static int64_t room_for(const struct tensor *tensor)
 }
 
 // Blocks write to the two halves of a buffer in turn. Returns its size.
-static int64_t place_tensors(struct block *blocks, const struct separable *chain, int count)
+static int64_t place_tensors(struct chain_block *blocks, const struct separable *chain, int count)
 {
     int64_t halves[2] = {0};
     for (int i = 0; i + 1 < count; i++) {
@@ -194,7 +178,7 @@ static int64_t place_tensors(struct block *blocks, const struct separable *chain
     blocks[0].input = OUTSIDE;
     blocks[0].residual = chain[0].node->sum ? OUTSIDE : ABSENT;
     for (int i = 0; i + 1 < count; i++) {
-        struct block *block = &blocks[i];
+        struct chain_block *block = &blocks[i];
         const struct node *next = chain[i + 1].node;
         const struct tensor *first = separable_output(chain[i].node);
         block->output = (int32_t)(COUNTER_BYTES + i % 2 * halves[0]);
@@ -213,7 +197,7 @@ static void lower(const struct node *last, struct plan *plan)
     int count = chain_length(last);
     buffer_id table;
     struct separable *chain = plan_alloc(plan, (size_t)count, sizeof(*chain));
-    struct block *blocks = plan_table(plan, count * (int64_t)sizeof(*blocks), &table);
+    struct chain_block *blocks = plan_table(plan, count * (int64_t)sizeof(*blocks), &table);
     if (!chain || !blocks)
         return;
     const struct node *node = last;

@@ -307,15 +307,15 @@ bool stage_can_add(const struct node *add)
 
 static struct addend addend_of(int32_t zero_point, struct fixed_point rescale)
 {
-    return (struct addend){zero_point, {rescale.multiplier, -rescale.exponent}};
+    return (struct addend){zero_point, rescale.multiplier, -rescale.exponent};
 }
 
-static void plan_sum(const struct linear *linear, struct stage *stage)
+static void plan_sum(const struct linear *linear, struct stage_setup *stage)
 {
     const struct node *add = linear->sum;
     const struct binary_quantization q = binary_quantization_of(add);
     bool own_first = add->inputs[0] == linear->output;
-    struct stage_argument *argument = &stage->argument;
+    struct stage *argument = &stage->argument;
     stage->residual = add->inputs[own_first]->buffer;
 
     argument->residual_flip = q.a.flip;
@@ -327,7 +327,7 @@ static void plan_sum(const struct linear *linear, struct stage *stage)
     argument->total_high = q.high - q.output.flip;
 }
 
-struct stage stage_plan(const struct linear *linear, struct plan *plan)
+struct stage_setup stage_plan(const struct linear *linear, struct plan *plan)
 {
     const Armcld__V1__MatrixParams *params = &linear->params;
     const struct tensor *output = linear->output, *bias = linear->bias;
@@ -339,7 +339,7 @@ struct stage stage_plan(const struct linear *linear, struct plan *plan)
     int64_t after =
         is_integer_scale(kind) ? 0 : (int64_t)output->zero_point + params->result_offset;
 
-    struct stage stage = {
+    struct stage_setup stage = {
         .argument = {.kind = kind,
                      .element_bytes = type->size,
                      .before = is_integer_scale(kind) ? params->result_offset : 0,

@@ -36,30 +36,9 @@ bool stage_check_types(const struct linear *linear, struct status *status);
 // The bias, the scales, the parameters and the accumulator's range.
 bool stage_check(const struct linear *linear, struct status *status);
 
-// As in kernels/linear/requantize.h.
-enum stage_kind {
-    STAGE_NONE,
-    STAGE_FIXED_POINT,
-    STAGE_FLOAT_HALF_EVEN,
-    STAGE_SCALE_NEAREST,
-    STAGE_SCALE_FLOOR
-};
-struct scaling {
-    int32_t multiplier, shift;
-};
-struct addend {
-    int32_t zero_point;
-    struct scaling scaling;
-};
-struct stage_argument {
-    int32_t kind, element_bytes, before, after, low, high, plane;
-    int32_t residual_flip;
-    struct addend own, residual, total;
-    int32_t total_low, total_high;
-};
-
-struct stage {
-    struct stage_argument argument;
+// What a lowering needs to apply the stage.
+struct stage_setup {
+    struct stage argument;
     buffer_id residual;     // the other addend of a fused add
     buffer_id scaling;      // a multiplier and a shift for each channel
     bool narrow;            // fixed point to 8 bits, with every step inside 32 bits
@@ -71,5 +50,5 @@ struct stage {
 // Whether the stage can apply this add node to one of its operands.
 bool stage_can_add(const struct node *add);
 
-struct stage stage_plan(const struct linear *linear, struct plan *plan);
+struct stage_setup stage_plan(const struct linear *linear, struct plan *plan);
 struct real_range stage_real_range(const struct linear *linear);

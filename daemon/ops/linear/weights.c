@@ -1,23 +1,15 @@
 #include "daemon/ops/linear/weights.h"
+#include "kernels/abi/packing.h"
 
-// As in kernels/linear/prepare.cl.
-struct packing {
-    int32_t depth, columns, padded_depth, padded_columns;
-    int32_t depth_stride, column_stride, batch_stride;
-    int32_t panel, run;
-    int32_t flip;
-    int32_t weights_offset, table_offset;
-};
-
-struct packed pack_integers(struct plan *plan, const struct linear *linear, struct stage *stage,
-                            struct weight_layout layout)
+struct packed pack_integers(struct plan *plan, const struct linear *linear,
+                            struct stage_setup *stage, struct weight_layout layout)
 {
     buffer_id weights = plan_scratch(plan, 0);
     return pack_integers_into(plan, linear, stage, layout, weights, plan_scratch(plan, 0));
 }
 
 struct packed pack_integers_into(struct plan *plan, const struct linear *linear,
-                                 struct stage *stage, struct weight_layout layout,
+                                 struct stage_setup *stage, struct weight_layout layout,
                                  buffer_id weights_buffer, buffer_id table_buffer)
 {
     const struct tensor *weights = linear->weights;

@@ -18,12 +18,12 @@ struct packed {
 };
 
 // Also sets the stage's `plane`.
-struct packed pack_integers(struct plan *plan, const struct linear *linear, struct stage *stage,
-                            struct weight_layout layout);
+struct packed pack_integers(struct plan *plan, const struct linear *linear,
+                            struct stage_setup *stage, struct weight_layout layout);
 
 // The same, at the ends of scratch buffers that may hold other things, or be one and the same.
 struct packed pack_integers_into(struct plan *plan, const struct linear *linear,
-                                 struct stage *stage, struct weight_layout layout,
+                                 struct stage_setup *stage, struct weight_layout layout,
                                  buffer_id weights_buffer, buffer_id table_buffer);
 
 // `program` includes kernels/linear/real.h, with these lanes.

@@ -1,6 +1,6 @@
 #include "daemon/ops/tensor/common.h"
 
-// Sharing a row no longer than this among lanes costs a CPU more than it saves.
+// Sharing a row no longer than this in a team costs a CPU more than it saves.
 enum { SHORT_ROW_BYTES = 4096 };
 
 static bool check(struct node *node, struct status *status)
@@ -38,7 +38,7 @@ static void lower(const struct node *node, struct plan *plan)
     bool is_wide = output->dtype == DTYPE_S64;
     if ((plan->device.features & FEATURE_X86_AVX2) && flip >= 0 && inner == 1 && depth >= CHUNK &&
         depth <= SHORT_ROW_BYTES) {
-        dispatch_items(plan, "tensor/rows.cl", "arg_max_short_rows", rows,
+        dispatch_items(plan, "x86/arg_max.cl", "arg_max_short_rows", rows,
                        ARGS(READS(input->buffer), WRITES(output->buffer), INT(rows), INT(depth),
                             INT(flip), INT(is_wide)));
         return;

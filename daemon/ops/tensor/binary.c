@@ -3,16 +3,6 @@
 
 #include <math.h>
 
-// As in kernels/tensor/arguments.h.
-enum { ADD_HEADROOM = 20 };
-
-struct broadcast {
-    int32_t rank;
-    int32_t size[MAX_RANK], a_stride[MAX_RANK], b_stride[MAX_RANK];
-    int32_t a_count, b_count;
-    int32_t items, run, runs_per_row;
-};
-
 extern const struct op op_add, op_sub, op_mul, op_prelu;
 
 static enum binary_function function_of(const struct node *node)

@@ -106,22 +106,22 @@ void dispatch_reduction(struct plan *plan, const char *source, const char *kerne
                         int64_t steps, const struct arg *args)
 {
     const struct device_info *device = &plan->device;
-    int64_t group = device->is_cpu ? 16 : MAX_LANES;
+    int64_t group = device->is_cpu ? 16 : MAX_TEAM;
     while (group > (int64_t)device->max_group_size)
         group /= 2;
     int64_t busy = (int64_t)device->compute_units * (device->is_cpu ? 4 : 512);
-    int64_t lanes = 1;
-    while (lanes < group && lanes < steps && items * lanes < busy)
-        lanes *= 2;
+    int64_t team = 1;
+    while (team < group && team < steps && items * team < busy)
+        team *= 2;
     int64_t width = 1;
-    while (width * lanes < group && width < items)
+    while (width * team < group && width < items)
         width *= 2;
 
     plan_dispatch(plan, (struct dispatch){
                             .program = program_of(plan, source),
                             .kernel = kernel,
                             .args = args,
-                            .global = {(size_t)items, (size_t)lanes, 1},
-                            .local = {(size_t)width, (size_t)lanes},
+                            .global = {(size_t)items, (size_t)team, 1},
+                            .local = {(size_t)width, (size_t)team},
                         });
 }

@@ -4,13 +4,9 @@
 #include <inttypes.h>
 
 #include "daemon/ops/rules.h"
+#include "kernels/abi/tensor.h"
 
-// As in kernels/tensor/arguments.h.
-enum { CHUNK = 8, MAX_LANES = 128 };
-
-struct byte_encoding {
-    int32_t flip, zero_point;
-};
+_Static_assert(MAX_AXES == MAX_RANK, "the kernels take every rank");
 
 #define DTYPES_BYTES (DTYPES_QASYMM8 | DTYPE_SET(U8) | DTYPE_SET(S8))
 #define DTYPES_REAL (DTYPES_QASYMM8 | DTYPE_SET(F32))
@@ -59,6 +55,6 @@ int units_per_item(const struct plan *plan, int unit);
 
 void dispatch_items(struct plan *plan, const char *source, const char *kernel, int64_t items,
                     const struct arg *args);
-// Dispatches `items` reductions, each of `steps` steps, shared among lanes if items are few.
+// Dispatches `items` reductions, each of `steps` steps, shared in a team if items are few.
 void dispatch_reduction(struct plan *plan, const char *source, const char *kernel, int64_t items,
                         int64_t steps, const struct arg *args);

@@ -1,22 +1,5 @@
 #include "daemon/ops/tensor/common.h"
 
-// As in kernels/tensor/arguments.h.
-enum { JOINED_INPUTS = 8 };
-
-struct joined_input {
-    int32_t begin, width;
-    int32_t is_rescaled;
-    float scale, bias;
-};
-
-struct join_args {
-    struct joined_input inputs[JOINED_INPUTS];
-    int32_t unit;
-    int32_t first_column, columns, output_width;
-    int32_t items, run, runs_per_row;
-    int32_t lowest, zero_point;
-};
-
 static bool is_rescaled(const struct tensor *input, const struct tensor *output)
 {
     return dtype_in(input->dtype, DTYPES_QASYMM8) &&

@@ -1,17 +1,6 @@
 // quantize and dequantize.
 #include "daemon/ops/tensor/unary.h"
 
-// As in kernels/tensor/arguments.h.
-
-struct convert_args {
-    int32_t count, run;
-    int32_t from, to;
-    float from_scale, to_scale;
-    int32_t from_zero_point, to_zero_point;
-    struct fixed_point rescale;
-    int32_t channels, channel_stride;
-};
-
 #define DTYPES_PER_TENSOR (DTYPES_QUANTIZED & ~DTYPE_SET(QSYMM8_PER_CHANNEL))
 
 static bool check(struct node *node, unsigned output_dtypes, struct status *status)

@@ -1,14 +1,5 @@
 #include "daemon/ops/tensor/gather.h"
 
-// As in kernels/tensor/arguments.h.
-struct gather_args {
-    int32_t rank, unit;
-    int32_t size[MAX_RANK], stride[MAX_RANK], before[MAX_RANK], extent[MAX_RANK];
-    int32_t start;
-    int32_t fill;
-    int32_t items, run, runs_per_row;
-};
-
 struct view view_of(const struct tensor *tensor)
 {
     struct view view = {.rank = tensor->shape.rank};

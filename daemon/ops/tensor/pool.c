@@ -3,18 +3,6 @@
 
 #include "daemon/ops/tensor/gather.h"
 
-// As in kernels/tensor/arguments.h.
-enum pool_function { POOL_MAX, POOL_AVERAGE, POOL_MEAN };
-
-struct pool_args {
-    int32_t function;
-    int32_t input[2], output[2], size[2], stride[2], before[2];
-    int32_t channels, input_count, items;
-    struct byte_encoding input_encoding, output_encoding;
-    struct fixed_point rescale;
-    float low, high;
-};
-
 // This many bytes can be summed in 32 bits.
 enum { MAX_SUMMED = 1 << 23 };
 
@@ -41,7 +29,7 @@ static void dispatch_pool(struct plan *plan, const struct node *node, buffer_id 
     }
     args.low = range.low;
     args.high = range.high;
-    // Lanes pay only where each has a few elements, or the window is one long row.
+    // A team pays only where each member has a few elements, or the window is one long row.
     int64_t steps = args.size[0] > 1 && args.size[1] < 8 ? 1 : args.size[1] / 2;
     dispatch_reduction(plan, "tensor/pool.cl",
                        output->dtype == DTYPE_F32 ? "pool_floats" : "pool_bytes", args.items, steps,
@@ -105,7 +93,7 @@ static void lower_pooling(const struct node *node, struct plan *plan, enum pool_
         is_global &=
             args.output[axis] == 1 && args.size[axis] - args.before[axis] >= dims[1 + axis];
     }
-    // As one row, all the pixels can be shared among lanes.
+    // As one row, all the pixels can be shared in a team.
     if (is_global) {
         args.size[1] = args.input[1] *= args.input[0];
         args.size[0] = args.input[0] = 1;

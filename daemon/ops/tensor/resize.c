@@ -1,17 +1,6 @@
 // resize_bilinear and resize_nearest_neighbor.
 #include "daemon/ops/tensor/common.h"
 
-// As in kernels/tensor/arguments.h.
-struct resize_args {
-    int32_t input[2], output[2];
-    float scale[2];
-    int32_t scale_q10[2];
-    int32_t half_pixel_centers, align_corners;
-    int32_t channels;
-    int32_t unit;
-    int32_t input_count, items, run, runs_per_pixel;
-};
-
 // Keeps a scale with 10 fraction bits within 32 bits.
 enum { MAX_SIDE = 1 << 20 };
 // Work-groups of longer rows would hold up other clients.
@@ -71,7 +60,7 @@ static void dispatch_resize(const struct node *node, struct plan *plan, const ch
     }
     args.runs_per_pixel = run ? (int)divide_up(args.channels, run) : 1;
     args.items = (int)shape_product(&output->shape, 0, run ? 3 : 2) * args.runs_per_pixel;
-    dispatch_items(plan, "tensor/resize.cl", kernel, args.items,
+    dispatch_items(plan, run ? "tensor/resize.cl" : "x86/resize.cl", kernel, args.items,
                    ARGS(READS(input->buffer), WRITES(output->buffer), VALUE(args)));
 }
 

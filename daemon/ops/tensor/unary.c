@@ -3,16 +3,6 @@
 
 #include <math.h>
 
-// As in kernels/tensor/arguments.h.
-enum unary_function {
-    UNARY_LOGISTIC,
-    UNARY_TANH,
-    UNARY_HARD_SWISH,
-    UNARY_RELU,
-    UNARY_RELU6,
-    UNARY_LEAKY_RELU,
-};
-
 void lower_look_up(const struct node *node, struct plan *plan, table_function *function)
 {
     const struct tensor *input = node->inputs[0];

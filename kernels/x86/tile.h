@@ -16,14 +16,22 @@ INLINE void run_tile(int16 *to, const int16 *from, int16 start, const short inpu
                      int ahead_step)
 {
     int16 sums[TILE_ROWS];
-    UNROLL for (int r = 0; r < TILE_ROWS; r++) if (r < rows) sums[r] = from ? from[r] : start;
+    UNROLL
+    for (int r = 0; r < TILE_ROWS; r++)
+        if (r < rows)
+            sums[r] = from ? from[r] : start;
     for (int i = 0; i < pairs; i++, ahead += ahead_step) {
         __builtin_prefetch(ahead, 0, 2);
         short32 columns = weights[i];
-        UNROLL for (int r = 0; r < TILE_ROWS; r++) if (r < rows) sums[r] =
-            add_wide_pairs(sums[r], columns, (const short_pair *)inputs[r] + i);
+        UNROLL
+        for (int r = 0; r < TILE_ROWS; r++)
+            if (r < rows)
+                sums[r] = add_wide_pairs(sums[r], columns, (const short_pair *)inputs[r] + i);
     }
-    UNROLL for (int r = 0; r < TILE_ROWS; r++) if (r < rows) to[r] = sums[r];
+    UNROLL
+    for (int r = 0; r < TILE_ROWS; r++)
+        if (r < rows)
+            to[r] = sums[r];
 }
 
 #else
@@ -36,13 +44,15 @@ INLINE void run_tile(int8 to[][2], const int8 from[][2], const struct channels c
                      int sides, const __global char *ahead, int ahead_step)
 {
     int8 sums[TILE_ROWS][2];
-    UNROLL for (int i = 0; i < 2 * TILE_ROWS; i++) if (i / 2 < rows && i % 2 < sides)
-        sums[i / 2][i % 2] = from ? from[i / 2][i % 2] : channels[i % 2].start;
+    UNROLL
+    for (int i = 0; i < 2 * TILE_ROWS; i++)
+        if (i / 2 < rows && i % 2 < sides)
+            sums[i / 2][i % 2] = from ? from[i / 2][i % 2] : channels[i % 2].start;
     for (int i = 0; i < pairs; i++, ahead += ahead_step) {
         __builtin_prefetch(ahead, 0, 2);
         short16 left = weights[2 * i], right = weights[2 * i + 1];
-        UNROLL for (int r = 0; r < TILE_ROWS; r++)
-        {
+        UNROLL
+        for (int r = 0; r < TILE_ROWS; r++) {
             if (r >= rows)
                 break;
             int8 pair = ((const short_pair *)inputs[r])[i];
@@ -53,17 +63,21 @@ INLINE void run_tile(int8 to[][2], const int8 from[][2], const struct channels c
             }
         }
     }
-    UNROLL for (int i = 0; i < 2 * TILE_ROWS; i++) if (i / 2 < rows && i % 2 < sides)
-        to[i / 2][i % 2] = sums[i / 2][i % 2];
+    UNROLL
+    for (int i = 0; i < 2 * TILE_ROWS; i++)
+        if (i / 2 < rows && i % 2 < sides)
+            to[i / 2][i % 2] = sums[i / 2][i % 2];
 }
 
 #endif
 
 // Adds a slice to a panel's sums. A last tile that is not full computes rows that nobody reads, up
-// to a multiple of 6.
-INLINE void run_tiles(int8 block[][2], bool resumes, const struct channels channels[2],
-                      const short inputs[][PITCH], const short16 *weights, int pairs, int rows,
-                      int columns_left, const __global char *ahead)
+// to a multiple of 6. Not inlined: PoCL 5 and 6 abort on a kernel whose own body holds assembly.
+static __attribute__((noinline)) void run_tiles(int8 block[][2], bool resumes,
+                                                const struct channels channels[2],
+                                                const short inputs[][PITCH], const short16 *weights,
+                                                int pairs, int rows, int columns_left,
+                                                const __global char *ahead)
 {
     int row = 0;
 #if WIDE

@@ -5,17 +5,23 @@
 INLINE void transpose_block(__global uchar *to, const __global uchar *from, int rows, int columns)
 {
     uchar16 lines[16];
-    UNROLL for (int i = 0; i < 16; i++) lines[i] =
-        LOAD_VECTOR(__global, uchar16, from + i * columns);
+    UNROLL
+    for (int i = 0; i < 16; i++)
+        lines[i] = LOAD_VECTOR(__global, uchar16, from + i * columns);
     // Each perfect shuffle rotates a byte's eight-bit place by one.
-    UNROLL for (int round = 0; round < 4; round++)
-    {
+    UNROLL
+    for (int round = 0; round < 4; round++) {
         uchar16 next[16];
-        UNROLL for (int i = 0; i < 16; i++) next[i] =
-            interleave_bytes(lines[i / 2], lines[i / 2 + 8], i % 2);
-        UNROLL for (int i = 0; i < 16; i++) lines[i] = next[i];
+        UNROLL
+        for (int i = 0; i < 16; i++)
+            next[i] = interleave_bytes(lines[i / 2], lines[i / 2 + 8], i % 2);
+        UNROLL
+        for (int i = 0; i < 16; i++)
+            lines[i] = next[i];
     }
-    UNROLL for (int i = 0; i < 16; i++) STORE_VECTOR(__global, uchar16, lines[i], to + i * rows);
+    UNROLL
+    for (int i = 0; i < 16; i++)
+        STORE_VECTOR(__global, uchar16, lines[i], to + i * rows);
 }
 
 __kernel void transpose_planes_x86(__global uchar *to, const __global uchar *from, int rows,

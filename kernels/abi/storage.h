@@ -1,5 +1,4 @@
 // How an element is stored, for kernels that take the type as an argument.
 #pragma once
 
-// As in daemon/ops/rules.h.
 enum storage { STORAGE_F32, STORAGE_F16, STORAGE_U8, STORAGE_S8, STORAGE_U16, STORAGE_S16 };

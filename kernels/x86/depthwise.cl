@@ -2,7 +2,7 @@
 // sixteen channels at a time. It loads each input column once, pairs its rows for multiply_pairs,
 // and adds it to every output that it touches. A dilated row is several plain ones, interleaved.
 #include "kernels/linear/depthwise.h"
-#include "kernels/linear/sixteen.h"
+#include "kernels/x86/sixteen.h"
 
 #define PAIRS ((SIZE + 1) / 2)
 #define PENDING ((SIZE + STRIDE - 1) / STRIDE)
@@ -20,19 +20,21 @@ INLINE void step_right(struct walk *walk, int position, const struct channels ch
 {
     short16 pixels[2 * PAIRS] = {0};
     if (walk->x < (uint)d.width) {
-        UNROLL for (int i = 0; i < SIZE; i++) pixels[i] =
-            load_centred(walk->rows[i] + walk->x * d.channels, d.fill);
+        UNROLL
+        for (int i = 0; i < SIZE; i++)
+            pixels[i] = load_centred(walk->rows[i] + walk->x * d.channels, d.fill);
     }
     walk->x += d.dilation_x;
-    UNROLL for (int i = 0; i < 2 * PENDING; i++)
-    {
+    UNROLL
+    for (int i = 0; i < 2 * PENDING; i++) {
         int tap = position - i / 2 * STRIDE, side = i % 2;
         if (tap < 0)
             continue;
         int8 sum = tap ? walk->sums[i / 2][side] : channels[side].start;
-        UNROLL for (int pair = 0; pair < PAIRS; pair++) sum +=
-            multiply_pairs(interleave(pixels[2 * pair], pixels[2 * pair + 1], side),
-                           walk->filter[tap][pair][side]);
+        UNROLL
+        for (int pair = 0; pair < PAIRS; pair++)
+            sum += multiply_pairs(interleave(pixels[2 * pair], pixels[2 * pair + 1], side),
+                                  walk->filter[tap][pair][side]);
         walk->sums[i / 2][side] = sum;
     }
 }
@@ -41,17 +43,19 @@ INLINE void step_right(struct walk *walk, int position, const struct channels ch
 INLINE void load_filter(struct walk *walk, const __global char *weights, int pitch,
                         const bool exists[SIZE], struct depthwise d)
 {
-    UNROLL for (int column = 0; column < SIZE; column++)
-    {
+    UNROLL
+    for (int column = 0; column < SIZE; column++) {
         short16 taps[2 * PAIRS] = {0};
-        UNROLL for (int i = 0; i < SIZE; i++)
-        {
+        UNROLL
+        for (int i = 0; i < SIZE; i++) {
             char16 bytes = LOAD_VECTOR(__global, char16, weights + (SIZE * i + column) * pitch);
             taps[i] =
                 (CONVERT_VECTOR(short16, bytes) - (short)d.weight_zero_point) & (short)-exists[i];
         }
-        UNROLL for (int i = 0; i < 2 * PAIRS; i++) walk->filter[column][i / 2][i % 2] =
-            interleave(taps[i / 2 * 2], taps[i / 2 * 2 + 1], i % 2);
+        UNROLL
+        for (int i = 0; i < 2 * PAIRS; i++)
+            walk->filter[column][i / 2][i % 2] =
+                interleave(taps[i / 2 * 2], taps[i / 2 * 2 + 1], i % 2);
     }
 }
 
@@ -79,8 +83,8 @@ __kernel void depthwise_x86(__global uchar *restrict output, const __global ucha
 
     const __global uchar *rows[SIZE];
     bool exists[SIZE];
-    UNROLL for (int i = 0; i < SIZE; i++)
-    {
+    UNROLL
+    for (int i = 0; i < SIZE; i++) {
         uint y = (uint)output_y * STRIDE - d.top + (uint)i * d.dilation_y;
         exists[i] = y < (uint)d.height;
         rows[i] = input + (image * d.height + (exists[i] ? y : 0)) * d.width * d.channels;
@@ -92,22 +96,27 @@ __kernel void depthwise_x86(__global uchar *restrict output, const __global ucha
         struct channels channels[2];
         load_interleaved_channels(channels, table, channel, stage);
         struct walk walk = {.x = (uint)first_x * STRIDE - d.left};
-        UNROLL for (int i = 0; i < SIZE; i++) walk.rows[i] = rows[i] + channel;
+        UNROLL
+        for (int i = 0; i < SIZE; i++)
+            walk.rows[i] = rows[i] + channel;
         load_filter(&walk, weights + channel, 16 * d.vectors, exists, d);
 
-        UNROLL for (int position = 0; position < SIZE - STRIDE; position++)
+        UNROLL
+        for (int position = 0; position < SIZE - STRIDE; position++)
             step_right(&walk, position, channels, d);
         uint to = ((image * d.output_height + output_y) * d.output_width + first_x) * d.channels +
                   channel;
         for (int i = 0; i < count; i++, to += (uint)d.dilation_x * d.channels) {
-            UNROLL for (int position = SIZE - STRIDE; position < SIZE; position++)
+            UNROLL
+            for (int position = SIZE - STRIDE; position < SIZE; position++)
                 step_right(&walk, position, channels, d);
             STORE_VECTOR(__global, uchar16,
                          pack_interleaved(requantize(walk.sums[0][0], channels[0], stage),
                                           requantize(walk.sums[0][1], channels[1], stage)),
                          output + to);
-            UNROLL for (int j = 2; j < 2 * PENDING; j++) walk.sums[j / 2 - 1][j % 2] =
-                walk.sums[j / 2][j % 2];
+            UNROLL
+            for (int j = 2; j < 2 * PENDING; j++)
+                walk.sums[j / 2 - 1][j % 2] = walk.sums[j / 2][j % 2];
         }
     }
 }

@@ -1,6 +1,6 @@
 // A warp's tile on NVIDIA's tensor cores: TILES times 16 rows by PANELS times 32 columns.
 // A tile does not care which columns it holds. So matrix j of a panel takes columns 2j and 2j + 1
-// of every eight, which leaves each lane with eight neighbouring results to store at once.
+// of every eight, which leaves each thread with eight neighbouring results to store at once.
 #pragma once
 
 #define ROWS (2 * TILES)
@@ -19,30 +19,36 @@ INLINE int column_in_panel(int matrix, int column)
 
 INLINE void tile_start(struct tile *tile, const __global int *starts, bool first_part)
 {
-    UNROLL for (int n = 0; n < PANELS; n++)
-    {
-        UNROLL for (int j = 0; j < 4; j++)
-        {
+    UNROLL
+    for (int n = 0; n < PANELS; n++) {
+        UNROLL
+        for (int j = 0; j < 4; j++) {
             int2 start = first_part ? *(const __global int2 *)(starts + 32 * n + 2 * j) : (int2)0;
-            UNROLL for (int m = 0; m < TILES; m++) tile->sums[m][n][j] = start.xyxy;
+            UNROLL
+            for (int m = 0; m < TILES; m++)
+                tile->sums[m][n][j] = start.xyxy;
         }
     }
-    UNROLL for (int m = 0; m < TILES; m++) tile->row_sums[m] = 0;
+    UNROLL
+    for (int m = 0; m < TILES; m++)
+        tile->row_sums[m] = 0;
 }
 
 INLINE void tile_multiply(struct tile *tile, uint4 a[TILES], uint2 b[PANELS][4])
 {
-    UNROLL for (int m = 0; m < TILES; m++)
-    {
-        UNROLL for (int n = 0; n < 4 * PANELS; n++) tile->sums[m][n / 4][n % 4] =
-            matrix_tile(a[m], b[n / 4][n % 4], tile->sums[m][n / 4][n % 4]);
+    UNROLL
+    for (int m = 0; m < TILES; m++) {
+        UNROLL
+        for (int n = 0; n < 4 * PANELS; n++)
+            tile->sums[m][n / 4][n % 4] =
+                matrix_tile(a[m], b[n / 4][n % 4], tile->sums[m][n / 4][n % 4]);
 #if ROW_SUMS
         tile->row_sums[m] = matrix_tile(a[m], (uint2)0x01010101, tile->row_sums[m]);
 #endif
     }
 }
 
-// The lane's eight sums in one of its rows and one panel.
+// The thread's eight sums in one of its rows and one panel.
 INLINE int8 tile_row(const struct tile *tile, int r, int panel, struct product p)
 {
     const int4 *s = tile->sums[r / 2][panel];
@@ -54,16 +60,17 @@ INLINE int8 tile_row(const struct tile *tile, int r, int panel, struct product p
 
 #if LANES == 8
 #if NARROW && !ALIGNED
-// From eight columns of one row in each lane to one column of eight rows.
+// From eight columns of one row in each thread to one column of eight rows.
 INLINE uint2 transpose_in_warp(uint2 bytes)
 {
-    // By half, by quarter and by eighth: the lanes whose rows differ in that bit swap those parts.
+    // By half, by quarter and by eighth: the threads whose rows differ in that bit swap those
+    // parts.
     const uint sent[] = {0x7654, 0x7632, 0x7531}, low[] = {0x3210, 0x5410, 0x5240},
                high[] = {0x7654, 0x7610, 0x7260};
     const uint sent_by_upper[] = {0x3210, 0x5410, 0x6420}, upper_low[] = {0x7654, 0x3254, 0x3514},
                upper_high[] = {0x3210, 0x3276, 0x3716};
-    UNROLL for (int i = 0; i < 3; i++)
-    {
+    UNROLL
+    for (int i = 0; i < 3; i++) {
         bool upper = get_local_id(0) & 16 >> i;
         uint got = exchange_in_warp(
             pick_bytes(bytes.x, bytes.y, upper ? sent_by_upper[i] : sent[i]), 16 >> i);
@@ -82,14 +89,15 @@ INLINE void finish_panel(const struct tile *tile, int panel, __global uchar *out
     int own_row = get_local_id(0) % 32 / 4;
     __global uchar *to = output + output_at(p, batch, row - own_row, column + own_row);
     int rows_left = column + own_row < p.columns ? p.rows - (row - own_row) : 0;
-    UNROLL for (int r = 0; r < ROWS; r++)
-    {
+    UNROLL
+    for (int r = 0; r < ROWS; r++) {
         int8 value = result_of(residual, output_at(p, batch, min(row + 8 * r, p.rows - 1), column),
                                p.columns - column, tile_row(tile, r, panel, p), channels, stage);
         uint2 bytes = transpose_in_warp((uint2)(low_bytes(value.lo), low_bytes(value.hi)));
-        UNROLL for (int i = 0; i < 8;
-                    i++, to += p.output_row_stride) if (8 * r + i < rows_left) *to =
-            (uchar)((i < 4 ? bytes.x : bytes.y) >> i % 4 * 8);
+        UNROLL
+        for (int i = 0; i < 8; i++, to += p.output_row_stride)
+            if (8 * r + i < rows_left)
+                *to = (uchar)((i < 4 ? bytes.x : bytes.y) >> i % 4 * 8);
     }
 }
 #else
@@ -99,20 +107,23 @@ INLINE void finish_panel(const struct tile *tile, int panel, __global uchar *out
 {
     // A row past the end repeats the last. Storing it again is cheaper than a branch.
     if (column < p.columns) {
-        UNROLL for (int r = 0; r < ROWS; r++)
+        UNROLL
+        for (int r = 0; r < ROWS; r++)
             finish(output, residual, output_at(p, batch, min(row + 8 * r, p.rows - 1), column),
                    p.columns - column, tile_row(tile, r, panel, p), channels, stage);
     }
 }
 #endif
 
-// `row` and `column` are the lane's first.
+// `row` and `column` are the thread's first.
 INLINE void tile_finish(const struct tile *tile, __global uchar *output, const __global int *table,
                         const __global uchar *residual, struct product p, struct stage stage,
                         int batch, int row, int column)
 {
-    UNROLL for (int n = 0; n < PANELS; n++, column += 32) finish_panel(
-        tile, n, output, residual, load_channels(table, batch * p.padded_columns + column, stage),
-        p, stage, batch, row, column);
+    UNROLL
+    for (int n = 0; n < PANELS; n++, column += 32)
+        finish_panel(tile, n, output, residual,
+                     load_channels(table, batch * p.padded_columns + column, stage), p, stage,
+                     batch, row, column);
 }
 #endif

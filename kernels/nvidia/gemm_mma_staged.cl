@@ -1,6 +1,6 @@
 // Tensor cores for deep products. Two by two warps share operands, which are copied to local memory
 // two steps ahead. B is in panels of 32 columns and runs of 64.
-#include "kernels/linear/mma_tile.h"
+#include "kernels/nvidia/mma_tile.h"
 
 #define BLOCK_ROWS (32 * TILES)
 #define BLOCK_COLUMNS (64 * PANELS)
@@ -24,15 +24,16 @@ INLINE void fetch(__local uchar *slot, const __global uchar *a, const __global u
     uint item = get_local_id(0);
     if (k < p.padded_depth) {
         struct tap tap = tap_at(p, k + item % 4 * 16);
-        UNROLL for (int i = 0; i < TILES; i++)
-        {
+        UNROLL
+        for (int i = 0; i < TILES; i++) {
             __local uchar *to = slot + a_piece(item / 4, item % 4) + 2048 * i;
             if (tap_exists(p, rows[i], tap))
                 copy_16_later(to, a + tap_offset(p, rows[i], tap));
             else
                 *(__local uint4 *)to = p.fill;
         }
-        UNROLL for (int i = 0; i < 2 * PANELS; i++)
+        UNROLL
+        for (int i = 0; i < 2 * PANELS; i++)
             copy_16_later(slot + b_piece(item / 4, item % 4) + 2048 * i,
                           b + 32 * (i * p.padded_depth + k) + 16 * item);
     }
@@ -42,13 +43,15 @@ INLINE void fetch(__local uchar *slot, const __global uchar *a, const __global u
 INLINE void load_operands(uint4 inputs[TILES], uint2 weights[PANELS][4], const __local uchar *slot,
                           int piece)
 {
-    uint warp = get_local_id(0) / 32, lane = get_local_id(0) % 32;
-    UNROLL for (int m = 0; m < TILES; m++) inputs[m] = matrix_load(
-        slot + a_piece(warp / 2 * 16 * TILES + lane % 16, piece + lane / 16) + 1024 * m);
-    UNROLL for (int n = 0; n < 4 * PANELS; n += 2)
-    {
-        int column = warp % 2 * 32 * PANELS + column_in_panel(lane / 16, lane % 8);
-        uint4 both = matrix_load(slot + b_piece(column, piece + lane / 8 % 2) + 2048 * (n / 4) +
+    uint warp = get_local_id(0) / 32, thread = get_local_id(0) % 32;
+    UNROLL
+    for (int m = 0; m < TILES; m++)
+        inputs[m] = matrix_load(
+            slot + a_piece(warp / 2 * 16 * TILES + thread % 16, piece + thread / 16) + 1024 * m);
+    UNROLL
+    for (int n = 0; n < 4 * PANELS; n += 2) {
+        int column = warp % 2 * 32 * PANELS + column_in_panel(thread / 16, thread % 8);
+        uint4 both = matrix_load(slot + b_piece(column, piece + thread / 8 % 2) + 2048 * (n / 4) +
                                  128 * (n % 4));
         weights[n / 4][n % 4] = both.lo;
         weights[n / 4][n % 4 + 1] = both.hi;
@@ -68,8 +71,12 @@ gemm_mma_staged(__global uchar *restrict output, const __global uchar *restrict 
     b += (batch * p.padded_columns + column) * p.padded_depth;
 
     struct place rows[TILES];
-    UNROLL for (int i = 0; i < TILES; i++) rows[i] = row_at(p, batch, row + 32 * i + item / 4);
-    UNROLL for (int i = 0; i < SLOTS; i++) fetch(slots + i * SLOT_BYTES, a, b, p, rows, 64 * i);
+    UNROLL
+    for (int i = 0; i < TILES; i++)
+        rows[i] = row_at(p, batch, row + 32 * i + item / 4);
+    UNROLL
+    for (int i = 0; i < SLOTS; i++)
+        fetch(slots + i * SLOT_BYTES, a, b, p, rows, 64 * i);
 
     row += warp / 2 * 16 * TILES + item % 32 / 4;
     column += warp % 2 * 32 * PANELS + item % 4 * 8;

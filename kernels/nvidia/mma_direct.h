@@ -1,11 +1,11 @@
 // Feeds a tensor-core tile straight from memory. B is in panels of 32 columns and runs of
-// STEP. A sum does not care about the order of k, so each lane loads neighbouring bytes of a row.
+// STEP. A sum does not care about the order of k, so each thread loads neighbouring bytes of a row.
 #pragma once
 
 #define WORDS (STEP / 16)
-#include "kernels/linear/mma_tile.h"
+#include "kernels/nvidia/mma_tile.h"
 
-// Where the lane's bytes start within a step.
+// Where the thread's bytes start within a step.
 INLINE uint own_bytes(void)
 {
     return get_local_id(0) % 4 * 4 * WORDS;
@@ -15,11 +15,11 @@ INLINE uint own_bytes(void)
 INLINE void load_weights(uint2 weights[WORDS / 2][PANELS][4], const __global uchar *restrict b,
                          struct product p, int k)
 {
-    uint lane = get_local_id(0) % 32;
-    UNROLL for (int n = 0; n < 4 * PANELS; n++)
-    {
+    uint thread = get_local_id(0) % 32;
+    UNROLL
+    for (int n = 0; n < 4 * PANELS; n++) {
         const __global uchar *from = b + own_bytes() + 32 * (n / 4 * p.padded_depth + k) +
-                                     STEP * column_in_panel(n % 4, lane / 4);
+                                     STEP * column_in_panel(n % 4, thread / 4);
 #if STEP == 64
         uint4 both = *(const __global uint4 *)from;
         weights[0][n / 4][n % 4] = both.lo;
@@ -33,17 +33,18 @@ INLINE void load_weights(uint2 weights[WORDS / 2][PANELS][4], const __global uch
 INLINE void tile_step(struct tile *tile, uint words[ROWS][WORDS],
                       uint2 weights[WORDS / 2][PANELS][4])
 {
-    UNROLL for (int w = 0; w < WORDS; w += 2)
-    {
+    UNROLL
+    for (int w = 0; w < WORDS; w += 2) {
         uint4 inputs[TILES];
-        UNROLL for (int m = 0; m < TILES; m++) inputs[m] =
-            (uint4)(words[2 * m][w], words[2 * m + 1][w], words[2 * m][w + 1],
-                    words[2 * m + 1][w + 1]);
+        UNROLL
+        for (int m = 0; m < TILES; m++)
+            inputs[m] = (uint4)(words[2 * m][w], words[2 * m + 1][w], words[2 * m][w + 1],
+                                words[2 * m + 1][w + 1]);
         tile_multiply(tile, inputs, weights[w / 2]);
     }
 }
 
-// `rows` are the lane's. Takes one step in every `parts`.
+// `rows` are the thread's. Takes one step in every `parts`.
 INLINE void tile_accumulate(struct tile *tile, const A_SPACE uchar *restrict a,
                             const __global uchar *restrict b, struct product p,
                             const struct place rows[ROWS], int part, int parts)

@@ -3,39 +3,16 @@
 // in local memory for the next. One launch runs a chain of blocks. The constants share one buffer,
 // and so do the tensors between blocks, since each buffer adds to the cost of a launch.
 #define A_SPACE __local
+#include "kernels/abi/separable.h"
 #include "kernels/linear/depthwise_rows.h"
-#include "kernels/linear/mma_direct.h"
-
-// As in daemon/ops/linear/separable.c.
-struct layer {
-    int weights, table;                      // offsets among the constants
-    int depth, padded_depth, columns, pitch; // `pitch` is that of its results in local memory
-    uint fill;
-    int weight_zero_point;
-    struct stage stage;
-};
-
-// The place of a tensor that has a buffer of its own, and of none.
-enum { OUTSIDE = -1, ABSENT = -2 };
-
-struct block {
-    struct depthwise d;
-    struct layer depthwise, pointwise, second;
-    int pixels, tile_rows;
-    int first_tile, end_tile;                   // numbered through the chain
-    int widest;                                 // the most tiles that it or a later block has
-    int input, residual, output, second_output; // places in `between`
-};
-
-// At the start of `between`, in a line each.
-enum { TILES_TAKEN = 0, TILES_DONE = 32 };
+#include "kernels/nvidia/mma_direct.h"
 
 INLINE void run_depthwise(__local uchar *results, const __global uchar *input,
-                          const __global uchar *constants, const __local struct block *block,
+                          const __global uchar *constants, const __local struct chain_block *block,
                           int first, int rows)
 {
     const struct depthwise d = block->d;
-    const struct layer layer = block->depthwise;
+    const struct chain_layer layer = block->depthwise;
 #pragma unroll 2
     for (uint job = get_local_id(0); job < rows * d.vectors; job += GROUP_SIZE) {
         uint row = job / d.vectors, vector = job - row * d.vectors;
@@ -47,11 +24,11 @@ INLINE void run_depthwise(__local uchar *results, const __global uchar *input,
         struct channels channels =
             load_channels((const __global int *)(constants + layer.table), 4 * vector, layer.stage);
         int4 sum = channels.start;
-        UNROLL for (int i = 0; i < SIZE; i++, y += d.dilation_y)
-        {
+        UNROLL
+        for (int i = 0; i < SIZE; i++, y += d.dilation_y) {
             pixel pixels[SIZE];
-            UNROLL for (int j = 0; j < SIZE; j++)
-            {
+            UNROLL
+            for (int j = 0; j < SIZE; j++) {
                 uint at = x + j * d.dilation_x,
                      offset = ((image * d.height + y) * d.width + at) * d.channels + 4 * vector;
                 pixels[j] =
@@ -70,9 +47,9 @@ INLINE void run_depthwise(__local uchar *results, const __global uchar *input,
 INLINE void run_pointwise(__global uchar *output, __local uchar *results,
                           const __local uchar *input, int input_pitch,
                           const __global uchar *residual, const __global uchar *constants,
-                          const __local struct layer *described, int first, int rows)
+                          const __local struct chain_layer *described, int first, int rows)
 {
-    const struct layer layer = *described;
+    const struct chain_layer layer = *described;
     struct product p = {.rows = rows,
                         .depth = layer.depth,
                         .padded_depth = layer.padded_depth,
@@ -80,10 +57,10 @@ INLINE void run_pointwise(__global uchar *output, __local uchar *results,
                         .fill = layer.fill,
                         .b_zero_point = layer.weight_zero_point};
     const __global int *table = (const __global int *)(constants + layer.table);
-    uint lane = get_local_id(0) % 32, panels = (layer.columns + 31) / 32;
+    uint thread = get_local_id(0) % 32, panels = (layer.columns + 31) / 32;
     for (uint job = get_local_id(0) / 32; job < (rows + 15) / 16 * panels; job += GROUP_SIZE / 32) {
-        int row = job / panels * 16 + lane / 4, panel = job % panels,
-            column = 32 * panel + lane % 4 * 8;
+        int row = job / panels * 16 + thread / 4, panel = job % panels,
+            column = 32 * panel + thread % 4 * 8;
         struct place places[2] = {row_at(p, 0, row), row_at(p, 0, row + 8)};
         struct channels halves[2] = {load_channels(table, column, layer.stage),
                                      load_channels(table, column + 4, layer.stage)};
@@ -91,8 +68,8 @@ INLINE void run_pointwise(__global uchar *output, __local uchar *results,
         tile_start(&tile, table + column, true);
         tile_accumulate(&tile, input, constants + layer.weights + 32 * panel * layer.padded_depth,
                         p, places, 0, 1);
-        UNROLL for (int r = 0; r < 2; r++, row += 8)
-        {
+        UNROLL
+        for (int r = 0; r < 2; r++, row += 8) {
             if (row < rows && column < layer.columns) {
                 int index = (first + row) * layer.columns + column;
                 int8 sums = tile_row(&tile, r, 0, p);
@@ -115,7 +92,7 @@ INLINE void run_pointwise(__global uchar *output, __local uchar *results,
 
 // Takes the chain's next tile, and waits for the blocks before it. Their tiles were all taken by
 // groups that are running, so the wait ends however few groups fit on the device.
-INLINE int2 take_tile(__global uint *counters, const __local struct block *blocks, int count,
+INLINE int2 take_tile(__global uint *counters, const __local struct chain_block *blocks, int count,
                       int block)
 {
     int tile = atomic_inc(&counters[TILES_TAKEN]);
@@ -139,11 +116,11 @@ separable(__global uchar *output, __global uchar *second_output, __global uchar 
           const __global uchar *restrict constants, const __global int *restrict chain, int count)
 {
     __local uint4 storage[LOCAL_BYTES / 16];
-    __local struct block blocks[MAX_BLOCKS];
+    __local struct chain_block blocks[MAX_BLOCKS];
     __local int2 taken;
     int item = get_local_id(0), group = (uint)get_global_id(0) / GROUP_SIZE;
 #pragma unroll 6
-    for (int i = item; i < count * (int)(sizeof(struct block) / 4); i += GROUP_SIZE)
+    for (int i = item; i < count * (int)(sizeof(struct chain_block) / 4); i += GROUP_SIZE)
         ((__local int *)blocks)[i] = chain[i];
     if (item == 0)
         taken = (int2)(0, group);
@@ -157,7 +134,7 @@ separable(__global uchar *output, __global uchar *second_output, __global uchar 
         }
         if (taken.x == count)
             return;
-        const __local struct block *block = &blocks[taken.x];
+        const __local struct chain_block *block = &blocks[taken.x];
         int first = (taken.y - block->first_tile) * block->tile_rows;
         int rows = min(block->tile_rows, block->pixels - first);
         __local uchar *filtered = (__local uchar *)storage;

@@ -1,12 +1,14 @@
 // Tensor cores for products whose depth is one STEP, where the output stage is nearly all the work.
 // A warp keeps one panel's weights and channels in registers, and goes down `strip_rows` rows.
-#include "kernels/linear/mma_direct.h"
+#include "kernels/nvidia/mma_direct.h"
 
 INLINE void load_tile_rows(uint words[ROWS][WORDS], const __global uchar *a, struct product p,
                            int batch, int row)
 {
     struct place rows[ROWS];
-    UNROLL for (int r = 0; r < ROWS; r++) rows[r] = row_at(p, batch, row + 8 * r);
+    UNROLL
+    for (int r = 0; r < ROWS; r++)
+        rows[r] = row_at(p, batch, row + 8 * r);
     load_rows(words, a, p, rows, own_bytes());
 }
 
@@ -16,28 +18,28 @@ gemm_mma_shallow(__global uchar *restrict output, const __global uchar *restrict
                  const __global uchar *restrict residual, struct product p, struct stage stage,
                  int strip_rows)
 {
-    uint warp = (uint)get_global_id(0) / 32, lane = get_local_id(0) % 32;
+    uint warp = (uint)get_global_id(0) / 32, thread = get_local_id(0) % 32;
     int batch = get_global_id(2), row = warp / p.column_tiles * strip_rows;
     int column = warp % p.column_tiles * 32, channel = batch * p.padded_columns + column;
     if (row >= p.rows)
         return;
 
     uint words[ROWS][WORDS];
-    load_tile_rows(words, a, p, batch, row + lane / 4);
+    load_tile_rows(words, a, p, batch, row + thread / 4);
     uint2 weights[WORDS / 2][PANELS][4];
     load_weights(weights, b + channel * STEP, p, 0);
-    struct channels channels = load_channels(table, channel + lane % 4 * 8, stage);
+    struct channels channels = load_channels(table, channel + thread % 4 * 8, stage);
     struct tile empty;
-    tile_start(&empty, table + channel + lane % 4 * 8, true);
+    tile_start(&empty, table + channel + thread % 4 * 8, true);
 
 #pragma unroll 1
     for (int left = min(strip_rows, p.rows - row); left > 0; left -= 16 * TILES) {
         struct tile tile = empty;
         tile_step(&tile, words, weights);
         // The next rows are on their way while these are stored.
-        load_tile_rows(words, a, p, batch, row + 16 * TILES + lane / 4);
-        finish_panel(&tile, 0, output, residual, channels, p, stage, batch, row + lane / 4,
-                     column + lane % 4 * 8);
+        load_tile_rows(words, a, p, batch, row + 16 * TILES + thread / 4);
+        finish_panel(&tile, 0, output, residual, channels, p, stage, batch, row + thread / 4,
+                     column + thread % 4 * 8);
         row += 16 * TILES;
     }
 }

@@ -1,11 +1,11 @@
-// What the host hands to the tensor kernels by value. Every member is four bytes wide.
+// What the host hands to the tensor kernels by value.
 #pragma once
 
-#include "kernels/fixed_point.h"
+#include "kernels/abi/fixed_point.h"
 
 #define MAX_AXES 6
 #define CHUNK 8         // the neighbouring elements that one work-item computes together
-#define MAX_LANES 128   // the most work-items in a group that shares a reduction
+#define MAX_TEAM 128    // the most work-items in a group that shares a reduction
 #define JOINED_INPUTS 8 // the inputs of a concatenation that one dispatch copies
 #define ADD_HEADROOM 20 // the bits by which add and sub widen their operands
 

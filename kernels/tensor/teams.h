@@ -1,12 +1,12 @@
-// Reductions across dimension 1 of a work-group, whose work-items are called lanes. Dimension 0
-// holds independent reductions. The number of lanes is a power of two.
+// A team is the work-items along dimension 1 of a work-group, which share one reduction. Its size
+// is a power of two. Dimension 0 holds independent teams.
 #pragma once
 
-#include "kernels/tensor/arguments.h"
+#include "kernels/abi/tensor.h"
 
-// Leaves in every lane's `value` the result of `combined`, an expression of `value` and `other`.
-// `shared` has MAX_LANES entries. Every work-item of the group must get here.
-#define REDUCE_LANES(type, shared, value, combined)                                                \
+// Leaves in every member's `value` the result of `combined`, an expression of `value` and `other`.
+// `shared` has MAX_TEAM entries. Every work-item of the group must get here.
+#define REDUCE_IN_TEAM(type, shared, value, combined)                                              \
     do {                                                                                           \
         const int width = get_local_size(0);                                                       \
         const int slot = get_local_id(1) * width + get_local_id(0);                                \

@@ -1,15 +1,10 @@
 // The integer product on x86. An item computes a block of the output. A slice of depth at a time,
 // it widens both operands to 16 bits less their zero points, small enough to stay in the first
 // cache, and runs register tiles over them. B is in panels of 16 columns and runs of 2.
+#include "kernels/abi/x86_gemm.h"
 #include "kernels/linear/product.h"
-#include "kernels/linear/sixteen.h"
-#include "kernels/linear/x86_tile.h"
-
-// As in daemon/ops/linear/gemm.c.
-struct blocks {
-    int rows, columns;
-    int input_bytes;
-};
+#include "kernels/x86/sixteen.h"
+#include "kernels/x86/tile.h"
 
 // Writes up to 15 entries past `count`, which the next run or the row's slack takes. With `roomy`
 // it reads as many.

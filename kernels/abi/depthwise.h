@@ -1,0 +1,12 @@
+// The geometry of a depthwise convolution.
+#pragma once
+
+// The image is NHWC.
+struct depthwise {
+    int height, width, channels, output_height, output_width, output_channels;
+    int kernel_height, kernel_width, stride_y, stride_x, dilation_y, dilation_x, top, left;
+    int vectors;         // of output channels
+    int strip_rows;      // output rows for an item of the tiled kernel
+    unsigned fill, flip; // the input's zero point, and what changes its signedness, in each byte
+    int weight_zero_point;
+};

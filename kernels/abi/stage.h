@@ -1,0 +1,37 @@
+// The output stage of a convolution or product.
+#pragma once
+
+enum stage_kind {
+    STAGE_NONE,
+    STAGE_FIXED_POINT,
+    STAGE_FLOAT_HALF_EVEN,
+    STAGE_SCALE_NEAREST,
+    STAGE_SCALE_FLOOR
+};
+
+struct scaling {
+    int multiplier;
+    int shift; // to the right
+};
+
+struct addend {
+    int zero_point, multiplier, shift;
+};
+
+// For integers.
+struct stage {
+    int kind;
+    int element_bytes;
+    int before, after; // added before and after scaling
+    int low, high;
+    int plane; // entries in each plane of the channel table
+    // With RESIDUAL, the rounded result goes on through a quantized add.
+    int residual_flip; // makes the other addend's bytes unsigned
+    struct addend own, residual, total;
+    int total_low, total_high;
+};
+
+// For floats. A side without a bound is infinite.
+struct real_range {
+    float low, high;
+};
