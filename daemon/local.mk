@@ -3,22 +3,35 @@ noinst_LTLIBRARIES += daemon/libcore.la
 daemon_libcore_la_LIBADD = proto/libproto.la -lm
 daemon_libcore_la_LIBTOOLFLAGS = --tag=disable-shared
 daemon_libcore_la_SOURCES = \
+	daemon/base/background.c daemon/base/background.h \
 	daemon/base/files.c daemon/base/files.h \
+	daemon/base/id_map.h \
 	daemon/base/log.c daemon/base/log.h \
 	daemon/base/pool.c daemon/base/pool.h \
 	daemon/base/status.c daemon/base/status.h \
-	daemon/base/table.h \
 	daemon/base/text.c daemon/base/text.h \
+	daemon/base/unpack.c daemon/base/unpack.h \
 	daemon/base/util.h \
-	daemon/graph/decode.c daemon/graph/decode.h \
-	daemon/graph/fuse.c daemon/graph/fuse.h \
+	daemon/graph/builder.c daemon/graph/builder.h \
+	daemon/graph/edit.c daemon/graph/edit.h \
 	daemon/graph/graph.c daemon/graph/graph.h \
-	daemon/graph/implied.c daemon/graph/implied.h \
-	daemon/graph/lower.c \
-	daemon/graph/memory.c daemon/graph/memory.h \
-	daemon/graph/ports.c daemon/graph/ports.h \
-	daemon/graph/tensors.c daemon/graph/tensors.h \
-	daemon/graph/unpack.c daemon/graph/unpack.h \
+	daemon/graph/op.h \
+	daemon/graph/tensor.c daemon/graph/tensor.h \
+	daemon/import/message/decode.c daemon/import/message/decode.h \
+	daemon/import/message/implied.c daemon/import/message/implied.h \
+	daemon/import/message/read.c daemon/import/message/read.h \
+	daemon/import/message/write.c daemon/import/message/write.h \
+	daemon/import/tflite/arrange.c daemon/import/tflite/arrange.h \
+	daemon/import/tflite/flatbuffer.c daemon/import/tflite/flatbuffer.h \
+	daemon/import/tflite/flexbuffer.c daemon/import/tflite/flexbuffer.h \
+	daemon/import/tflite/formats.c daemon/import/tflite/formats.h \
+	daemon/import/tflite/importer.c daemon/import/tflite/importer.h \
+	daemon/import/tflite/operation.c daemon/import/tflite/operation.h \
+	daemon/import/tflite/operators.c daemon/import/tflite/operators.h \
+	daemon/import/tflite/schema.c daemon/import/tflite/schema.h \
+	daemon/import/tflite/slice.c daemon/import/tflite/slice.h \
+	daemon/import/tflite/tensors.c daemon/import/tflite/tensors.h \
+	daemon/import/tflite/tflite.c daemon/import/tflite/tflite.h \
 	daemon/ops/detection/bbox_transform.c \
 	daemon/ops/detection/box_nms_limit.c \
 	daemon/ops/detection/common.c daemon/ops/detection/common.h \
@@ -26,13 +39,17 @@ daemon_libcore_la_SOURCES = \
 	daemon/ops/detection/detection_postprocess.c \
 	daemon/ops/detection/generate_proposals.c \
 	daemon/ops/detection/greedy.h \
+	daemon/ops/detection/nms.c daemon/ops/detection/nms.h \
 	daemon/ops/detection/roi_align.c \
 	daemon/ops/linear/conv2d.c daemon/ops/linear/conv2d.h \
+	daemon/ops/linear/conv2d_add.c daemon/ops/linear/conv2d_add.h \
 	daemon/ops/linear/convolution.c daemon/ops/linear/convolution.h \
-	daemon/ops/linear/depthwise.h \
-	daemon/ops/linear/depthwise_conv2d.c \
+	daemon/ops/linear/depthwise_conv2d.c daemon/ops/linear/depthwise_conv2d.h \
+	daemon/ops/linear/depthwise_portable.c \
 	daemon/ops/linear/fully_connected.c \
 	daemon/ops/linear/gemm.c daemon/ops/linear/gemm.h \
+	daemon/ops/linear/gemm_dot.c daemon/ops/linear/gemm_dot.h \
+	daemon/ops/linear/gemm_float.c \
 	daemon/ops/linear/gemm_lowp.c \
 	daemon/ops/linear/layout.c daemon/ops/linear/layout.h \
 	daemon/ops/linear/options.c daemon/ops/linear/options.h \
@@ -40,10 +57,9 @@ daemon_libcore_la_SOURCES = \
 	daemon/ops/linear/separable.c daemon/ops/linear/separable.h \
 	daemon/ops/linear/stage.c daemon/ops/linear/stage.h \
 	daemon/ops/linear/weights.c daemon/ops/linear/weights.h \
-	daemon/ops/op.h \
-	daemon/ops/registry.c \
+	daemon/ops/registry.c daemon/ops/registry.h \
 	daemon/ops/rules.c daemon/ops/rules.h \
-	daemon/ops/tensor/arg_max.c \
+	daemon/ops/tensor/arg_max.c daemon/ops/tensor/arg_max.h \
 	daemon/ops/tensor/binary.c daemon/ops/tensor/binary.h \
 	daemon/ops/tensor/common.c daemon/ops/tensor/common.h \
 	daemon/ops/tensor/concatenation.c \
@@ -52,24 +68,36 @@ daemon_libcore_la_SOURCES = \
 	daemon/ops/tensor/pad.c \
 	daemon/ops/tensor/pool.c \
 	daemon/ops/tensor/reshape.c \
-	daemon/ops/tensor/resize.c \
+	daemon/ops/tensor/resize.c daemon/ops/tensor/resize.h \
 	daemon/ops/tensor/softmax.c \
 	daemon/ops/tensor/strided_slice.c \
 	daemon/ops/tensor/transpose.c \
 	daemon/ops/tensor/unary.c daemon/ops/tensor/unary.h \
+	daemon/passes/absorb_add.c \
+	daemon/passes/absorb_pad.c \
+	daemon/passes/absorb_signedness.c \
+	daemon/passes/chain_separable.c \
+	daemon/passes/draft.c daemon/passes/draft.h \
+	daemon/passes/extend_separable.c \
+	daemon/passes/pair_separable.c \
+	daemon/passes/pass.h \
+	daemon/passes/planner.c daemon/passes/planner.h \
+	daemon/plan/choice.c daemon/plan/choice.h \
 	daemon/plan/device_info.h \
+	daemon/plan/lower.c daemon/plan/lower.h \
+	daemon/plan/memory.c daemon/plan/memory.h \
 	daemon/plan/plan.c daemon/plan/plan.h \
-	daemon/plan/tensor.c daemon/plan/tensor.h \
+	daemon/plan/variant.h \
+	daemon/targets/features.c daemon/targets/features.h \
+	daemon/targets/nvidia/gemm.c \
+	daemon/targets/nvidia/separable.c \
 	daemon/targets/profiles.c daemon/targets/profiles.h \
-	daemon/tflite/arrange.c \
-	daemon/tflite/flatbuffer.c daemon/tflite/flatbuffer.h \
-	daemon/tflite/flexbuffer.c daemon/tflite/flexbuffer.h \
-	daemon/tflite/formats.c daemon/tflite/formats.h \
-	daemon/tflite/importer.c daemon/tflite/importer.h \
-	daemon/tflite/operators.c \
-	daemon/tflite/schema.c daemon/tflite/schema.h \
-	daemon/tflite/tensors.c \
-	daemon/tflite/tflite.c daemon/tflite/tflite.h \
+	daemon/targets/table.c daemon/targets/table.h \
+	daemon/targets/x86/arg_max.c \
+	daemon/targets/x86/depthwise.c \
+	daemon/targets/x86/gemm.c \
+	daemon/targets/x86/layout.c \
+	daemon/targets/x86/resize.c \
 	kernels/embedded.h
 nodist_daemon_libcore_la_SOURCES = kernels/embedded.c
 

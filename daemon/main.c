@@ -10,9 +10,9 @@
 #include <sysexits.h>
 #include <unistd.h>
 
-#include "daemon/device/worker.h"
 #include "daemon/print_plan.h"
 #include "daemon/server/server.h"
+#include "daemon/worker/worker.h"
 #include "proto/limits.h"
 #include "proto/worker_board.h"
 

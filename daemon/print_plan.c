@@ -6,9 +6,13 @@
 #include "daemon/base/files.h"
 #include "daemon/base/log.h"
 #include "daemon/base/text.h"
-#include "daemon/graph/graph.h"
+#include "daemon/import/message/read.h"
+#include "daemon/import/message/write.h"
+#include "daemon/import/tflite/formats.h"
+#include "daemon/import/tflite/tflite.h"
+#include "daemon/passes/planner.h"
 #include "daemon/targets/profiles.h"
-#include "daemon/tflite/tflite.h"
+#include "daemon/targets/table.h"
 
 // The daemon's configured limits are not those of the device in question.
 static const struct graph_limits LIMITS = {
@@ -28,13 +32,26 @@ static const struct device_info *find_device(const char *name, struct status *st
     return NULL;
 }
 
-static struct graph *read_graph(const uint8_t *bytes, size_t size, struct status *status)
+// A model takes the way that it would to a worker.
+static struct graph *read_model(const uint8_t *bytes, size_t size, struct status *status)
 {
-    AUTO_FREE uint8_t *imported = NULL;
-    size_t imported_size;
-    if (tflite_import(bytes, size, 0, INT32_MAX, &imported, &imported_size, status))
-        return graph_load(imported, imported_size, &LIMITS, status);
-    return graph_load(bytes, size, &LIMITS, status);
+    struct graph *imported = tflite_import(bytes, size, 0, &LIMITS, status);
+    AUTO_FREE uint8_t *written = imported ? graph_write(imported, INT32_MAX, &size, status) : NULL;
+    graph_free(imported);
+    return written ? graph_read(written, size, &LIMITS, status) : NULL;
+}
+
+// A serialized graph has no mark of its own, so it is what is not a model and yet decodes.
+static struct graph *read_either(const uint8_t *bytes, size_t size, struct status *status)
+{
+    struct status as_graph;
+    struct graph *graph = read_model(bytes, size, status);
+    if (graph || tflite_has_identifier(bytes, size))
+        return graph;
+    graph = graph_read(bytes, size, &LIMITS, &as_graph);
+    if (!graph && as_graph.code != STATUS_PROTOCOL && !describe_other_format(bytes, size))
+        *status = as_graph;
+    return graph;
 }
 
 static void print_dispatch(const struct plan *plan, const struct dispatch *dispatch)
@@ -42,10 +59,9 @@ static void print_dispatch(const struct plan *plan, const struct dispatch *dispa
     char node[640];
     snprintf(node, sizeof(node), "%s", dispatch->node);
     text_make_printable(node, '?');
-    const struct variant *variant = plan->node_variants[dispatch->node_index];
     const size_t *global = dispatch->global, *local = dispatch->local;
     printf("%s\t%s\t%s\t%zux%zux%zu\t%zux%zux%zu\t%s\n", node, dispatch->kernel,
-           variant ? variant->name : "-", global[0], global[1], global[2], local[0], local[1],
+           variants[dispatch->variant]->name, global[0], global[1], global[2], local[0], local[1],
            local[2], plan->programs[dispatch->program].options);
 }
 
@@ -56,7 +72,7 @@ static bool print_file(const char *path, const struct device_info *device, struc
     if (!bytes)
         return status_fail(status, STATUS_MODEL, "cannot read it: %m");
     const struct plan_options options = {.fuse = true, .share_memory = true};
-    struct graph *graph = read_graph(bytes, size, status);
+    struct graph *graph = read_either(bytes, size, status);
     struct plan *plan = graph ? graph_plan(graph, device, &options, status) : NULL;
     for (size_t i = 0; plan && i < plan->dispatch_count; i++)
         if (!plan->dispatches[i].setup)

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct pool_block {
     struct pool_block *next;
@@ -23,6 +24,21 @@ void *pool_alloc(struct pool *pool, size_t count, size_t size)
     pool->blocks = block;
     pool->used += bytes;
     return block->data;
+}
+
+// An array's capacity is the next power of two.
+void *pool_grow(struct pool *pool, void *items, size_t count, size_t size)
+{
+    if (count & (count - 1))
+        return items;
+    void *larger = pool_alloc(pool, count ? 2 * count : 1, size);
+    return larger && count ? memcpy(larger, items, count * size) : larger;
+}
+
+void *pool_copy(struct pool *pool, const void *bytes, size_t size)
+{
+    void *copy = pool_alloc(pool, size, 1);
+    return copy && size ? memcpy(copy, bytes, size) : copy;
 }
 
 char *pool_printf(struct pool *pool, const char *format, ...)

@@ -47,5 +47,12 @@ void status_set(struct status *status, enum status_code code, const char *format
 void status_prefix(struct status *status, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+// Returns false.
+static inline bool status_out_of_memory(struct status *status)
+{
+    status_set(status, STATUS_OUT_OF_MEMORY, "out of memory");
+    return false;
+}
+
 // For `return status_fail(...)`. A macro, so that analysers see the false.
 #define status_fail(...) (status_set(__VA_ARGS__), false)

@@ -1,308 +1,16 @@
-// Validation: who writes each tensor, an order for the nodes, then each operator's own check.
 #include "daemon/graph/graph.h"
 
-#include <string.h>
-
-#include "daemon/graph/decode.h"
-#include "daemon/graph/implied.h"
-#include "daemon/graph/ports.h"
-#include "daemon/graph/tensors.h"
-
-struct origin {
-    bool given; // a constant or an input
-    struct node *writer;
-};
-
-struct visit {
-    enum { UNSEEN, OPEN, PLACED } state;
-    size_t next_input;
-    struct node *reader; // the node to go back to
-};
-
-struct loader {
-    struct graph *graph;
-    Armcld__V1__Graph *message;
-    struct status *status;
-    struct node *nodes; // in the message's order
-    struct origin *origins;
-    struct visit *visits;
-};
-
-// Cuts an overlong name between characters, so that messages have room for the rule.
-static const char *name_of(struct pool *pool, const char *name, size_t index)
-{
-    enum { MAX_NAME_BYTES = 512 };
-    if (!name || !*name)
-        return pool_printf(pool, "#%zu", index);
-    size_t length = strnlen(name, MAX_NAME_BYTES);
-    if (!name[length])
-        return name;
-    while (length && (name[length] & 0xc0) == 0x80)
-        length--;
-    return pool_printf(pool, "%.*s...", (int)length, name);
-}
-
-static bool out_of_memory(struct status *status)
-{
-    return status_fail(status, STATUS_OUT_OF_MEMORY, "out of memory while checking the graph");
-}
-
-static bool blame(const struct node *node, struct status *status)
-{
-    if (node->op && strcmp(node->op->name, node->name) != 0)
-        status_prefix(status, "node '%s' (%s): ", node->name, node->op->name);
-    else
-        status_prefix(status, "node '%s': ", node->name);
-    return false;
-}
-
-static struct origin *origin_of(const struct loader *loader, const struct tensor *tensor)
-{
-    return &loader->origins[tensor - loader->graph->tensors];
-}
-
-static bool claims_shape(const struct loader *loader, const struct tensor *tensor)
-{
-    return loader->message->tensors[tensor - loader->graph->tensors]->shape;
-}
-
-static bool allocate(struct loader *loader)
-{
-    struct graph *graph = loader->graph;
-    const Armcld__V1__Graph *message = loader->message;
-    struct pool *pool = &graph->pool;
-    if (!graph_imply_outputs(pool, loader->message))
-        return out_of_memory(loader->status);
-    graph->tensor_count = message->n_tensors;
-    graph->input_count = message->n_inputs;
-    graph->output_count = message->n_outputs;
-    graph->tensors = pool_alloc(pool, message->n_tensors, sizeof(struct tensor));
-    graph->nodes = pool_alloc(pool, message->n_nodes, sizeof(struct node));
-    graph->inputs = pool_alloc(pool, message->n_inputs, sizeof(struct tensor *));
-    graph->outputs = pool_alloc(pool, message->n_outputs, sizeof(struct tensor *));
-    loader->nodes = pool_alloc(pool, message->n_nodes, sizeof(struct node));
-    loader->origins = pool_alloc(pool, message->n_tensors, sizeof(struct origin));
-    loader->visits = pool_alloc(pool, message->n_nodes, sizeof(struct visit));
-    return (graph->tensors && graph->nodes && graph->inputs && graph->outputs && loader->nodes &&
-            loader->origins && loader->visits) ||
-           out_of_memory(loader->status);
-}
-
-static bool read_tensors(struct loader *loader)
-{
-    struct graph *graph = loader->graph;
-    for (size_t i = 0; i < graph->tensor_count; i++) {
-        struct tensor *tensor = &graph->tensors[i];
-        tensor->name = name_of(&graph->pool, loader->message->tensors[i]->name, i);
-        if (!tensor->name)
-            return out_of_memory(loader->status);
-        if (!tensor_read(tensor, loader->message->tensors[i], loader->status)) {
-            status_prefix(loader->status, "tensor '%s': ", tensor->name);
-            return false;
-        }
-        loader->origins[i].given = tensor->data;
-        if (tensor->data && !tensor_check_size(tensor, &graph->limits, loader->status))
-            return false;
-    }
-    return true;
-}
-
-static bool read_list(struct loader *loader, const char *side, const uint32_t *indices,
-                      size_t count, struct tensor **tensors)
-{
-    enum { MAX_GRAPH_PORTS = 1024 };
-    if (count > MAX_GRAPH_PORTS)
-        return status_fail(loader->status, STATUS_LIMIT, "the graph has %zu %ss; the limit is %d",
-                           count, side, MAX_GRAPH_PORTS);
-    for (size_t i = 0; i < count; i++) {
-        if (indices[i] >= loader->graph->tensor_count)
-            return status_fail(loader->status, STATUS_GRAPH,
-                               "%s %zu is tensor %u; the graph has %zu", side, i, indices[i],
-                               loader->graph->tensor_count);
-        tensors[i] = &loader->graph->tensors[indices[i]];
-    }
-    return true;
-}
-
-static bool read_inputs(struct loader *loader)
-{
-    struct graph *graph = loader->graph;
-    if (!read_list(loader, "input", loader->message->inputs, graph->input_count, graph->inputs))
-        return false;
-    for (size_t i = 0; i < graph->input_count; i++) {
-        const struct tensor *input = graph->inputs[i];
-        if (origin_of(loader, input)->given)
-            return status_fail(loader->status, STATUS_GRAPH,
-                               "input '%s' is %s; a tensor has one source", input->name,
-                               input->data ? "also a constant" : "listed twice");
-        if (!claims_shape(loader, input))
-            return status_fail(loader->status, STATUS_INPUT_SHAPE,
-                               "input '%s' has no shape; it needs one", input->name);
-        if (!tensor_check_size(input, &graph->limits, loader->status))
-            return false;
-        origin_of(loader, input)->given = true;
-    }
-    return true;
-}
-
-static bool claim_outputs(struct loader *loader, struct node *node)
-{
-    for (size_t i = 0; i < MAX_PORTS; i++) {
-        const struct tensor *output = node->outputs[i];
-        if (!output)
-            continue;
-        struct origin *origin = origin_of(loader, output);
-        if (origin->writer)
-            return status_fail(loader->status, STATUS_GRAPH,
-                               "tensor '%s' is written twice: node '%s' writes it too",
-                               output->name, origin->writer->name);
-        if (origin->given)
-            return status_fail(loader->status, STATUS_GRAPH,
-                               "tensor '%s' is written twice: it is also %s", output->name,
-                               output->data ? "a constant" : "an input of the graph");
-        origin->writer = node;
-    }
-    return true;
-}
-
-static bool read_nodes(struct loader *loader)
-{
-    for (size_t i = 0; i < loader->message->n_nodes; i++) {
-        struct node *node = &loader->nodes[i];
-        const Armcld__V1__Node *message = loader->message->nodes[i];
-        node->name = name_of(&loader->graph->pool, message->name, i);
-        if (!node->name)
-            return out_of_memory(loader->status);
-        if (!node_read(loader->graph, node, message, loader->status) ||
-            !claim_outputs(loader, node))
-            return blame(node, loader->status);
-    }
-    return true;
-}
-
-// Depth first without recursion. Nodes that were given in a workable order keep it.
-static bool place_with_writers(struct loader *loader, struct node *node)
-{
-    while (node) {
-        struct visit *visit = &loader->visits[node - loader->nodes];
-        visit->state = OPEN;
-        if (visit->next_input == node->input_count) {
-            visit->state = PLACED;
-            loader->graph->nodes[loader->graph->node_count++] = *node;
-            node = visit->reader;
-            continue;
-        }
-        const struct tensor *input = node->inputs[visit->next_input++];
-        if (!input || origin_of(loader, input)->given)
-            continue;
-        struct node *writer = origin_of(loader, input)->writer;
-        if (!writer) {
-            status_set(loader->status, STATUS_GRAPH,
-                       "tensor '%s' is dangling: it must be a constant, an input of the graph or a "
-                       "node's output",
-                       input->name);
-            return blame(node, loader->status);
-        }
-        struct visit *next = &loader->visits[writer - loader->nodes];
-        if (next->state == OPEN) {
-            status_set(loader->status, STATUS_GRAPH,
-                       "it is in a cycle, through tensor '%s' from node '%s'", input->name,
-                       writer->name);
-            return blame(node, loader->status);
-        }
-        if (next->state == UNSEEN) {
-            next->reader = node;
-            node = writer;
-        }
-    }
-    return true;
-}
-
-static bool sort_nodes(struct loader *loader)
-{
-    for (size_t i = 0; i < loader->message->n_nodes; i++)
-        if (loader->visits[i].state == UNSEEN && !place_with_writers(loader, &loader->nodes[i]))
-            return false;
-    return true;
-}
-
-static bool check_node(struct loader *loader, struct node *node)
-{
-    struct status *status = loader->status;
-    for (size_t i = 0; i < node->input_count; i++)
-        if (node->inputs[i] && node->inputs[i]->rows && !node_input_port(node, i)->variable_rows)
-            return status_fail(
-                status, STATUS_INPUT_SHAPE,
-                "the rows of tensor '%s' depend on the data; input '%s' needs a fixed shape",
-                node->inputs[i]->name, node_input_port(node, i)->role);
-
-    struct shape claimed[MAX_PORTS] = {0};
-    for (size_t i = 0; i < MAX_PORTS; i++)
-        if (node->outputs[i])
-            claimed[i] = node->outputs[i]->shape;
-    if (!node->op->check(node, status))
-        return false;
-
-    for (size_t i = 0; i < MAX_PORTS; i++) {
-        const struct tensor *output = node->outputs[i];
-        if (!output)
-            continue;
-        // Any number of rows that a run could give is a sound claim.
-        if (output->rows && claimed[i].dims[0] <= output->shape.dims[0])
-            claimed[i].dims[0] = output->shape.dims[0];
-        if (claims_shape(loader, output) && !shape_equal(&claimed[i], &output->shape))
-            return status_fail(status, STATUS_OUTPUT_SHAPE,
-                               "tensor '%s' is said to have shape %s; the inputs give %s",
-                               output->name, shape_text(&claimed[i]).text,
-                               shape_text(&output->shape).text);
-        if (!tensor_check_size(output, node->limits, status))
-            return false;
-    }
-    return true;
-}
-
-static bool check_nodes(struct loader *loader)
-{
-    for (size_t i = 0; i < loader->graph->node_count; i++)
-        if (!check_node(loader, &loader->graph->nodes[i]))
-            return blame(&loader->graph->nodes[i], loader->status);
-    return true;
-}
-
-static bool read_outputs(struct loader *loader)
-{
-    struct graph *graph = loader->graph;
-    if (!graph->output_count)
-        return status_fail(loader->status, STATUS_GRAPH,
-                           "the graph has no outputs; it needs at least one");
-    if (!read_list(loader, "output", loader->message->outputs, graph->output_count, graph->outputs))
-        return false;
-    for (size_t i = 0; i < graph->output_count; i++) {
-        const struct origin *origin = origin_of(loader, graph->outputs[i]);
-        if (!origin->given && !origin->writer)
-            return status_fail(loader->status, STATUS_GRAPH,
-                               "output '%s' is dangling: no node writes it",
-                               graph->outputs[i]->name);
-    }
-    return true;
-}
-
-struct graph *graph_load(const void *bytes, size_t size, const struct graph_limits *limits,
-                         struct status *status)
+struct graph *graph_new(const struct graph_limits *limits, struct status *status)
 {
     struct graph *graph = calloc(1, sizeof(*graph));
     if (!graph) {
-        out_of_memory(status);
+        status_out_of_memory(status);
         return NULL;
     }
     graph->limits = *limits;
-    struct loader loader = {.graph = graph, .status = status};
-    loader.message = graph_decode(&graph->message, bytes, size, limits, status);
-    if (loader.message && allocate(&loader) && read_tensors(&loader) && read_inputs(&loader) &&
-        read_nodes(&loader) && sort_nodes(&loader) && check_nodes(&loader) && read_outputs(&loader))
-        return graph;
-    graph_free(graph);
-    return NULL;
+    TAILQ_INIT(&graph->tensors);
+    TAILQ_INIT(&graph->nodes);
+    return graph;
 }
 
 void graph_free(struct graph *graph)
@@ -312,4 +20,150 @@ void graph_free(struct graph *graph)
     message_memory_free(&graph->message);
     pool_free(&graph->pool);
     free(graph);
+}
+
+size_t tensor_reader_count(const struct tensor *tensor)
+{
+    return tensor->use_count + tensor->exports;
+}
+
+struct tensor *graph_link_tensor(struct graph *graph, const struct tensor *description)
+{
+    struct tensor *tensor = pool_alloc(&graph->pool, 1, sizeof(*tensor));
+    if (!tensor)
+        return NULL;
+    *tensor = tensor_detached(description);
+    tensor->data = description->data;
+    tensor->shape_is_stated = description->shape_is_stated;
+    tensor->id = graph->tensor_ids++;
+    TAILQ_INSERT_TAIL(&graph->tensors, tensor, link);
+    return tensor;
+}
+
+struct node *graph_alloc_node(struct graph *graph, size_t input_count, size_t output_count)
+{
+    struct pool *pool = &graph->pool;
+    struct node *node = pool_alloc(pool, 1, sizeof(*node));
+    struct tensor **tensors = pool_alloc(pool, input_count + output_count, sizeof(struct tensor *));
+    const struct port **ports = pool_alloc(pool, input_count + output_count, sizeof(struct port *));
+    struct use *uses = pool_alloc(pool, input_count, sizeof(*uses));
+    if (!node || !tensors || !ports || !uses)
+        return NULL;
+    *node = (struct node){.inputs = tensors,
+                          .outputs = tensors + input_count,
+                          .input_ports = ports,
+                          .output_ports = ports + input_count,
+                          .input_count = input_count,
+                          .output_count = output_count,
+                          .limits = &graph->limits,
+                          .uses = uses};
+    return node;
+}
+
+void graph_link_node(struct graph *graph, struct node *node, struct node *next)
+{
+    for (size_t i = 0; i < node->input_count; i++) {
+        if (!node->inputs[i])
+            continue;
+        node->uses[i].node = node;
+        node->inputs[i]->use_count++;
+        LIST_INSERT_HEAD(&node->inputs[i]->readers, &node->uses[i], link);
+    }
+    for (size_t i = 0; i < node->output_count; i++)
+        if (node->outputs[i])
+            node->outputs[i]->writer = node;
+    if (next)
+        TAILQ_INSERT_BEFORE(next, node, link);
+    else
+        TAILQ_INSERT_TAIL(&graph->nodes, node, link);
+}
+
+void graph_unlink_node(struct graph *graph, struct node *node)
+{
+    for (size_t i = 0; i < node->input_count; i++) {
+        if (!node->inputs[i])
+            continue;
+        node->inputs[i]->use_count--;
+        LIST_REMOVE(&node->uses[i], link);
+    }
+    for (size_t i = 0; i < node->output_count; i++)
+        if (node->outputs[i])
+            node->outputs[i]->writer = NULL;
+    TAILQ_REMOVE(&graph->nodes, node, link);
+}
+
+static bool append(struct pool *pool, struct tensor ***list, size_t *count, struct tensor *tensor)
+{
+    struct tensor **grown = pool_grow(pool, *list, *count, sizeof(struct tensor *));
+    if (!grown)
+        return false;
+    grown[(*count)++] = tensor;
+    *list = grown;
+    return true;
+}
+
+bool graph_link_input(struct graph *graph, struct tensor *tensor)
+{
+    tensor->is_input = true;
+    return append(&graph->pool, &graph->inputs, &graph->input_count, tensor);
+}
+
+bool graph_link_output(struct graph *graph, struct tensor *tensor)
+{
+    tensor->exports++;
+    return append(&graph->pool, &graph->outputs, &graph->output_count, tensor);
+}
+
+// `twins` has the copy's tensors, by id.
+static bool copy_node(struct graph *copy, const struct node *original, struct tensor *const *twins)
+{
+    struct node *node = graph_alloc_node(copy, original->input_count, original->output_count);
+    if (!node)
+        return false;
+    node->id = original->id;
+    node->name = original->name;
+    node->op = original->op;
+    node->params = original->params;
+    node->input_ports = original->input_ports;
+    node->output_ports = original->output_ports;
+    for (size_t i = 0; i < node->input_count; i++)
+        node->inputs[i] = original->inputs[i] ? twins[original->inputs[i]->id] : NULL;
+    for (size_t i = 0; i < node->output_count; i++)
+        node->outputs[i] = original->outputs[i] ? twins[original->outputs[i]->id] : NULL;
+    graph_link_node(copy, node, NULL);
+    return true;
+}
+
+static bool copy_parts(struct graph *copy, const struct graph *original)
+{
+    struct tensor **twins = pool_alloc(&copy->pool, original->tensor_ids, sizeof(struct tensor *));
+    if (!twins)
+        return false;
+    const struct tensor *tensor;
+    TAILQ_FOREACH (tensor, &original->tensors, link)
+        if (!(twins[tensor->id] = graph_link_tensor(copy, tensor)))
+            return false;
+    TAILQ_FOREACH (tensor, &original->tensors, link)
+        twins[tensor->id]->rows = tensor->rows ? twins[tensor->rows->id] : NULL;
+    FOR_EACH_NODE (node, original)
+        if (!copy_node(copy, node, twins))
+            return false;
+    copy->node_ids = original->node_ids;
+    for (size_t i = 0; i < original->input_count; i++)
+        if (!graph_link_input(copy, twins[original->inputs[i]->id]))
+            return false;
+    for (size_t i = 0; i < original->output_count; i++)
+        if (!graph_link_output(copy, twins[original->outputs[i]->id]))
+            return false;
+    return true;
+}
+
+struct graph *graph_copy(const struct graph *original, struct status *status)
+{
+    struct graph *copy = graph_new(&original->limits, status);
+    if (copy && copy_parts(copy, original))
+        return copy;
+    graph_free(copy);
+    status_out_of_memory(status);
+    return NULL;
 }

@@ -16,20 +16,6 @@ bool require_rank(const struct tensor *tensor, int low, int high, struct status 
                        tensor->name, shape_text(&tensor->shape).text, low, high);
 }
 
-bool require_dtype(const struct tensor *tensor, unsigned dtypes, struct status *status)
-{
-    if (dtype_in(tensor->dtype, dtypes))
-        return true;
-    char allowed[256] = "";
-    size_t length = 0;
-    for (enum dtype dtype = DTYPE_F32; dtype < DTYPE_END; dtype++)
-        if (dtype_in(dtype, dtypes))
-            length += (size_t)snprintf(allowed + length, sizeof(allowed) - length, "%s%s",
-                                       length ? " or " : "", dtype_info(dtype)->name);
-    return status_fail(status, STATUS_DTYPE, "tensor '%s' is %s; it must be %s", tensor->name,
-                       dtype_info(tensor->dtype)->name, allowed);
-}
-
 bool require_same_dtype(const struct tensor *tensor, const struct tensor *model,
                         struct status *status)
 {

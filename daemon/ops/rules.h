@@ -1,13 +1,13 @@
 // Checks and derivations that several operators share.
 #pragma once
 
-#include "daemon/ops/op.h"
+#include "daemon/ops/registry.h"
+#include "daemon/plan/choice.h"
 #include "kernels/abi/fixed_point.h"
 #include "kernels/abi/stage.h"
 #include "kernels/abi/storage.h"
 
 bool require_rank(const struct tensor *tensor, int low, int high, struct status *status);
-bool require_dtype(const struct tensor *tensor, unsigned dtypes, struct status *status);
 bool require_same_dtype(const struct tensor *tensor, const struct tensor *model,
                         struct status *status);
 // The same type, scale and zero point.

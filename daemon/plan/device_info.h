@@ -1,4 +1,4 @@
-// What operators may know of the device. The worker fills it in from OpenCL.
+// What a lowering may know of the device. The worker fills it in from OpenCL.
 #pragma once
 
 #include <stdbool.h>
@@ -9,12 +9,8 @@ enum device_feature {
     FEATURE_DOT_KHR = 1 << 0,            // cl_khr_integer_dot_product
     FEATURE_DOT_ARM = 1 << 1,            // cl_arm_integer_dot_product_int8
     FEATURE_DOT_ARM_ACCUMULATE = 1 << 2, // cl_arm_integer_dot_product_accumulate_int8
-    FEATURE_PTX_DP4A = 1 << 3,           // NVIDIA, compute capability 6.1
-    FEATURE_PTX_MMA = 1 << 4,            // NVIDIA, 8.0: int8 mma.sync, ldmatrix, cp.async
-    FEATURE_X86_AVX2 = 1 << 5,           // PoCL on a CPU with AVX2: Clang's x86 builtins
-    FEATURE_EXACT_DIVIDE = 1 << 6,       // -cl-fp32-correctly-rounded-divide-sqrt
-    FEATURE_X86_AVX512 = 1 << 7,         // and the kernels' target has AVX-512BW
-    FEATURE_X86_VNNI = 1 << 8,           // and the CPU has AVX-512 VNNI
+    FEATURE_EXACT_DIVIDE = 1 << 3,       // -cl-fp32-correctly-rounded-divide-sqrt
+    FEATURE_FIRST_OF_TARGETS = 1 << 8,   // targets/features.h has the rest
 };
 
 struct device_info {
@@ -28,16 +24,13 @@ struct device_info {
     size_t buffer_alignment; // of a sub-buffer, in bytes
 };
 
-// One of several ways to compute the same result.
-struct variant {
-    const char *name;  // "family.way", such as "gemm.dot_khr"
-    const char *op;    // an operator that can use it
-    unsigned features; // that it needs
-    size_t group_size; // the least max_group_size that it needs
+// How the portable kernels are best compiled for a device. An option that it lacks is "".
+struct dialect {
+    int lanes;                 // of the vectors that suit plain code
+    const char *vector_option; // for vectors of that width, which then need no alignment
+    const char *scalar_option; // for all else in convolutions and products
+    const char *dot_option;    // its best dot product
+    bool rectifies;            // it gains by an output stage that is compiled for ReLU
+    bool saturates;            // it clamps to 8 bits as it packs
+    bool fast_local_memory;    // and not only a name for the cache
 };
-
-static inline bool variant_runs_on(const struct variant *variant, const struct device_info *device)
-{
-    return (device->features & variant->features) == variant->features &&
-           device->max_group_size >= variant->group_size;
-}

@@ -28,15 +28,13 @@ static void *copy_of(struct plan *plan, const void *bytes, size_t size)
     return copy ? memcpy(copy, bytes, size) : NULL;
 }
 
-// Makes room for one more item. An array's capacity is the next power of two.
+// Makes room for one more item.
 static void *grow(struct plan *plan, void *items, size_t count, size_t size)
 {
-    if (count & (count - 1))
-        return items;
-    void *larger = plan_alloc(plan, count ? 2 * count : 1, size);
-    if (!larger)
-        return items;
-    return count ? memcpy(larger, items, count * size) : larger;
+    void *larger = pool_grow(&plan->pool, items, count, size);
+    if (!larger && !failed(plan))
+        status_out_of_memory(&plan->status);
+    return larger ?: items;
 }
 
 // Kernels index with int.
@@ -60,12 +58,15 @@ static buffer_id add_buffer(struct plan *plan, enum buffer_kind kind, const void
     return (buffer_id)plan->buffer_count++;
 }
 
-struct plan *plan_new(const struct device_info *device, const struct plan_options *options)
+struct plan *plan_new(const struct device_info *device, struct dialect dialect,
+                      struct variant_table table, const struct plan_options *options)
 {
     struct plan *plan = calloc(1, sizeof(*plan));
     if (!plan)
         return NULL;
     plan->device = *device;
+    plan->dialect = dialect;
+    plan->table = table;
     plan->options = *options;
     add_buffer(plan, BUFFER_UNUSED, NULL, 0);
     return plan;
@@ -163,70 +164,10 @@ void plan_dispatch(struct plan *plan, struct dispatch dispatch)
             args[i].value = copy_of(plan, args[i].value, args[i].size);
     dispatch.args = args;
     dispatch.node = plan->node;
-    dispatch.node_index = plan->node_index;
+    dispatch.variant = plan->variant;
+    dispatch.choice = plan->choice;
 
     plan->dispatches = grow(plan, plan->dispatches, plan->dispatch_count, sizeof(dispatch));
     if (!failed(plan))
         plan->dispatches[plan->dispatch_count++] = dispatch;
-}
-
-static bool listed(struct name_list list, const char *name)
-{
-    for (size_t i = 0; i < list.count; i++)
-        if (!strcmp(list.names[i], name))
-            return true;
-    return false;
-}
-
-static bool usable(const struct plan *plan, const struct variant *variant)
-{
-    return variant_runs_on(variant, &plan->device) &&
-           !listed(plan->options.disabled_variants, variant->name);
-}
-
-bool plan_may_merge_with(const struct plan *plan, const struct variant *variant)
-{
-    struct name_list preferred = plan->options.preferred_variants;
-    return usable(plan, variant) && (!preferred.count || listed(preferred, variant->name)) &&
-           !plan->options.tuning.separate_layers;
-}
-
-static void note_variant(struct plan *plan, const struct variant *variant)
-{
-    plan->node_variants[plan->node_index] = variant;
-    for (size_t i = 0; i < plan->variant_count; i++)
-        if (plan->variants[i] == variant)
-            return;
-    if (plan->variant_count < MAX_PLAN_VARIANTS)
-        plan->variants[plan->variant_count++] = variant;
-}
-
-const struct variant *plan_variant(struct plan *plan, const struct variant *const *ranked,
-                                   size_t count)
-{
-    const struct variant *best = NULL, *last = NULL;
-    const struct variant *const *tuned = plan->options.tuning.variants;
-    for (size_t i = 0; i < count; i++) {
-        if (!ranked[i])
-            continue;
-        last = ranked[i];
-        if (!usable(plan, last))
-            continue;
-        if (listed(plan->options.preferred_variants, last->name) ||
-            (tuned && tuned[plan->node_index] == last)) {
-            best = last;
-            break;
-        }
-        if (!best)
-            best = last;
-    }
-    if (best) {
-        note_variant(plan, best);
-        return best;
-    }
-    if (!failed(plan))
-        status_set(&plan->status, STATUS_UNSUPPORTED,
-                   "this device can use no kernel variant for it, not even %s",
-                   last ? last->name : "one");
-    return last;
 }

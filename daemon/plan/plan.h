@@ -4,8 +4,8 @@
 
 #include "daemon/base/pool.h"
 #include "daemon/base/status.h"
-#include "daemon/plan/device_info.h"
-#include "daemon/plan/tensor.h"
+#include "daemon/graph/tensor.h"
+#include "daemon/plan/variant.h"
 
 enum buffer_kind {
     BUFFER_UNUSED,   // needs no memory; a kernel gets NULL
@@ -18,9 +18,9 @@ struct buffer {
     enum buffer_kind kind;
     size_t size; // exact: no kernel writes or uses a byte beyond
     const void *data;
-    // Scratch buffers with one owner take turns in the allocation of that one, the largest. They
-    // are not parts of one arena because a sub-buffer doubles the cost of a launch on NVIDIA.
-    // Those without an owner are outputs, at `offset` in the output block.
+    // Scratch buffers with one owner use the allocation of that one, the largest, at different
+    // times. They are not parts of one arena because a sub-buffer doubles the cost of a launch on
+    // NVIDIA. Those without an owner are outputs, at `offset` in the output block.
     buffer_id owner;
     size_t offset;
 };
@@ -45,7 +45,7 @@ struct arg {
 #define ARGS(...) ((const struct arg[]){__VA_ARGS__, NO_ARG})
 
 struct program {
-    const char *source;  // a path under kernels/, such as "linear/gemm.cl"
+    const char *source;  // a path under kernels/, such as "linear/gemm_dot.cl"
     const char *options; // for the compiler
 };
 
@@ -65,8 +65,9 @@ struct dispatch {
 
     // Set by the planner.
     const char *node;
-    size_t node_index;
-    bool setup; // it depends on constants alone, and runs once, before the first run
+    variant_id variant;
+    size_t choice; // see CHOICES_PER_NODE
+    bool setup;    // it depends on constants alone, and runs once, before the first run
 };
 
 struct plan_port {
@@ -74,34 +75,37 @@ struct plan_port {
     buffer_id row_count; // of an output with variable rows: one uint32
 };
 
-struct name_list {
-    const char *const *names;
-    size_t count;
-};
+// A node has a choice of variant for its own work, and another for the moves of data that assist
+// it. Choices are numbered by the node's id, and then in that order.
+enum { CHOICES_PER_NODE = 2 };
 
 // What the tuner puts in place of the planner's rules. Zeros change nothing.
 struct tuning {
-    const struct variant *const *variants; // by node; used where they fit
-    bool separate_layers;                  // no kernel computes several convolutions
+    const variant_id *variants; // by choice; used where they fit
+    bool separate_layers;       // no kernel computes several convolutions
 };
 
 struct plan_options {
     struct tuning tuning;
-    struct name_list preferred_variants;
-    struct name_list disabled_variants;
+    // These two are by variant, or NULL.
+    const bool *preferred;     // used wherever they fit
+    const char *const *faults; // why it is disabled, if it is
     bool fuse;
     bool share_memory; // if false, every scratch buffer is its own owner
 };
 
-enum { MAX_PLAN_VARIANTS = 32 };
-
 struct plan {
     struct device_info device;
+    struct dialect dialect;
+    struct variant_table table;
     struct plan_options options;
     struct status status;
     struct pool pool;
-    const char *node; // the one being lowered
-    size_t node_index;
+
+    // What is being lowered.
+    const char *node;
+    variant_id variant;
+    size_t choice;
 
     struct buffer *buffers;
     size_t buffer_count;
@@ -109,9 +113,10 @@ struct plan {
     size_t program_count;
     struct dispatch *dispatches;
     size_t dispatch_count;
-    const struct variant *variants[MAX_PLAN_VARIANTS]; // in use
+    variant_id *variants; // in the order of their first use
     size_t variant_count;
-    const struct variant **node_variants; // NULL for a node that had no choice
+    variant_id *choices; // 0 where there was nothing to choose from
+    size_t choice_count;
 
     struct plan_port *inputs, *outputs; // as many as the graph has
     size_t input_count, output_count;
@@ -120,7 +125,8 @@ struct plan {
     size_t output_bytes;
 };
 
-struct plan *plan_new(const struct device_info *device, const struct plan_options *options);
+struct plan *plan_new(const struct device_info *device, struct dialect dialect,
+                      struct variant_table table, const struct plan_options *options);
 void plan_free(struct plan *plan);
 
 // Zeroed host memory that lasts as long as the plan. NULL if the plan has failed.
@@ -144,12 +150,3 @@ program_id plan_program(struct plan *plan, const char *source, const char *optio
 
 // Copies the arguments. A dispatch with an empty range is left out.
 void plan_dispatch(struct plan *plan, struct dispatch dispatch);
-
-// Whether a variant that computes several layers can be used, and neither the client nor the tuner
-// wants others.
-bool plan_may_merge_with(const struct plan *plan, const struct variant *variant);
-
-// Picks from the variants that fit a node, given best first. NULL entries are skipped. It fails the
-// plan, and still returns one of them, if none can be used.
-const struct variant *plan_variant(struct plan *plan, const struct variant *const *ranked,
-                                   size_t count);

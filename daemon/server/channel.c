@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "daemon/base/table.h"
+#include "daemon/base/id_map.h"
 #include "proto/vigil.h"
 
 static TAILQ_HEAD(, channel) due_channels = TAILQ_HEAD_INITIALIZER(due_channels);

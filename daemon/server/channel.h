@@ -1,4 +1,4 @@
-// A framed socket on the event loop, to a client or to the worker. What is queued during one turn
+// A framed socket on the event loop, to a client or to the worker. What is queued during one round
 // of the loop goes out in one write, just before the loop sleeps.
 #pragma once
 
@@ -34,5 +34,5 @@ void channel_send(struct channel *channel, const ProtobufCMessage *message, int 
 void channel_serve_soon(struct channel *channel);
 
 void channel_flush(struct channel *channel);
-// Unsent bytes are always watched. `more` asks for another turn as soon as the socket has room.
+// Unsent bytes are always watched. `more` asks for another round as soon as the socket has room.
 void channel_watch(struct channel *channel, bool reading, bool more);

@@ -8,10 +8,11 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-#include "daemon/graph/graph.h"
+#include "daemon/import/message/read.h"
+#include "daemon/import/message/write.h"
+#include "daemon/import/tflite/tflite.h"
 #include "daemon/server/config.h"
 #include "daemon/server/message.h"
-#include "daemon/tflite/tflite.h"
 #include "proto/limits.h"
 
 // Room in a reply for all but the graph's description.
@@ -44,17 +45,11 @@ static Armcld__V1__Tensor *describe_tensor(struct pool *pool, const struct tenso
     shape->dims = facts->shape.dims;
     shape->n_dims = (size_t)facts->shape.rank;
 
-    armcld__v1__tensor__init(message);
+    tensor_describe(tensor, message);
     message->name = name;
     message->shape = shape;
-    SET(*message, dtype, (Armcld__V1__Dtype)tensor->dtype);
     if (tensor->scale_count > 0)
         message->scale = memcpy(scales, tensor->scales, tensor->scale_count * sizeof(*scales));
-    message->n_scale = tensor->scale_count;
-    if (tensor->scale_count > 0 || tensor->zero_point != 0)
-        SET(*message, zero_point, tensor->zero_point);
-    if (tensor->scale_count > 1 || tensor->dtype == DTYPE_QSYMM8_PER_CHANNEL)
-        SET(*message, axis, tensor->axis);
     message->has_variable_rows = message->variable_rows = facts->variable_rows;
     return message;
 }
@@ -84,8 +79,8 @@ static bool count_operators(struct pool *pool, const struct graph *graph,
     info->operators = pool_alloc(pool, known, sizeof(void *));
     if (!counts || !info->operators)
         return false;
-    for (size_t i = 0; i < graph->node_count; i++) {
-        const char *name = graph->nodes[i].op->name;
+    FOR_EACH_NODE (node, graph) {
+        const char *name = node->op->name;
         size_t at = 0;
         while (at < info->n_operators && counts[at].op != name)
             at++;
@@ -151,27 +146,30 @@ static bool keep(struct checked_graph *checked, const uint8_t *bytes, size_t siz
                        strerror(errno));
 }
 
+static bool check(struct checked_graph *checked, const uint8_t *bytes, size_t size,
+                  const struct check_options *options, struct status *status)
+{
+    const bool is_model = options->format == ARMCLD__V1__FORMAT__FORMAT_TFLITE;
+    struct graph *graph =
+        is_model ? tflite_import(bytes, size, options->batch_size, &options->limits, status)
+                 : graph_read(bytes, size, &options->limits, status);
+    AUTO_FREE uint8_t *written =
+        graph && is_model ? graph_write(graph, options->max_graph_bytes, &size, status) : NULL;
+    const bool described = graph && (written || !is_model) && describe(checked, graph, status);
+    graph_free(graph);
+    return described && (!options->keep_bytes || keep(checked, written ?: bytes, size, status));
+}
+
 struct checked_graph *checked_graph_new(const uint8_t *bytes, size_t size,
                                         const struct check_options *options, struct status *status)
 {
-    AUTO_FREE uint8_t *imported = NULL;
-    if (options->format == ARMCLD__V1__FORMAT__FORMAT_TFLITE) {
-        if (!tflite_import(bytes, size, options->batch_size, options->max_graph_bytes, &imported,
-                           &size, status))
-            return NULL;
-        bytes = imported;
-    }
     struct checked_graph *checked = malloc(sizeof(*checked));
     if (!checked) {
-        status_set(status, STATUS_OUT_OF_MEMORY, "out of memory");
+        status_out_of_memory(status);
         return NULL;
     }
     *checked = (struct checked_graph){.limits = options->limits, .fd = -1};
-    struct graph *graph = graph_load(bytes, size, &options->limits, status);
-    const bool described = graph && describe(checked, graph, status);
-    if (graph)
-        graph_free(graph);
-    if (described && (!options->keep_bytes || keep(checked, bytes, size, status)))
+    if (check(checked, bytes, size, options, status))
         return checked;
     checked_graph_free(checked);
     return NULL;

@@ -2,7 +2,8 @@
 // sealed bytes from which any worker can prepare it. Making one is slow; any thread may do it.
 #pragma once
 
-#include "daemon/ops/op.h"
+#include "daemon/graph/graph.h"
+#include "proto/armcld.pb-c.h"
 
 struct check_options {
     Armcld__V1__Format format;

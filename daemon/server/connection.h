@@ -2,9 +2,10 @@
 // request has ended.
 #pragma once
 
-#include "daemon/base/table.h"
+#include "daemon/base/id_map.h"
 #include "daemon/server/channel.h"
 #include "daemon/server/latency.h"
+#include "daemon/server/supervisor.h"
 #include "daemon/server/user.h"
 #include "proto/armcld.pb-c.h"
 
@@ -12,6 +13,7 @@ TAILQ_HEAD(request_list, request);
 
 struct connection {
     uint64_t id;
+    struct supervisor *supervisor;
     struct channel channel;
     struct ucred peer;
     char process[16];
@@ -19,15 +21,16 @@ struct connection {
     size_t group_count;
     struct user *user;
     struct charge slot, descriptor, unsent;
-    unsigned holds; // the socket and each open request
+    unsigned holds;                                 // the socket and each open request
+    void (*destroy)(struct connection *connection); // after the last
 
     bool greeted;
     size_t frame_bytes; // as promised at the start, whatever a reload says
     Armcld__V1__Priority priority;
-    struct table requests_by_id, handles;
+    struct id_map requests_by_id, handles;
     struct request_list requests;
     struct request_list streaming; // runs whose outputs go out as the socket drains
-    LIST_HEAD(, staging) stagings;
+    LIST_HEAD(, spool) spools;
     // What will drain without our reading more. While there is much of it, we do not read.
     uint64_t backlog_weight, backlog_bytes;
 
@@ -46,9 +49,7 @@ extern struct totals {
     uint64_t runs, errors;
 } totals;
 
-// Takes the socket. Past a quota it answers with an error and closes it.
-void connection_accept(int fd);
-void connection_close(struct connection *connection);
+// Gives up one hold.
 void connection_drop(struct connection *connection);
 
 void connection_reply(struct connection *connection, uint64_t id, Armcld__V1__Reply *reply);
@@ -61,7 +62,5 @@ bool connection_check_trusted(const struct connection *connection, const char *a
 bool connection_check_priority(const struct connection *connection, Armcld__V1__Priority priority,
                                struct status *status);
 
-// From now on, new requests are refused.
-void connections_drain(void);
 // No request is open and no reply is unsent.
 bool connections_are_idle(void);

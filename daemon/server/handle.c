@@ -10,7 +10,7 @@ static struct handle *handle_new(struct connection *connection, struct status *s
     struct handle *handle = malloc(sizeof(*handle));
     if (handle)
         *handle = (struct handle){.id = ++last_handle_id, .connection = connection};
-    if (handle && table_add(&connection->handles, handle))
+    if (handle && id_map_add(&connection->handles, handle))
         return handle;
     free(handle);
     status_set(status, STATUS_OUT_OF_MEMORY, "out of memory");
@@ -20,7 +20,7 @@ static struct handle *handle_new(struct connection *connection, struct status *s
 static void handle_free(struct handle *handle)
 {
     struct connection *connection = handle->connection;
-    table_remove(&connection->handles, handle->id);
+    id_map_remove(&connection->handles, handle->id);
     charge_return(&handle->slot);
     if (handle->holding) {
         connection->device_bytes -= handle->holding->model->device_bytes;
@@ -53,7 +53,7 @@ bool handle_register_region(struct connection *connection, uint64_t id, struct s
         return status_fail(status, STATUS_REGION,
                            "no descriptor came with the request; send one memfd with SCM_RIGHTS");
     struct region region;
-    if (!region_adopt(&region, connection->user, fd, status))
+    if (!region_adopt(&region, connection, fd, status))
         return false;
     struct handle *handle = user_check(connection->user, LIMIT_REGIONS, 1, status)
                                 ? handle_new(connection, status)
@@ -82,7 +82,7 @@ bool handle_release(struct connection *connection, uint64_t id, uint64_t handle_
                     struct status *status)
 {
     static const struct request_kind waiting_release = {.is_exempt = true, .clear = clear_nothing};
-    struct handle *handle = table_find(&connection->handles, handle_id);
+    struct handle *handle = id_map_find(&connection->handles, handle_id);
     if (!handle || handle->release)
         return status_fail(status, STATUS_UNKNOWN_HANDLE,
                            "handle %" PRIu64 " is unknown on this connection", handle_id);
@@ -99,7 +99,7 @@ bool handle_release(struct connection *connection, uint64_t id, uint64_t handle_
 static struct handle *find(struct connection *connection, uint64_t id, bool is_graph,
                            struct status *status)
 {
-    struct handle *handle = table_find(&connection->handles, id);
+    struct handle *handle = id_map_find(&connection->handles, id);
     if (handle && !handle->release && (handle->holding != NULL) == is_graph)
         return handle;
     status_set(status, STATUS_UNKNOWN_HANDLE, "%s %" PRIu64 " is unknown on this connection",
@@ -145,6 +145,6 @@ void handle_unuse(struct handle *handle)
 
 void handles_free(struct connection *connection)
 {
-    for (struct handle *handle; (handle = table_take_any(&connection->handles));)
+    for (struct handle *handle; (handle = id_map_take_any(&connection->handles));)
         handle_free(handle);
 }

@@ -3,20 +3,20 @@
 #include <pthread.h>
 #include <uv.h>
 
-// Guards every lane and `finished`.
+// Guards every crew and `finished`.
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static STAILQ_HEAD(, job) finished = STAILQ_HEAD_INITIALIZER(finished);
 static uv_async_t wakeup;
 static bool stopped;
 static size_t pending; // the loop's own
 
-static void *lane_work(void *context)
+static void *crew_work(void *context)
 {
-    struct lane *lane = context;
+    struct crew *crew = context;
     pthread_mutex_lock(&lock);
-    while (!STAILQ_EMPTY(&lane->waiting)) {
-        struct job *job = STAILQ_FIRST(&lane->waiting);
-        STAILQ_REMOVE_HEAD(&lane->waiting, link);
+    while (!STAILQ_EMPTY(&crew->waiting)) {
+        struct job *job = STAILQ_FIRST(&crew->waiting);
+        STAILQ_REMOVE_HEAD(&crew->waiting, link);
         pthread_mutex_unlock(&lock);
         job->work(job);
         pthread_mutex_lock(&lock);
@@ -24,7 +24,7 @@ static void *lane_work(void *context)
         if (!stopped)
             uv_async_send(&wakeup);
     }
-    lane->threads--;
+    crew->threads--;
     pthread_mutex_unlock(&lock);
     return NULL;
 }
@@ -61,25 +61,25 @@ bool jobs_are_pending(void)
     return pending > 0;
 }
 
-void lane_init(struct lane *lane, unsigned max_threads)
+void crew_init(struct crew *crew, unsigned max_threads)
 {
-    *lane = (struct lane){.max_threads = max_threads};
-    STAILQ_INIT(&lane->waiting);
+    *crew = (struct crew){.max_threads = max_threads};
+    STAILQ_INIT(&crew->waiting);
 }
 
-void lane_add(struct lane *lane, struct job *job)
+void crew_add(struct crew *crew, struct job *job)
 {
     pending++;
     pthread_mutex_lock(&lock);
-    STAILQ_INSERT_TAIL(&lane->waiting, job, link);
-    const bool has_room = lane->threads < lane->max_threads;
-    lane->threads += has_room;
+    STAILQ_INSERT_TAIL(&crew->waiting, job, link);
+    const bool has_room = crew->threads < crew->max_threads;
+    crew->threads += has_room;
     pthread_mutex_unlock(&lock);
     if (!has_room)
         return;
     pthread_t thread;
-    if (pthread_create(&thread, NULL, lane_work, lane) == 0)
+    if (pthread_create(&thread, NULL, crew_work, crew) == 0)
         pthread_detach(thread);
     else
-        lane_work(lane); // a stall is better than a job that never runs
+        crew_work(crew); // a stall is better than a job that never runs
 }

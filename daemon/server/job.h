@@ -1,4 +1,4 @@
-// Slow work, beside the event loop. Each lane has threads of its own, and only while it has jobs,
+// Slow work, beside the event loop. Each crew has threads of its own, and only while it has jobs,
 // so that one user's work never waits behind another's.
 #pragma once
 
@@ -11,7 +11,7 @@ struct job {
     STAILQ_ENTRY(job) link;
 };
 
-struct lane {
+struct crew {
     STAILQ_HEAD(, job) waiting;
     unsigned threads, max_threads;
 };
@@ -20,5 +20,5 @@ void jobs_start(void);
 void jobs_stop(void);
 bool jobs_are_pending(void);
 
-void lane_init(struct lane *lane, unsigned max_threads);
-void lane_add(struct lane *lane, struct job *job);
+void crew_init(struct crew *crew, unsigned max_threads);
+void crew_add(struct crew *crew, struct job *job);

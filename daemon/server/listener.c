@@ -10,9 +10,9 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
-#include "daemon/server/connection.h"
+#include "daemon/server/intake.h"
 
-enum { ACCEPTS_PER_TURN = 16, PAUSE_MS = 100, LOCK_TRIES = 100, LOCK_WAIT_US = 10000 };
+enum { ACCEPTS_AT_ONCE = 16, PAUSE_MS = 100, LOCK_TRIES = 100, LOCK_WAIT_US = 10000 };
 
 static int listener = -1;
 static uv_poll_t watcher;
@@ -32,10 +32,10 @@ static void on_readable(uv_poll_t *poll, int error, int events)
 {
     (void)error;
     (void)events;
-    for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
+    for (int i = 0; i < ACCEPTS_AT_ONCE; i++) {
         const int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
         if (fd >= 0) {
-            connection_accept(fd);
+            intake_accept(poll->data, fd);
         } else if (errno == EAGAIN) {
             return;
         } else if (errno != EINTR && errno != ECONNABORTED) {
@@ -125,7 +125,7 @@ static bool adopt_socket(int count, struct status *status)
     return true;
 }
 
-bool listener_start(const char *path, struct status *status)
+bool listener_start(const char *path, struct supervisor *supervisor, struct status *status)
 {
     const int passed = sd_listen_fds(true);
     if (!(passed > 0 ? adopt_socket(passed, status) : create_socket(path, status)))
@@ -134,6 +134,7 @@ bool listener_start(const char *path, struct status *status)
     if (error)
         return status_fail(status, STATUS_INTERNAL, "cannot watch the socket: %s",
                            uv_strerror(error));
+    watcher.data = supervisor;
     uv_timer_init(uv_default_loop(), &pause_timer);
     watch(NULL);
     return true;

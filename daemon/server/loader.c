@@ -23,7 +23,7 @@ static void start_job(struct loader *loader, void (*work)(struct job *), void (*
 {
     loader->job = (struct job){.work = work, .done = done};
     loader->is_working = true;
-    lane_add(&loader->user->loading, &loader->job);
+    crew_add(&loader->user->loading, &loader->job);
 }
 
 // Whether loading goes on.
@@ -54,7 +54,8 @@ static void wait_for_model(struct loader *loader)
 
 static void make_model(struct loader *loader)
 {
-    loader->holding = model_new(loader->graph, &loader->options, loader->user, &loader->status);
+    loader->holding = model_new(loader->supervisor, loader->graph, &loader->options, loader->user,
+                                &loader->status);
     loader->graph = NULL;
     if (loader->holding)
         wait_for_model(loader);

@@ -1,11 +1,12 @@
 // The way from bytes to a checked graph and on to a prepared model, for requests and for preloads.
-// The slow steps run in the user's lane.
+// The slow steps run in the user's crew.
 #pragma once
 
 #include "daemon/server/model.h"
 
 struct loader {
     // Set by the owner. With check.keep_bytes it prepares; without, it only validates.
+    struct supervisor *supervisor;
     struct user *user;
     struct check_options check;
     struct model_options options;

@@ -9,6 +9,7 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/config.c daemon/server/config.h \
 	daemon/server/connection.c daemon/server/connection.h \
 	daemon/server/handle.c daemon/server/handle.h \
+	daemon/server/intake.c daemon/server/intake.h \
 	daemon/server/job.c daemon/server/job.h \
 	daemon/server/journal.c daemon/server/journal.h \
 	daemon/server/latency.c daemon/server/latency.h \
@@ -25,7 +26,7 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/run.c daemon/server/run.h \
 	daemon/server/server.c daemon/server/server.h \
 	daemon/server/source.c daemon/server/source.h \
-	daemon/server/staging.c daemon/server/staging.h \
+	daemon/server/spool.c daemon/server/spool.h \
 	daemon/server/supervisor.c daemon/server/supervisor.h \
 	daemon/server/tune.c daemon/server/tune.h \
 	daemon/server/user.c daemon/server/user.h
@@ -42,5 +43,5 @@ tests_fuzz_request_LDFLAGS = -fsanitize=fuzzer
 bin_PROGRAMS += daemon/armcld
 daemon_armcld_SOURCES = daemon/main.c daemon/print_plan.c daemon/print_plan.h
 daemon_armcld_CPPFLAGS = $(daemon_libserver_la_CPPFLAGS)
-daemon_armcld_LDADD = daemon/libserver.la daemon/libdevice.la \
+daemon_armcld_LDADD = daemon/libserver.la daemon/libworker.la \
 	proto/libworker.la daemon/libcore.la

@@ -3,11 +3,9 @@
 
 #include <stdbool.h>
 
-#include "daemon/graph/unpack.h"
+#include "daemon/base/unpack.h"
+#include "proto/fields.h"
 #include "proto/worker.pb-c.h"
-
-// Sets an optional scalar.
-#define SET(message, field, value) ((message).has_##field = true, (message).field = (value))
 
 #define REPLY(KIND, field, value)                                                                  \
     ((Armcld__V1__Reply){.base.descriptor = &armcld__v1__reply__descriptor,                        \

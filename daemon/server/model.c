@@ -11,12 +11,6 @@ static TAILQ_HEAD(, model) models = TAILQ_HEAD_INITIALIZER(models);
 static size_t model_count;
 static uint64_t last_model_id;
 
-static const char *find_variant(const char *name)
-{
-    const struct variant *variant = op_variant_find(name);
-    return variant ? variant->name : NULL;
-}
-
 bool model_options_read(struct model_options *options, const Armcld__V1__PrepareOptions *message,
                         struct status *status)
 {
@@ -28,19 +22,19 @@ bool model_options_read(struct model_options *options, const Armcld__V1__Prepare
                            "the options have field %u, which armcld " PACKAGE_VERSION
                            " does not know",
                            message->base.unknown_fields[0].tag);
-    if (message->n_variants > MAX_PLAN_VARIANTS)
-        return status_fail(status, STATUS_LIMIT, "the options name %zu variants; the most is %d",
-                           message->n_variants, MAX_PLAN_VARIANTS);
     options->fuse = message->fuse;
     options->share_memory = message->share_memory;
-    options->variant_count = message->n_variants;
+    bool named[VARIANT_END] = {0};
     for (size_t i = 0; i < message->n_variants; i++) {
-        options->variants[i] = find_variant(message->variants[i]);
-        if (!options->variants[i])
+        named[variant_find(message->variants[i])] = true;
+        if (named[NO_VARIANT])
             return status_fail(status, STATUS_PARAM,
                                "there is no kernel variant '%.200s'; the status lists them",
                                message->variants[i]);
     }
+    for (variant_id id = 1; id < VARIANT_END; id++)
+        if (named[id])
+            options->variants[options->variant_count++] = variants[id]->name;
     return true;
 }
 
@@ -94,12 +88,14 @@ static void free_graph(struct checked_graph *graph, struct user *user)
     checked_graph_free(graph);
 }
 
-struct holding *model_new(struct checked_graph *graph, const struct model_options *options,
-                          struct user *user, struct status *status)
+struct holding *model_new(struct supervisor *supervisor, struct checked_graph *graph,
+                          const struct model_options *options, struct user *user,
+                          struct status *status)
 {
     struct model *model = malloc(sizeof(*model));
     if (model)
-        *model = (struct model){.id = ++last_model_id, .graph = graph, .options = *options};
+        *model = (struct model){
+            .id = ++last_model_id, .supervisor = supervisor, .graph = graph, .options = *options};
     else
         status_set(status, STATUS_OUT_OF_MEMORY, "out of memory");
     struct holding *holding = model ? model_hold(model, user, status) : NULL;
@@ -135,7 +131,7 @@ void holding_drop(struct holding *holding)
     if (!LIST_EMPTY(&model->holdings))
         return;
     if (model_is_ready(model))
-        supervisor_send(&COMMAND(REMOVE_GRAPH, remove_graph, model->id), -1);
+        supervisor_send(model->supervisor, &COMMAND(REMOVE_GRAPH, remove_graph, model->id), -1);
     TAILQ_REMOVE(&models, model, link);
     model_count--;
     free_graph(model->graph, user);
@@ -151,7 +147,7 @@ size_t models_count(void)
 
 bool model_is_ready(const struct model *model)
 {
-    return model->generation && model->generation == supervisor_generation();
+    return model->generation && model->generation == supervisor_generation(model->supervisor);
 }
 
 void model_stop_waiting(struct waiter *waiter)
@@ -177,10 +173,10 @@ static void keep_facts(struct model *model, const Armcld__Worker__Prepared *prep
     model->programs = prepared->programs;
     model->dispatches = prepared->dispatches;
     model->device_bytes = prepared->device_bytes;
-    for (size_t i = 0; i < prepared->n_variants && model->variant_count < MAX_PLAN_VARIANTS; i++) {
-        const char *name = find_variant(prepared->variants[i]);
-        if (name)
-            model->variants[model->variant_count++] = name;
+    for (size_t i = 0; i < prepared->n_variants && model->variant_count < VARIANT_END; i++) {
+        const variant_id id = variant_find(prepared->variants[i]);
+        if (id)
+            model->variants[model->variant_count++] = variants[id]->name;
     }
 }
 
@@ -197,12 +193,13 @@ static void on_answer(struct call *call, const Armcld__Worker__Event *event,
     }
     if (event) {
         // A worker that is already ending counts as having nothing.
-        model->generation = supervisor_generation();
+        model->generation = supervisor_generation(model->supervisor);
         if (!model->has_facts)
             keep_facts(model, event->prepared);
     }
     struct holding *calling = model->calling;
-    const bool is_lost = error && error->code == STATUS_DEVICE_LOST && !supervisor_generation();
+    const bool is_lost =
+        error && error->code == STATUS_DEVICE_LOST && !supervisor_generation(model->supervisor);
     model->lost_prepares = is_lost ? model->lost_prepares + 1 : 0;
     // Otherwise the next worker gets the graph, and the waiters notice nothing.
     if (is_lost ? model->lost_prepares >= MAX_LOST_PREPARES : error || model_is_ready(model))
@@ -246,8 +243,8 @@ static bool ask_worker(struct model *model, struct holding *holding, struct stat
     struct prepare_command prepare;
     holding_describe(holding, most_device_room(model), &prepare);
     model->call.answer = on_answer;
-    if (!supervisor_call(&model->call, &COMMAND(PREPARE, prepare, &prepare.message),
-                         model->graph->fd, status))
+    if (!supervisor_call(model->supervisor, &model->call,
+                         &COMMAND(PREPARE, prepare, &prepare.message), model->graph->fd, status))
         return false;
     model->calling = holding;
     holding->holds++;
@@ -260,8 +257,10 @@ static void advance(struct model *model)
     struct holding *holding = LIST_FIRST(&model->holdings);
     holding->holds++;
     struct status status;
-    const bool must_ask = supervisor_generation() && !model_is_ready(model) && !model->call.id;
-    if (!quarantine_check(model->graph->hash, &status) || !supervisor_check(&status) ||
+    const bool must_ask =
+        supervisor_generation(model->supervisor) && !model_is_ready(model) && !model->call.id;
+    if (!quarantine_check(model->graph->hash, &status) ||
+        !supervisor_check(model->supervisor, &status) ||
         (must_ask && !ask_worker(model, holding, &status)))
         wake_waiters(model, &status);
     else if (model_is_ready(model))
@@ -290,7 +289,8 @@ void models_follow_worker(void)
             advance(model);
     for (model = TAILQ_FIRST(&models); model; model = next) {
         next = TAILQ_NEXT(model, link);
-        if (supervisor_generation() && model->has_facts && model->lost_prepares < MAX_LOST_PREPARES)
+        if (supervisor_generation(model->supervisor) && model->has_facts &&
+            model->lost_prepares < MAX_LOST_PREPARES)
             advance(model);
         holding_drop(model->visiting);
     }

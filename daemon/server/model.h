@@ -5,9 +5,10 @@
 #include "daemon/server/checked_graph.h"
 #include "daemon/server/request.h"
 #include "daemon/server/supervisor.h"
+#include "daemon/targets/table.h"
 
 struct model_options {
-    const char *variants[MAX_PLAN_VARIANTS]; // the registry's own strings
+    const char *variants[VARIANT_END]; // the table's own strings
     size_t variant_count;
     bool fuse, share_memory;
 };
@@ -23,6 +24,7 @@ struct waiter {
 
 struct model {
     uint64_t id; // the worker's name for it
+    struct supervisor *supervisor;
     struct checked_graph *graph;
     struct model_options options;
     LIST_HEAD(, holding) holdings;
@@ -37,7 +39,7 @@ struct model {
 
     // From the first prepare that succeeded.
     bool has_facts;
-    const char *variants[MAX_PLAN_VARIANTS];
+    const char *variants[VARIANT_END];
     size_t variant_count;
     uint32_t programs, dispatches;
     uint64_t device_bytes;
@@ -61,8 +63,9 @@ bool model_options_read(struct model_options *options, const Armcld__V1__Prepare
 struct model *model_find_alike(const struct checked_graph *graph,
                                const struct model_options *options);
 // Takes the graph, also on failure. These return NULL on failure.
-struct holding *model_new(struct checked_graph *graph, const struct model_options *options,
-                          struct user *user, struct status *status);
+struct holding *model_new(struct supervisor *supervisor, struct checked_graph *graph,
+                          const struct model_options *options, struct user *user,
+                          struct status *status);
 struct holding *model_hold(struct model *model, struct user *user, struct status *status);
 
 struct prepare_command {

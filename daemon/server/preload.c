@@ -70,7 +70,7 @@ static bool open_file(struct preload *preload, struct status *status)
            model_options_read(&loader->options, NULL, status);
 }
 
-static void preload_begin(const char *path)
+static void preload_begin(struct supervisor *supervisor, const char *path)
 {
     struct user *user = user_get(geteuid());
     const size_t path_size = strlen(path) + 1;
@@ -81,7 +81,8 @@ static void preload_begin(const char *path)
     }
     memcpy(preload->path, path, path_size);
     preload->loader =
-        (struct loader){.user = user,
+        (struct loader){.supervisor = supervisor,
+                        .user = user,
                         .check = check_options_for(ARMCLD__V1__FORMAT__FORMAT_TFLITE, true),
                         .checked = close_file,
                         .loaded = on_loaded};
@@ -97,22 +98,22 @@ static void preload_begin(const char *path)
     preload_free(preload);
 }
 
-static void replace_all(size_t count)
+static void replace_all(struct supervisor *supervisor, size_t count)
 {
     struct preload *preload;
     LIST_FOREACH (preload, &preloads, link)
         preload->is_outdated = true;
     for (size_t i = 0; i < count; i++)
-        preload_begin(config.preloads[i]);
+        preload_begin(supervisor, config.preloads[i]);
     free_outdated();
 }
 
-void preloads_update(void)
+void preloads_update(struct supervisor *supervisor)
 {
-    replace_all(config.preload_count);
+    replace_all(supervisor, config.preload_count);
 }
 
 void preloads_stop(void)
 {
-    replace_all(0);
+    replace_all(NULL, 0);
 }

@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "daemon/base/table.h"
+#include "daemon/base/id_map.h"
 #include "daemon/base/util.h"
 
 static void close_fd(const int *fd)
@@ -74,9 +74,11 @@ static int launch(struct process *process, void (*serve)(struct channel *))
     return uv_spawn(uv_default_loop(), &process->handle, &options);
 }
 
-struct process *process_spawn(void (*serve)(struct channel *), struct status *status)
+struct process *process_spawn(void (*serve)(struct channel *), void *owner, struct status *status)
 {
     struct process *process = calloc(1, sizeof(*process));
+    if (process)
+        process->owner = owner;
     const int error = process ? launch(process, serve) : -ENOMEM;
     if (!error)
         return process;

@@ -9,12 +9,13 @@ struct process {
     struct channel channel;
     uv_process_t handle;
     struct worker_board *board;
+    void *owner;
     bool exited;
     int exit_code, exit_signal;
     unsigned open_handles;
 };
 
 // `serve` is the channel's, and is also called once the process has exited. NULL on failure.
-struct process *process_spawn(void (*serve)(struct channel *), struct status *status);
+struct process *process_spawn(void (*serve)(struct channel *), void *owner, struct status *status);
 void process_kill(struct process *process);
 void process_free(struct process *process);

@@ -47,9 +47,13 @@ static bool charge_region(struct region *region, struct status *status)
            charge_take(&region->memory, region->user, LIMIT_REGION_BYTES, region->size, status);
 }
 
-bool region_adopt(struct region *region, struct user *user, int fd, struct status *status)
+bool region_adopt(struct region *region, const struct connection *connection, int fd,
+                  struct status *status)
 {
-    *region = (struct region){.id = ++last_region_id, .fd = fd, .user = user};
+    *region = (struct region){.id = ++last_region_id,
+                              .fd = fd,
+                              .user = connection->user,
+                              .supervisor = connection->supervisor};
     if (check_memfd(fd, &region->size, status) && charge_region(region, status))
         return true;
     region_clear(region);
@@ -72,9 +76,14 @@ static bool map_new_memfd(struct region *region, struct status *status)
     return true;
 }
 
-bool region_create(struct region *region, struct user *user, uint64_t size, struct status *status)
+bool region_create(struct region *region, const struct connection *connection, uint64_t size,
+                   struct status *status)
 {
-    *region = (struct region){.id = ++last_region_id, .fd = -1, .size = size, .user = user};
+    *region = (struct region){.id = ++last_region_id,
+                              .fd = -1,
+                              .size = size,
+                              .user = connection->user,
+                              .supervisor = connection->supervisor};
     if (charge_region(region, status) && map_new_memfd(region, status))
         return true;
     region_clear(region);
@@ -83,8 +92,8 @@ bool region_create(struct region *region, struct user *user, uint64_t size, stru
 
 void region_clear(struct region *region)
 {
-    if (region->generation && region->generation == supervisor_generation())
-        supervisor_send(&COMMAND(REMOVE_REGION, remove_region, region->id), -1);
+    if (region->generation && region->generation == supervisor_generation(region->supervisor))
+        supervisor_send(region->supervisor, &COMMAND(REMOVE_REGION, remove_region, region->id), -1);
     charge_return(&region->descriptor);
     charge_return(&region->memory);
     if (region->fd >= 0)
@@ -93,11 +102,11 @@ void region_clear(struct region *region)
 
 void region_share(struct region *region)
 {
-    if (region->generation == supervisor_generation())
+    if (region->generation == supervisor_generation(region->supervisor))
         return;
-    region->generation = supervisor_generation();
+    region->generation = supervisor_generation(region->supervisor);
     Armcld__Worker__AddRegion add = ARMCLD__WORKER__ADD_REGION__INIT;
     SET(add, region, region->id);
     SET(add, size, region->size);
-    supervisor_send(&COMMAND(ADD_REGION, add_region, &add), region->fd);
+    supervisor_send(region->supervisor, &COMMAND(ADD_REGION, add_region, &add), region->fd);
 }

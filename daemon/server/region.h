@@ -1,7 +1,7 @@
 // Shared memory that the worker can reach: a client's memfd, or one of the server's own.
 #pragma once
 
-#include "daemon/server/user.h"
+#include "daemon/server/connection.h"
 #include "proto/armcld.pb-c.h"
 
 struct region {
@@ -10,13 +10,16 @@ struct region {
     uint64_t size;
     uint8_t *bytes;      // only the server's own are mapped here
     uint64_t generation; // of the worker that has it
+    struct supervisor *supervisor;
     struct user *user;
     struct charge descriptor, memory;
 };
 
 // Takes the descriptor, also on failure.
-bool region_adopt(struct region *region, struct user *user, int fd, struct status *status);
-bool region_create(struct region *region, struct user *user, uint64_t size, struct status *status);
+bool region_adopt(struct region *region, const struct connection *connection, int fd,
+                  struct status *status);
+bool region_create(struct region *region, const struct connection *connection, uint64_t size,
+                   struct status *status);
 void region_clear(struct region *region);
 
 // Passes the region to the worker, which must be up, unless it has it.

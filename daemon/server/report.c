@@ -77,7 +77,8 @@ static bool list_clients(Armcld__V1__Status *status, uid_t viewer, struct pool *
 
 static void answer(struct request *request)
 {
-    const struct worker_facts facts = supervisor_facts();
+    const struct connection *connection = request->connection;
+    const struct worker_facts facts = supervisor_facts(connection->supervisor);
     Armcld__V1__DeviceStatus device = ARMCLD__V1__DEVICE_STATUS__INIT;
     Armcld__V1__Status status = ARMCLD__V1__STATUS__INIT;
     if (facts.report) {
@@ -86,7 +87,7 @@ static void answer(struct request *request)
         status.n_variants = facts.report->n_variants;
         status.cache = facts.report->cache;
     }
-    device.fault = (char *)supervisor_fault();
+    device.fault = (char *)supervisor_fault(connection->supervisor);
     SET(device, up, !device.fault);
     SET(device, worker_pid, (uint32_t)facts.pid);
     SET(device, worker_restarts, facts.restarts);
@@ -106,7 +107,7 @@ static void answer(struct request *request)
     SET(status, errors, totals.errors);
 
     CLEANUP(pool_free) struct pool pool = {0};
-    if (list_clients(&status, request->connection->peer.uid, &pool))
+    if (list_clients(&status, connection->peer.uid, &pool))
         request_finish(request, &REPLY(STATUS, status, &status));
     else
         request_fail(request, &(struct status){STATUS_OUT_OF_MEMORY, "out of memory"});
@@ -147,13 +148,14 @@ static void start_self_tests(void)
     struct status status;
     while (!TAILQ_EMPTY(&self_tests)) {
         struct query *query = (struct query *)TAILQ_FIRST(&self_tests);
-        const bool may_start = supervisor_check(&status);
-        if (may_start && !supervisor_generation())
+        const struct connection *connection = query->request.connection;
+        const bool may_start = supervisor_check(connection->supervisor, &status);
+        if (may_start && !supervisor_generation(connection->supervisor))
             return;
         leave_queue(&query->request);
         query->call.answer = on_tested;
-        if (!may_start ||
-            !supervisor_call(&query->call, &COMMAND(SELF_TEST, self_test, true), -1, &status))
+        if (!may_start || !supervisor_call(connection->supervisor, &query->call,
+                                           &COMMAND(SELF_TEST, self_test, true), -1, &status))
             request_fail(&query->request, &status);
     }
 }
@@ -176,13 +178,15 @@ bool report_begin(struct connection *connection, uint64_t id, bool self_test, st
     TAILQ_INSERT_TAIL(query->queue, &query->request, queue_link);
     if (self_test) {
         start_self_tests();
-    } else if (!supervisor_check(status)) {
+    } else if (!supervisor_check(connection->supervisor, status)) {
         answer(&query->request);
     } else {
-        supervisor_ask_for_report();
+        supervisor_ask_for_report(connection->supervisor);
         if (!uv_is_active((uv_handle_t *)&patience))
             uv_timer_start(&patience, answer_statuses,
-                           supervisor_facts().report ? PATIENCE_MS : FIRST_PATIENCE_MS, 0);
+                           supervisor_facts(connection->supervisor).report ? PATIENCE_MS
+                                                                           : FIRST_PATIENCE_MS,
+                           0);
     }
     return true;
 }

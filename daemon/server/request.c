@@ -10,7 +10,7 @@ void *request_new(struct connection *connection, uint64_t id, const struct reque
     struct request *request = calloc(1, size);
     if (request)
         *request = (struct request){.id = id, .kind = kind, .connection = connection};
-    if (!request || !table_add(&connection->requests_by_id, request)) {
+    if (!request || !id_map_add(&connection->requests_by_id, request)) {
         free(request);
         status_set(status, STATUS_OUT_OF_MEMORY, "out of memory");
         return NULL;
@@ -31,7 +31,7 @@ void request_join_backlog(struct request *request, uint64_t weight, uint64_t byt
 void request_free(struct request *request)
 {
     struct connection *connection = request->connection;
-    table_remove(&connection->requests_by_id, request->id);
+    id_map_remove(&connection->requests_by_id, request->id);
     TAILQ_REMOVE(&connection->requests, request, link);
     charge_return(&request->slot);
     connection->backlog_weight -= request->weight;

@@ -5,12 +5,12 @@
 
 #include "daemon/server/handle.h"
 #include "daemon/server/quarantine.h"
-#include "daemon/server/staging.h"
+#include "daemon/server/spool.h"
 #include "proto/limits.h"
 #include "proto/worker_board.h"
 
 // One input or output, with the messages that describe it, so that a run is one allocation.
-struct binding {
+struct bound_port {
     struct handle *region;         // NULL if the tensor is inline
     Armcld__V1__RegionRange range; // for the worker
     uint64_t size;                 // of an output: what the run made of it
@@ -30,8 +30,8 @@ struct run {
     Armcld__V1__Result result;
     Armcld__Worker__Ran *profile; // a copy, while the outputs stream
 
-    struct staging *staging;
-    uint64_t staged_bytes, missing_bytes;
+    struct spool *spool;
+    uint64_t spooled_bytes, missing_bytes;
     struct charge unread;
     uint64_t arrival_ns;
     bool streaming;
@@ -40,8 +40,8 @@ struct run {
     struct call call;
 
     size_t input_count, output_count;
-    struct binding *outputs;
-    struct binding bindings[]; // then the pointer arrays of `command` and `result`
+    struct bound_port *outputs;
+    struct bound_port bindings[]; // then the pointer arrays of `command` and `result`
 };
 
 static void free_timer(uv_handle_t *timer)
@@ -64,8 +64,8 @@ static void run_clear(struct request *request)
     stop_expiry(run);
     if (run->streaming)
         TAILQ_REMOVE(&connection->streaming, request, queue_link);
-    if (run->staging)
-        staging_return(connection, run->staging);
+    if (run->spool)
+        spool_return(connection, run->spool);
     if (run->profile)
         armcld__worker__ran__free_unpacked(run->profile, NULL);
     charge_return(&run->unread);
@@ -77,13 +77,13 @@ static void run_clear(struct request *request)
 static bool run_stop(struct request *request)
 {
     struct run *run = (struct run *)request;
-    supervisor_cancel(&run->call);
+    supervisor_cancel(run->request.connection->supervisor, &run->call);
     return !run->call.id && !(run->streaming && request->connection->channel.open);
 }
 
-static uint8_t *staged_bytes(const struct run *run, const struct binding *binding)
+static uint8_t *spooled_bytes(const struct run *run, const struct bound_port *binding)
 {
-    return run->staging->region.bytes + binding->range.offset;
+    return run->spool->region.bytes + binding->range.offset;
 }
 
 // ---------------------------------------------------------------- results
@@ -93,7 +93,7 @@ static void describe_output(struct run *run, size_t index, const Armcld__Worker_
                             uint64_t *inline_room)
 {
     const struct port_facts *port = &run->model->graph->outputs[index];
-    struct binding *binding = &run->outputs[index];
+    struct bound_port *binding = &run->outputs[index];
     binding->dims = port->shape;
     binding->size = port->bytes;
     if (port->variable_rows && index < ran->n_rows && ran->rows[index] < port->shape.dims[0]) {
@@ -115,7 +115,7 @@ static void describe_output(struct run *run, size_t index, const Armcld__Worker_
         *inline_room -= binding->size;
         payload->kind_case = ARMCLD__V1__PAYLOAD__KIND_DATA;
         payload->data.len = (size_t)binding->size;
-        payload->data.data = binding->size ? staged_bytes(run, binding) : (uint8_t *)"";
+        payload->data.data = binding->size ? spooled_bytes(run, binding) : (uint8_t *)"";
     } else {
         payload->kind_case = ARMCLD__V1__PAYLOAD__KIND_CHUNKED_SIZE;
         payload->chunked_size = binding->left = binding->size;
@@ -141,11 +141,11 @@ void runs_stream(struct connection *connection)
     while (!TAILQ_EMPTY(&connection->streaming) && !connection->channel.broken &&
            frame_unsent(&connection->channel.writer) < CHUNK_BYTES) {
         struct run *run = (struct run *)TAILQ_FIRST(&connection->streaming);
-        struct binding *binding = run->outputs;
+        struct bound_port *binding = run->outputs;
         while (binding->left == 0)
             binding++;
         const size_t size = (size_t)min64((int64_t)binding->left, CHUNK_BYTES);
-        uint8_t *bytes = staged_bytes(run, binding) + (binding->size - binding->left);
+        uint8_t *bytes = spooled_bytes(run, binding) + (binding->size - binding->left);
         Armcld__V1__Chunk chunk = ARMCLD__V1__CHUNK__INIT;
         SET(chunk, index, (uint32_t)(binding - run->outputs));
         SET(chunk, data, ((ProtobufCBinaryData){size, bytes}));
@@ -211,15 +211,17 @@ static void on_ready(struct waiter *waiter, const struct status *error)
         request_fail(&run->request, error);
         return;
     }
-    if (run->staging)
-        region_share(&run->staging->region);
+    if (run->spool)
+        region_share(&run->spool->region);
     for (size_t i = 0; i < run->input_count + run->output_count; i++)
         if (run->bindings[i].region)
             region_share(&run->bindings[i].region->region);
-    run->request.connection->share_generation = supervisor_generation();
+    run->request.connection->share_generation =
+        supervisor_generation(run->request.connection->supervisor);
     run->call.answer = on_answer;
     struct status status;
-    if (!supervisor_call(&run->call, &COMMAND(RUN, run, &run->command), -1, &status))
+    if (!supervisor_call(run->request.connection->supervisor, &run->call,
+                         &COMMAND(RUN, run, &run->command), -1, &status))
         request_fail(&run->request, &status);
 }
 
@@ -234,7 +236,7 @@ static void on_expiry(uv_timer_t *timer)
 
 static void submit(struct run *run)
 {
-    request_join_backlog(&run->request, 1, run->staged_bytes);
+    request_join_backlog(&run->request, 1, run->spooled_bytes);
     if (run->command.deadline_ns && !model_is_ready(run->model))
         run->expiry = malloc(sizeof(*run->expiry));
     if (run->expiry) {
@@ -247,11 +249,11 @@ static void submit(struct run *run)
     model_wait(run->model, &run->waiter);
 }
 
-static void append(struct run *run, struct binding *binding, const ProtobufCBinaryData *data)
+static void append(struct run *run, struct bound_port *binding, const ProtobufCBinaryData *data)
 {
     if (data->len == 0)
         return;
-    memcpy(staged_bytes(run, binding) + (binding->range.size - binding->left), data->data,
+    memcpy(spooled_bytes(run, binding) + (binding->range.size - binding->left), data->data,
            data->len);
     binding->left -= data->len;
     run->missing_bytes -= data->len;
@@ -287,8 +289,8 @@ static bool check_size(const struct port_facts *port, uint64_t size, bool is_inp
                        shape_text(&port->shape).text, port->bytes);
 }
 
-// Inline tensors get an offset within the run's part of the staging region.
-static bool bind_tensor(struct run *run, struct binding *binding, const struct port_facts *port,
+// Inline tensors get an offset within the run's part of the spool region.
+static bool bind_tensor(struct run *run, struct bound_port *binding, const struct port_facts *port,
                         const Armcld__V1__Payload *payload, bool is_input, struct status *status)
 {
     const Armcld__V1__Payload__KindCase kind =
@@ -303,8 +305,8 @@ static bool bind_tensor(struct run *run, struct binding *binding, const struct p
         SET(binding->range, offset, payload->range->offset);
         return check_size(port, payload->range->size, is_input, status);
     }
-    SET(binding->range, offset, run->staged_bytes);
-    run->staged_bytes += (uint64_t)round_up((int64_t)port->bytes, STAGING_ALIGNMENT);
+    SET(binding->range, offset, run->spooled_bytes);
+    run->spooled_bytes += (uint64_t)round_up((int64_t)port->bytes, SPOOL_ALIGNMENT);
     if (!is_input)
         return true;
     binding->left = port->bytes;
@@ -325,7 +327,7 @@ static bool bind_tensors(struct run *run, const Armcld__V1__Run *message, struct
             return false;
         }
     }
-    const uint64_t input_bytes = run->staged_bytes;
+    const uint64_t input_bytes = run->spooled_bytes;
     for (size_t i = 0; i < run->output_count; i++) {
         if (!bind_tensor(run, &run->outputs[i], &graph->outputs[i],
                          message->n_outputs ? message->outputs[i] : NULL, false, status)) {
@@ -334,22 +336,22 @@ static bool bind_tensors(struct run *run, const Armcld__V1__Run *message, struct
         }
     }
     return charge_take(&run->unread, run->request.connection->user, LIMIT_UNREAD_BYTES,
-                       run->staged_bytes - input_bytes, status);
+                       run->spooled_bytes - input_bytes, status);
 }
 
-static bool stage(struct run *run, const Armcld__V1__Run *message, struct status *status)
+static bool spool_inputs(struct run *run, const Armcld__V1__Run *message, struct status *status)
 {
-    if (run->staged_bytes == 0)
+    if (run->spooled_bytes == 0)
         return true;
     uint64_t start;
-    run->staging = staging_take(run->request.connection, run->staged_bytes, &start, status);
-    if (!run->staging)
+    run->spool = spool_take(run->request.connection, run->spooled_bytes, &start, status);
+    if (!run->spool)
         return false;
     for (size_t i = 0; i < run->input_count + run->output_count; i++) {
-        struct binding *binding = &run->bindings[i];
+        struct bound_port *binding = &run->bindings[i];
         if (binding->region || binding->range.size == 0)
             continue;
-        SET(binding->range, region, run->staging->region.id);
+        SET(binding->range, region, run->spool->region.id);
         binding->range.offset += start;
         if (i < run->input_count && message->inputs[i]->kind_case == ARMCLD__V1__PAYLOAD__KIND_DATA)
             append(run, binding, &message->inputs[i]->data);
@@ -411,7 +413,7 @@ bool run_begin(struct connection *connection, uint64_t id, const Armcld__V1__Run
         return false;
     const Armcld__V1__GraphInfo *info = &graph->holding->model->graph->info;
     const size_t size = sizeof(struct run) + (info->n_inputs + info->n_outputs) *
-                                                 (sizeof(struct binding) + 2 * sizeof(void *));
+                                                 (sizeof(struct bound_port) + 2 * sizeof(void *));
     struct run *run = check_counts(info, message, status)
                           ? request_new(connection, id, &kind, size, status)
                           : NULL;
@@ -425,7 +427,7 @@ bool run_begin(struct connection *connection, uint64_t id, const Armcld__V1__Run
     run->input_count = info->n_inputs;
     run->output_count = info->n_outputs;
     run->outputs = run->bindings + run->input_count;
-    if (!bind_tensors(run, message, status) || !stage(run, message, status)) {
+    if (!bind_tensors(run, message, status) || !spool_inputs(run, message, status)) {
         request_free(&run->request);
         return false;
     }

@@ -1,4 +1,4 @@
-// A run: its tensors are checked and staged, the worker gets ranges, and the outputs go back.
+// A run: its tensors are checked and spooled, the worker gets ranges, and the outputs go back.
 #pragma once
 
 #include "daemon/server/connection.h"

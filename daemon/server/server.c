@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "daemon/base/text.h"
+#include "daemon/server/intake.h"
 #include "daemon/server/journal.h"
 #include "daemon/server/listener.h"
 #include "daemon/server/model.h"
@@ -26,6 +27,7 @@ enum {
 };
 
 static const struct server_options *options;
+static struct supervisor supervisor;
 static uv_timer_t watchdog_timer, drain_timer;
 static bool was_up, draining, worker_told_to_stop;
 static uint64_t drain_start_ms, last_work_ms;
@@ -34,7 +36,7 @@ static int exit_code;
 static const Armcld__V1__DeviceStatus *reported_device(void)
 {
     static const Armcld__V1__DeviceStatus unknown = ARMCLD__V1__DEVICE_STATUS__INIT;
-    const Armcld__Worker__Report *report = supervisor_facts().report;
+    const Armcld__Worker__Report *report = supervisor_facts(&supervisor).report;
     return report && report->device ? report->device : &unknown;
 }
 
@@ -42,7 +44,7 @@ static const Armcld__V1__DeviceStatus *reported_device(void)
 
 static void notify_state(const char *prefix)
 {
-    const char *fault = supervisor_fault();
+    const char *fault = supervisor_fault(&supervisor);
     char line[256];
     if (fault)
         snprintf(line, sizeof(line), "The device is down: %.200s", fault);
@@ -72,7 +74,7 @@ static void start_watchdog(void)
 static void stop_worker(void)
 {
     worker_told_to_stop = true;
-    supervisor_stop();
+    supervisor_stop(&supervisor);
     // What still waits for a worker is told why none will come.
     models_follow_worker();
     reports_follow_worker();
@@ -81,10 +83,10 @@ static void stop_worker(void)
 static void on_drain_poll(uv_timer_t *timer)
 {
     const uint64_t now = uv_now(timer->loop);
-    if (supervisor_has_calls() || models_are_awaited() || jobs_are_pending())
+    if (supervisor_has_calls(&supervisor) || models_are_awaited() || jobs_are_pending())
         last_work_ms = now;
     if (worker_told_to_stop) {
-        if (supervisor_has_stopped())
+        if (supervisor_has_stopped(&supervisor))
             uv_stop(timer->loop);
     } else if (connections_are_idle() || now > last_work_ms + CLIENT_GRACE_MS) {
         stop_worker();
@@ -101,7 +103,7 @@ static void drain(void)
     draining = true;
     sd_notify(false, "STOPPING=1\nSTATUS=Finishing open requests");
     listener_stop();
-    connections_drain();
+    intake_drain();
     preloads_stop();
     tunes_stop();
     drain_start_ms = last_work_ms = uv_now(uv_default_loop());
@@ -134,7 +136,7 @@ static void reload(void)
         config = loaded;
         log_set_level(config.log_level);
         quarantine_clear();
-        preloads_update();
+        preloads_update(&supervisor);
         log_info("reloaded the configuration");
     } else {
         log_error("%s; keeping the previous configuration", status.message);
@@ -204,6 +206,11 @@ static void on_worker_down(void)
     }
 }
 
+static bool worker_owes_answers(void)
+{
+    return supervisor_has_calls(&supervisor);
+}
+
 // Each region and connection is a descriptor, and the quotas bound them.
 static void raise_descriptor_limit(void)
 {
@@ -223,16 +230,16 @@ int server_run(const struct server_options *given)
     raise_descriptor_limit();
     watch_signals();
     struct status status;
-    if (!listener_start(options->socket_path, &status)) {
+    if (!listener_start(options->socket_path, &supervisor, &status)) {
         log_error("%s", status.message);
         return EXIT_FAILURE;
     }
     start_watchdog();
-    channels_start(supervisor_has_calls);
+    channels_start(worker_owes_answers);
     jobs_start();
     reports_start();
-    preloads_update();
-    supervisor_start(&hooks);
+    supervisor_start(&supervisor, &hooks);
+    preloads_update(&supervisor);
     uv_run(uv_default_loop(), UV_RUN_DEFAULT);
     jobs_stop();
     return exit_code;

@@ -159,7 +159,8 @@ bool source_begin(struct connection *connection, uint64_t id, const Armcld__V1__
     struct source *source = request_new(connection, id, &kind, sizeof(*source), status);
     if (!source)
         return false;
-    source->loader = (struct loader){.user = connection->user,
+    source->loader = (struct loader){.supervisor = connection->supervisor,
+                                     .user = connection->user,
                                      .fd = -1,
                                      .checked = on_checked,
                                      .loaded = on_loaded,

@@ -23,7 +23,7 @@ static void tune_clear(struct request *request)
 static bool tune_stop(struct request *request)
 {
     const struct tune *tune = (struct tune *)request;
-    supervisor_cancel(&tune->call);
+    supervisor_cancel(tune->request.connection->supervisor, &tune->call);
     return !tune->call.id;
 }
 
@@ -65,11 +65,11 @@ static void on_ready(struct waiter *waiter, const struct status *error)
     Armcld__Worker__Tune command = ARMCLD__WORKER__TUNE__INIT;
     command.prepare = &prepare.message;
     SET(command, connection, connection->id);
-    connection->share_generation = supervisor_generation();
+    connection->share_generation = supervisor_generation(tune->request.connection->supervisor);
     tune->call.answer = on_answer;
     struct status status;
-    if (!supervisor_call(&tune->call, &COMMAND(TUNE, tune, &command), holding->model->graph->fd,
-                         &status))
+    if (!supervisor_call(tune->request.connection->supervisor, &tune->call,
+                         &COMMAND(TUNE, tune, &command), holding->model->graph->fd, &status))
         request_fail(&tune->request, &status);
 }
 

@@ -5,24 +5,24 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "daemon/base/table.h"
+#include "daemon/base/id_map.h"
 
 enum { LOADING_THREADS = 4, CLOSING_THREADS = 2 };
 
-static struct table users;
+static struct id_map users;
 
 struct user *user_get(uid_t uid)
 {
-    struct user *user = table_find(&users, uid);
+    struct user *user = id_map_find(&users, uid);
     if (user)
         return user;
     user = calloc(1, sizeof(*user));
     if (!user)
         return NULL;
     user->uid = uid;
-    lane_init(&user->loading, LOADING_THREADS);
-    lane_init(&user->closing, CLOSING_THREADS);
-    if (table_add(&users, user))
+    crew_init(&user->loading, LOADING_THREADS);
+    crew_init(&user->closing, CLOSING_THREADS);
+    if (id_map_add(&users, user))
         return user;
     free(user);
     return NULL;
@@ -102,7 +102,7 @@ void user_unmap_and_close(struct user *user, void *mapping, size_t size, int fd)
     }
     *disposal = wanted;
     charge_set(&disposal->descriptor, user, LIMIT_DESCRIPTORS, 1);
-    lane_add(&user->closing, &disposal->job);
+    crew_add(&user->closing, &disposal->job);
 }
 
 void user_close(struct user *user, int fd)

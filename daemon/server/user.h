@@ -7,7 +7,7 @@
 struct user {
     uint64_t uid;
     uint64_t used[QUOTA_COUNT];
-    struct lane loading, closing;
+    struct crew loading, closing;
 };
 
 // A zeroed charge holds nothing.

@@ -1,5 +1,7 @@
 #include "daemon/targets/profiles.h"
 
+#include "daemon/targets/features.h"
+
 const struct profile profiles[] = {
     {"mali-g610",
      {.features = FEATURE_DOT_KHR | FEATURE_DOT_ARM | FEATURE_DOT_ARM_ACCUMULATE,

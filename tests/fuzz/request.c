@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "daemon/server/intake.h"
 #include "daemon/server/model.h"
 #include "daemon/server/report.h"
 #include "proto/limits.h"
@@ -25,46 +26,52 @@ static size_t call_count;
 static uint64_t generation = 1;
 static bool is_up = true;
 
-bool supervisor_has_calls(void)
+static bool has_calls(void)
 {
     return call_count;
 }
 
-uint64_t supervisor_generation(void)
+uint64_t supervisor_generation(const struct supervisor *self)
 {
+    (void)self;
     return is_up ? generation : 0;
 }
 
-bool supervisor_check(struct status *status)
+bool supervisor_check(struct supervisor *self, struct status *status)
 {
+    (void)self;
     (void)status;
     return true;
 }
 
-const char *supervisor_fault(void)
+const char *supervisor_fault(const struct supervisor *self)
 {
+    (void)self;
     return is_up ? NULL : "lost";
 }
 
-struct worker_facts supervisor_facts(void)
+struct worker_facts supervisor_facts(const struct supervisor *self)
 {
+    (void)self;
     return (struct worker_facts){0};
 }
 
-void supervisor_ask_for_report(void)
+void supervisor_ask_for_report(struct supervisor *self)
 {
+    (void)self;
 }
 
-void supervisor_send(Armcld__Worker__Command *command, int fd)
+void supervisor_send(struct supervisor *self, Armcld__Worker__Command *command, int fd)
 {
+    (void)self;
     REQUIRE(is_up && protobuf_c_message_check(&command->base));
     REQUIRE(fd < 0 || fcntl(fd, F_GETFD) >= 0);
 }
 
-bool supervisor_call(struct call *call, Armcld__Worker__Command *command, int fd,
-                     struct status *status)
+bool supervisor_call(struct supervisor *self, struct call *call, Armcld__Worker__Command *command,
+                     int fd, struct status *status)
 {
-    supervisor_send(command, fd);
+    supervisor_send(self, command, fd);
     if (call_count == MAX_CALLS)
         return status_fail(status, STATUS_OUT_OF_MEMORY, "too many calls");
     call->id = 1;
@@ -115,7 +122,7 @@ struct client {
     uint64_t first_handle;
 };
 
-static void turn(struct client *client, bool wait_for_jobs)
+static void exchange(struct client *client, bool wait_for_jobs)
 {
     frame_flush(&client->writer, client->fd);
     uv_run(uv_default_loop(), UV_RUN_NOWAIT);
@@ -187,7 +194,7 @@ static void set_up(void)
     config.limits[LIMIT_MODEL_BYTES] = config.limits[LIMIT_SOURCE_BYTES] = 1 << 22;
     config.limits[LIMIT_REGIONS] = config.limits[LIMIT_GRAPHS] = 4;
     config.limits[LIMIT_REGION_BYTES] = 1 << 22;
-    channels_start(supervisor_has_calls);
+    channels_start(has_calls);
     jobs_start();
     reports_start();
 }
@@ -205,14 +212,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     int ends[2];
     REQUIRE(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) == 0);
     struct client client = {.fd = ends[0]};
-    connection_accept(ends[1]);
+    intake_accept(NULL, ends[1]);
 
     for (size_t at = 0; at + RECORD_HEADER <= size;) {
         const uint8_t flags = data[at];
         const size_t length = record_size(data + at, size - at);
         send_record(&client, data + at + RECORD_HEADER, length, flags & WITH_REGION);
         at += RECORD_HEADER + length;
-        turn(&client, flags & THEN_WAIT);
+        exchange(&client, flags & THEN_WAIT);
         is_up &= !(flags & THEN_LOSE_WORKER);
         if (flags & (THEN_ANSWER | THEN_LOSE_WORKER))
             answer_calls();

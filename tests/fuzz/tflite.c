@@ -1,5 +1,5 @@
 // Imports the input as a model, and checks and plans the graph that comes of it.
-#include "daemon/tflite/tflite.h"
+#include "daemon/import/tflite/tflite.h"
 #include "daemon/graph/graph.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -1,6 +1,6 @@
 // The scheduler against a simulated device, which runs one command at a time on a clock of its own.
 #undef NDEBUG
-#include "daemon/device/scheduler.h"
+#include "daemon/worker/executor/scheduler.h"
 
 #include <assert.h>
 #include <math.h>
@@ -28,7 +28,7 @@ struct client {
     bool repeats, open;
     unsigned results;
     double submitted_ns, latency_ns, device_ns;
-    struct prepared graph;
+    struct resident graph;
     struct step steps[MAX_STEPS];
     struct _cl_kernel kernel;
     cl_kernel kernels[MAX_STEPS];
@@ -105,13 +105,13 @@ cl_command_queue device_new_queue(const struct device *device, struct status *st
     return (cl_command_queue)commands;
 }
 
-struct board_slot *board_lane_slot(unsigned lane)
+struct board_slot *board_queue_slot(unsigned queue)
 {
-    static struct board_slot slots[BOARD_LANE_SLOTS];
-    return &slots[lane];
+    static struct board_slot slots[BOARD_QUEUE_SLOTS];
+    return &slots[queue];
 }
 
-static void needs_instance(struct prepared *graph)
+static void needs_instance(struct resident *graph)
 {
     abort(); // each client has a graph of its own, and one run at a time
 }
@@ -182,7 +182,7 @@ static struct client *add_client(uint32_t uid, enum priority priority, size_t st
         client->kernels[i] = &client->kernel;
     }
     client->instance.kernels = client->kernels;
-    client->graph = (struct prepared){
+    client->graph = (struct resident){
         .steps = client->steps, .step_count = steps, .idle = &client->instance, .instances = 1};
     return client;
 }

@@ -51,8 +51,9 @@ static bool check(struct node *node, struct status *status)
            read_params(node->params, &job, status);
 }
 
-static void lower(const struct node *node, struct plan *plan)
+static void lower(const void *subject, struct plan *plan)
 {
+    const struct node *node = subject;
     const struct tensor *boxes = node->inputs[BOXES], *deltas = node->inputs[DELTAS];
     const struct tensor *info = node->inputs[IMAGE_INFO], *output = node->outputs[0];
     struct transform job;
@@ -76,6 +77,9 @@ static void lower(const struct node *node, struct plan *plan)
         });
 }
 
+const struct variant variant_bbox_transform_portable = {.name = "bbox_transform.portable",
+                                                        .lower = lower};
+
 const struct op op_bbox_transform = {
     .name = "bbox_transform",
     .inputs =
@@ -83,12 +87,12 @@ const struct op op_bbox_transform = {
             {.role = "boxes", .variable_rows = true},
             {.role = "deltas", .dtypes = DTYPES_SCORES, .variable_rows = true},
             {.role = "batch_index",
-             .dtypes = DTYPE_SET(S32),
+             .dtypes = DTYPE_BIT(S32),
              .optional = true,
              .variable_rows = true},
             {.role = "image_info", .optional = true},
         },
     .outputs = {{.role = "boxes"}},
     .check = check,
-    .lower = lower,
+    .family = "bbox_transform",
 };

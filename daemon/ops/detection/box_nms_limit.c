@@ -147,7 +147,7 @@ static void gather_detections(const struct lowering *job, int64_t slots)
                          INT(is_nnapi(params->convention))));
 }
 
-static void lower(const struct node *node, struct plan *plan)
+static void lower_form(const struct node *node, struct nms_form form, struct plan *plan)
 {
     const Armcld__V1__BoxNmsParams *params = node->params;
     const int64_t *dims = node->inputs[SCORES]->shape.dims;
@@ -159,7 +159,7 @@ static void lower(const struct node *node, struct plan *plan)
     struct lowering job = {
         .node = node,
         .plan = plan,
-        .group = nms_group_size(plan, nms_variant(plan, NULL, NULL), GREEDY_GROUP),
+        .group = nms_group_size(plan, form, GREEDY_GROUP),
         .grid =
             {
                 .rows = (int32_t)dims[0],
@@ -187,22 +187,26 @@ static void lower(const struct node *node, struct plan *plan)
     gather_detections(&job, slots);
 }
 
+static void lower(const struct node *node, struct plan *plan)
+{
+    plan_choose(plan, "nms", &(struct nms_job){node, lower_form, 0});
+}
+
 const struct op op_box_nms_limit = {
     .name = "box_nms_limit",
     .inputs =
         {
             {.role = "scores", .dtypes = DTYPES_SCORES, .variable_rows = true},
             {.role = "boxes", .variable_rows = true},
-            {.role = "batch_index", .dtypes = DTYPE_SET(S32), .variable_rows = true},
+            {.role = "batch_index", .dtypes = DTYPE_BIT(S32), .variable_rows = true},
         },
     .outputs =
         {
             {.role = "scores"},
             {.role = "boxes"},
-            {.role = "classes", .dtypes = DTYPE_SET(S32)},
-            {.role = "batch_index", .dtypes = DTYPE_SET(S32)},
+            {.role = "classes", .dtypes = DTYPE_BIT(S32)},
+            {.role = "batch_index", .dtypes = DTYPE_BIT(S32)},
         },
-    .variants = nms_variants,
     .check = check,
     .lower = lower,
 };

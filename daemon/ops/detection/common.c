@@ -89,29 +89,3 @@ bool require_nms_size(int64_t candidates, int64_t kept, struct status *status)
                        " candidates; the limit on their product is 2^36, so keep fewer",
                        kept, candidates);
 }
-
-// Each shrinks its work-groups to fit the device.
-static const struct variant serial = {"nms.serial", "generate_proposals", 0, 1};
-static const struct variant narrow = {"nms.narrow", "generate_proposals", 0, 1};
-static const struct variant wide = {"nms.wide", "generate_proposals", 0, 1};
-// This one cannot, and is for proposals alone.
-const struct variant variant_nms_matrix = {"nms.matrix", "generate_proposals", 0, 1024};
-
-const struct variant *const nms_variants[] = {&serial, &narrow, &wide, &variant_nms_matrix, NULL};
-
-const struct variant *nms_variant(struct plan *plan, const struct variant *first,
-                                  const struct variant *last)
-{
-    const struct variant *const on_cpu[] = {first, &serial, &wide, &narrow, last};
-    const struct variant *const on_gpu[] = {first, &wide, &narrow, &serial, last};
-    return plan_variant(plan, plan->device.is_cpu ? on_cpu : on_gpu, COUNT_OF(on_cpu));
-}
-
-size_t nms_group_size(const struct plan *plan, const struct variant *variant, size_t most)
-{
-    most = variant == &serial ? 1 : variant == &narrow ? 64 : most;
-    size_t size = 1;
-    while (2 * size <= most && 2 * size <= plan->device.max_group_size)
-        size *= 2;
-    return size;
-}

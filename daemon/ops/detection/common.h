@@ -1,4 +1,4 @@
-// What the detection operators share: types, parameter checks and the choice of work-group.
+// What the detection operators share: types and parameter checks.
 #pragma once
 
 #include "daemon/ops/rules.h"
@@ -43,15 +43,6 @@ static inline bool is_nnapi(Armcld__V1__Convention convention)
 {
     return convention == ARMCLD__V1__CONVENTION__CONVENTION_NNAPI;
 }
-
-extern const struct variant variant_nms_matrix;
-extern const struct variant *const nms_variants[];
-
-// Picks a variant. A caller's own one, or NULL, goes before or after the shared ones.
-const struct variant *nms_variant(struct plan *plan, const struct variant *first,
-                                  const struct variant *last);
-// A power of two, at most `most`.
-size_t nms_group_size(const struct plan *plan, const struct variant *variant, size_t most);
 
 // A buffer that the first step writes and the later ones update.
 static inline struct arg step_state(buffer_id buffer, bool first_step)

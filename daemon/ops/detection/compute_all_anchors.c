@@ -25,8 +25,9 @@ static bool check(struct node *node, struct status *status)
     return true;
 }
 
-static void lower(const struct node *node, struct plan *plan)
+static void lower(const void *subject, struct plan *plan)
 {
+    const struct node *node = subject;
     const struct tensor *anchors = node->inputs[0], *output = node->outputs[0];
     int64_t size[2], rows = output->shape.dims[0];
     float stride[2];
@@ -43,10 +44,13 @@ static void lower(const struct node *node, struct plan *plan)
                         });
 }
 
+const struct variant variant_compute_all_anchors_portable = {.name = "compute_all_anchors.portable",
+                                                             .lower = lower};
+
 const struct op op_compute_all_anchors = {
     .name = "compute_all_anchors",
-    .inputs = {{.role = "anchors", .dtypes = DTYPES_FLOAT | DTYPE_SET(QSYMM16)}},
+    .inputs = {{.role = "anchors", .dtypes = DTYPES_FLOAT | DTYPE_BIT(QSYMM16)}},
     .outputs = {{.role = "all_anchors"}},
     .check = check,
-    .lower = lower,
+    .family = "compute_all_anchors",
 };

@@ -163,14 +163,14 @@ static void write_detections(const struct lowering *job)
                              });
 }
 
-static void lower(const struct node *node, struct plan *plan)
+static void lower_form(const struct node *node, struct nms_form form, struct plan *plan)
 {
     const Armcld__V1__DetectionParams *params = node->params;
     struct tensor *const *inputs = node->inputs;
     struct lowering job = {
         .node = node,
         .plan = plan,
-        .group = nms_group_size(plan, nms_variant(plan, NULL, NULL), GREEDY_GROUP),
+        .group = nms_group_size(plan, form, GREEDY_GROUP),
         .images = (size_t)inputs[SCORES]->shape.dims[0],
         .detector = describe(node),
     };
@@ -196,6 +196,11 @@ static void lower(const struct node *node, struct plan *plan)
     write_detections(&job);
 }
 
+static void lower(const struct node *node, struct plan *plan)
+{
+    plan_choose(plan, "nms", &(struct nms_job){node, lower_form, 0});
+}
+
 const struct op op_detection_postprocess = {
     .name = "detection_postprocess",
     .inputs =
@@ -206,12 +211,11 @@ const struct op op_detection_postprocess = {
         },
     .outputs =
         {
-            {.role = "boxes", .dtypes = DTYPE_SET(F32)},
-            {.role = "classes", .dtypes = DTYPE_SET(F32)},
-            {.role = "scores", .dtypes = DTYPE_SET(F32)},
-            {.role = "count", .dtypes = DTYPE_SET(F32)},
+            {.role = "boxes", .dtypes = DTYPE_BIT(F32)},
+            {.role = "classes", .dtypes = DTYPE_BIT(F32)},
+            {.role = "scores", .dtypes = DTYPE_BIT(F32)},
+            {.role = "count", .dtypes = DTYPE_BIT(F32)},
         },
-    .variants = nms_variants,
     .check = check,
     .lower = lower,
 };

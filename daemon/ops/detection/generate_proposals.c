@@ -1,7 +1,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "daemon/ops/detection/common.h"
+#include "daemon/ops/detection/nms.h"
 #include "kernels/abi/proposals.h"
 
 enum { SCORES, DELTAS, ANCHORS, IMAGE_INFO };
@@ -13,10 +13,6 @@ enum {
     // NMS often ends early in the ranking, so its windows start small and grow.
     FIRST_WINDOW_BATCHES = 4,
     WINDOW_GROWTH = 4,
-    // Each image's matrix takes up to 4.5 MiB, and keeps this many compute units busy for as long
-    // as one of them would need without it.
-    MAX_MATRIX_IMAGES = 8,
-    UNITS_FOR_A_MATRIX = 24,
 };
 
 // What the program is compiled for.
@@ -88,16 +84,9 @@ static bool check(struct node *node, struct status *status)
     return true;
 }
 
-static struct sizes choose_sizes(struct plan *plan, int64_t images)
+static struct sizes choose_sizes(const struct plan *plan, struct nms_form form)
 {
-    // Groups above 256 items use 24 KB of local memory, the others 12.
-    bool roomy = plan->device.local_memory_bytes >= 32768;
-    const struct variant *matrix =
-        roomy && images <= MAX_MATRIX_IMAGES ? &variant_nms_matrix : NULL;
-    bool matrix_pays =
-        !plan->device.is_cpu && plan->device.compute_units >= images * UNITS_FOR_A_MATRIX;
-    const struct variant *variant = nms_variant(plan, matrix_pays ? matrix : NULL, matrix);
-    size_t group = nms_group_size(plan, variant, roomy ? 1024 : 256);
+    size_t group = nms_group_size(plan, form, nms_has_room(plan) ? 1024 : 256);
     // Merging waits for memory, and more of its groups fit on the device at once if they are small.
     size_t merge_group = (size_t)min64((int64_t)group, 256);
     if (group == 1)
@@ -108,8 +97,8 @@ static struct sizes choose_sizes(struct plan *plan, int64_t images)
                               merge_group,
                               .merge_ways = 32,
                               .batch = 128,
-                              .max_window = variant == matrix ? 8192 : 4096,
-                              .matrix = variant == matrix};
+                              .max_window = form.matrix ? 8192 : 4096,
+                              .matrix = form.matrix};
     return (struct sizes){group, merge_group, .merge_ways = 8, .batch = 128, .max_window = 2048};
 }
 
@@ -252,14 +241,14 @@ static void suppress(const struct lowering *job, buffer_id ranked)
     }
 }
 
-static void lower(const struct node *node, struct plan *plan)
+static void lower_form(const struct node *node, struct nms_form form, struct plan *plan)
 {
     const Armcld__V1__ProposalParams *params = node->params;
     struct tensor *const *outputs = node->outputs;
     struct lowering job = {
         .node = node,
         .plan = plan,
-        .sizes = choose_sizes(plan, node->inputs[SCORES]->shape.dims[0]),
+        .sizes = choose_sizes(plan, form),
         .images = node->inputs[SCORES]->shape.dims[0],
         .candidates = describe_candidates(node),
     };
@@ -297,6 +286,12 @@ static void lower(const struct node *node, struct plan *plan)
                             VALUE(box_encoding), INT(job.images), INT(job.nms.capacity)));
 }
 
+static void lower(const struct node *node, struct plan *plan)
+{
+    plan_choose(plan, "nms",
+                &(struct nms_job){node, lower_form, node->inputs[SCORES]->shape.dims[0]});
+}
+
 const struct op op_generate_proposals = {
     .name = "generate_proposals",
     .inputs =
@@ -310,9 +305,8 @@ const struct op op_generate_proposals = {
         {
             {.role = "scores"},
             {.role = "boxes"},
-            {.role = "batch_index", .dtypes = DTYPE_SET(S32)},
+            {.role = "batch_index", .dtypes = DTYPE_BIT(S32)},
         },
-    .variants = nms_variants,
     .check = check,
     .lower = lower,
 };

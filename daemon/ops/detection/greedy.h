@@ -1,7 +1,7 @@
 // The host's side of kernels/detection/greedy_nms.h.
 #pragma once
 
-#include "daemon/ops/detection/common.h"
+#include "daemon/ops/detection/nms.h"
 #include "kernels/abi/greedy_nms.h"
 
 enum { GREEDY_GROUP = 256 };

@@ -62,8 +62,9 @@ static bool check(struct node *node, struct status *status)
     return find_rows(node, BOXES, BATCH_INDEX, &output->rows, status);
 }
 
-static void lower(const struct node *node, struct plan *plan)
+static void lower(const void *subject, struct plan *plan)
 {
+    const struct node *node = subject;
     const struct tensor *output = node->outputs[0];
     struct pooling job;
     if (!describe(node, &job, &plan->status))
@@ -82,15 +83,17 @@ static void lower(const struct node *node, struct plan *plan)
         });
 }
 
+const struct variant variant_roi_align_portable = {.name = "roi_align.portable", .lower = lower};
+
 const struct op op_roi_align = {
     .name = "roi_align",
     .inputs =
         {
             {.role = "input", .dtypes = DTYPES_SCORES},
             {.role = "boxes", .variable_rows = true},
-            {.role = "batch_index", .dtypes = DTYPE_SET(S32), .variable_rows = true},
+            {.role = "batch_index", .dtypes = DTYPE_BIT(S32), .variable_rows = true},
         },
     .outputs = {{.role = "output"}},
     .check = check,
-    .lower = lower,
+    .family = "roi_align",
 };

@@ -2,11 +2,12 @@
 
 #include <inttypes.h>
 
-bool conv2d_read(struct convolution *convolution, const struct node *node, struct status *status)
+bool conv2d_read(struct convolution *convolution, struct convolution_operands operands,
+                 struct status *status)
 {
-    const Armcld__V1__ConvolutionParams *params = node->params;
-    const struct tensor *weights = node->inputs[1];
-    if (!convolution_read(convolution, node, status))
+    const Armcld__V1__ConvolutionParams *params = operands.params;
+    const struct tensor *weights = operands.weights;
+    if (!convolution_read(convolution, operands, status))
         return false;
     if (params->has_depth_multiplier)
         return status_fail(status, STATUS_PARAM,
@@ -36,7 +37,7 @@ bool conv2d_read(struct convolution *convolution, const struct node *node, struc
 static bool check(struct node *node, struct status *status)
 {
     struct convolution convolution;
-    return conv2d_read(&convolution, node, status) &&
+    return conv2d_read(&convolution, convolution_operands_of(node), status) &&
            convolution_finish_check(&convolution, node, status);
 }
 
@@ -69,10 +70,10 @@ struct gemm conv2d_gemm(const struct convolution *convolution)
     return gemm;
 }
 
-static void lower(const struct node *node, struct plan *plan)
+void conv2d_lower(struct convolution_operands operands, struct plan *plan)
 {
     struct convolution convolution;
-    if (!conv2d_read(&convolution, node, &plan->status))
+    if (!conv2d_read(&convolution, operands, &plan->status))
         return;
     struct nhwc_buffers buffers = convolution_enter(&convolution, plan);
     struct gemm gemm = conv2d_gemm(&convolution);
@@ -82,10 +83,14 @@ static void lower(const struct node *node, struct plan *plan)
     convolution_leave(&convolution, plan, buffers);
 }
 
+static void lower(const struct node *node, struct plan *plan)
+{
+    conv2d_lower(convolution_operands_of(node), plan);
+}
+
 const struct op op_conv2d = {
     .name = "conv2d",
     CONVOLUTION_PORTS,
-    .variants = gemm_variants,
     .gives_sums = convolution_gives_sums,
     .check = check,
     .lower = lower,

@@ -4,7 +4,10 @@
 #include "daemon/ops/linear/convolution.h"
 #include "daemon/ops/linear/gemm.h"
 
-bool conv2d_read(struct convolution *convolution, const struct node *node, struct status *status);
+bool conv2d_read(struct convolution *convolution, struct convolution_operands operands,
+                 struct status *status);
 
 // The convolution as a product, on the tensors' own buffers.
 struct gemm conv2d_gemm(const struct convolution *convolution);
+
+void conv2d_lower(struct convolution_operands operands, struct plan *plan);

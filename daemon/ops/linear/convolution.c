@@ -2,14 +2,14 @@
 
 #include "daemon/ops/linear/layout.h"
 
-bool convolution_read(struct convolution *convolution, const struct node *node,
+bool convolution_read(struct convolution *convolution, struct convolution_operands operands,
                       struct status *status)
 {
-    const Armcld__V1__ConvolutionParams *params = node->params;
-    const struct tensor *input = node->inputs[0], *weights = node->inputs[1];
+    const Armcld__V1__ConvolutionParams *params = operands.params;
+    const struct tensor *input = operands.input, *weights = operands.weights;
     *convolution = (struct convolution){
-        .linear = {input, weights, node->inputs[2], node->outputs[0], stage_params_of(params),
-                   .is_convolution = true, .sum = node->sum},
+        .linear = {input, weights, operands.bias, operands.output, stage_params_of(params),
+                   .is_convolution = true, .residual = operands.residual},
         .input = image_of(&input->shape, params->layout),
         .window = {.size = {weights->shape.dims[1], weights->shape.dims[2]},
                    .stride = {1, 1},
@@ -50,7 +50,8 @@ static bool needs_transpose(const struct convolution *convolution, const struct 
 
 struct nhwc_buffers convolution_enter(const struct convolution *convolution, struct plan *plan)
 {
-    const struct tensor *input = convolution->linear.input, *output = convolution->linear.output;
+    const struct tensor *input = convolution->linear.input,
+                        *output = linear_stored(&convolution->linear);
     struct nhwc_buffers buffers = {input->buffer, output->buffer};
     if (needs_transpose(convolution, input)) {
         buffers.input = plan_scratch(plan, tensor_bytes(input));
@@ -65,7 +66,7 @@ struct nhwc_buffers convolution_enter(const struct convolution *convolution, str
 void convolution_leave(const struct convolution *convolution, struct plan *plan,
                        struct nhwc_buffers buffers)
 {
-    const struct tensor *output = convolution->linear.output;
+    const struct tensor *output = linear_stored(&convolution->linear);
     if (needs_transpose(convolution, output))
         layout_transpose(plan, output, output->buffer, buffers.output,
                          shape_product(&output->shape, 2, 4), output->shape.dims[1]);

@@ -16,8 +16,21 @@ struct convolution {
     Armcld__V1__Layout layout;
 };
 
+struct convolution_operands {
+    const Armcld__V1__ConvolutionParams *params;
+    const struct tensor *input, *weights, *bias, *output;
+    struct residual residual;
+};
+
+// Of a conv2d or a depthwise_conv2d.
+static inline struct convolution_operands convolution_operands_of(const struct node *node)
+{
+    return (struct convolution_operands){node->params,    node->inputs[0],  node->inputs[1],
+                                         node->inputs[2], node->outputs[0], {0}};
+}
+
 // Checks types, ranks and the window.
-bool convolution_read(struct convolution *convolution, const struct node *node,
+bool convolution_read(struct convolution *convolution, struct convolution_operands operands,
                       struct status *status);
 
 // Checks the output stage and sets the output's shape.
@@ -32,3 +45,13 @@ struct nhwc_buffers {
 struct nhwc_buffers convolution_enter(const struct convolution *convolution, struct plan *plan);
 void convolution_leave(const struct convolution *convolution, struct plan *plan,
                        struct nhwc_buffers buffers);
+
+static inline bool is_convolution(const struct node *node)
+{
+    return node->op == &op_conv2d || node->op == &op_depthwise_conv2d;
+}
+
+static inline bool is_nhwc(const struct node *convolution)
+{
+    return convolution_operands_of(convolution).params->layout == ARMCLD__V1__LAYOUT__LAYOUT_NHWC;
+}

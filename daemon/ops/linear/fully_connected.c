@@ -53,7 +53,6 @@ const struct op op_fully_connected = {
                {.role = "weights"},
                {.role = "bias", .optional = true}},
     .outputs = {{.role = "output"}},
-    .variants = gemm_variants,
     .gives_sums = matrix_gives_sums,
     .check = check,
     .lower = lower,

@@ -59,7 +59,6 @@ const struct op op_gemm_lowp = {
                {.role = "b"},
                {.role = "bias", .optional = true}},
     .outputs = {{.role = "output"}},
-    .variants = gemm_variants,
     .gives_sums = matrix_gives_sums,
     .check = check,
     .lower = lower,

@@ -1,49 +1,63 @@
 #include "daemon/ops/linear/layout.h"
 
-#include "daemon/base/util.h"
 #include "kernels/abi/layout.h"
-
-// A narrower matrix would leave most of a square empty.
-enum { MIN_SQUARE_SIDE = 16 };
-
-static struct dispatch x86_dispatch(struct plan *plan, int64_t rows, int64_t columns)
-{
-    enum { SIDE = 64 };
-    return (struct dispatch){.program =
-                                 plan_program(plan, "x86/layout.cl", "-DX86 -DSIDE=%d", SIDE),
-                             .kernel = "transpose_planes_x86",
-                             .global = {divide_up(columns, SIDE), divide_up(rows, SIDE)},
-                             .local = {1}};
-}
-
-static struct dispatch portable_dispatch(struct plan *plan, int size, int64_t rows, int64_t columns)
-{
-    static const char *const blocks[] = {
-        [1] = "transpose_planes_8", [2] = "transpose_planes_16", [4] = "transpose_planes_32"};
-    static const char *const tiles[] = {
-        [1] = "transpose_tiles_8", [2] = "transpose_tiles_16", [4] = "transpose_tiles_32"};
-    program_id program = plan_program(plan, "linear/layout.cl", "%s", "");
-    if ((rows | columns) % 4 && min64(rows, columns) >= MIN_SQUARE_SIDE && !plan->device.is_cpu &&
-        plan->device.max_group_size >= TRANSPOSE_TILE * TRANSPOSE_TILE / TRANSPOSE_ROWS)
-        return (struct dispatch){.program = program,
-                                 .kernel = tiles[size],
-                                 .global = {columns, divide_up(rows, TRANSPOSE_ROWS)},
-                                 .local = {TRANSPOSE_TILE, TRANSPOSE_TILE / TRANSPOSE_ROWS}};
-    return (struct dispatch){.program = program,
-                             .kernel = blocks[size],
-                             .global = {divide_up(columns, 4), divide_up(rows, 4)},
-                             .local = {8, 4}};
-}
 
 void layout_transpose(struct plan *plan, const struct tensor *tensor, buffer_id to, buffer_id from,
                       int64_t rows, int64_t columns)
 {
-    int size = dtype_info(tensor->dtype)->size;
-    bool x86 = (plan->device.features & FEATURE_X86_AVX2) && size == 1 &&
-               min64(rows, columns) >= MIN_SQUARE_SIDE;
-    struct dispatch dispatch =
-        x86 ? x86_dispatch(plan, rows, columns) : portable_dispatch(plan, size, rows, columns);
-    dispatch.global[2] = tensor->shape.dims[0];
-    dispatch.args = ARGS(WRITES(to), READS(from), INT(rows), INT(columns));
+    const struct transposition job = {
+        to, from, dtype_info(tensor->dtype)->size, tensor->shape.dims[0], rows, columns};
+    plan_assist(plan, "layout", &job);
+}
+
+void layout_launch(const struct transposition *job, struct dispatch dispatch, struct plan *plan)
+{
+    dispatch.global[2] = job->batch;
+    dispatch.args = ARGS(WRITES(job->to), READS(job->from), INT(job->rows), INT(job->columns));
     plan_dispatch(plan, dispatch);
 }
+
+static void lower_blocks(const void *job, struct plan *plan)
+{
+    static const char *const kernels[] = {
+        [1] = "transpose_planes_8", [2] = "transpose_planes_16", [4] = "transpose_planes_32"};
+    const struct transposition *t = job;
+    const struct dispatch dispatch = {.program = plan_program(plan, "linear/layout.cl", "%s", ""),
+                                      .kernel = kernels[t->element_bytes],
+                                      .global = {divide_up(t->columns, 4), divide_up(t->rows, 4)},
+                                      .local = {8, 4}};
+    layout_launch(t, dispatch, plan);
+}
+
+static void lower_tiles(const void *job, struct plan *plan)
+{
+    static const char *const kernels[] = {
+        [1] = "transpose_tiles_8", [2] = "transpose_tiles_16", [4] = "transpose_tiles_32"};
+    const struct transposition *t = job;
+    const struct dispatch dispatch = {.program = plan_program(plan, "linear/layout.cl", "%s", ""),
+                                      .kernel = kernels[t->element_bytes],
+                                      .global = {t->columns, divide_up(t->rows, TRANSPOSE_ROWS)},
+                                      .local = {TRANSPOSE_TILE, TRANSPOSE_TILE / TRANSPOSE_ROWS}};
+    layout_launch(t, dispatch, plan);
+}
+
+static bool tiles_pay(const void *job, const struct plan *plan)
+{
+    const struct transposition *t = job;
+    return (t->rows | t->columns) % 4 && min64(t->rows, t->columns) >= MIN_SQUARE_SIDE &&
+           !plan->device.is_cpu;
+}
+
+const struct variant variant_layout_tiles = {
+    .name = "layout.tiles",
+    .group_size = TRANSPOSE_TILE * TRANSPOSE_TILE / TRANSPOSE_ROWS,
+    .pays = tiles_pay,
+    .rank = 20,
+    .lower = lower_tiles,
+};
+
+const struct variant variant_layout_blocks = {
+    .name = "layout.blocks",
+    .rank = 10,
+    .lower = lower_blocks,
+};

@@ -1,21 +1,52 @@
-// One launch for a chain of blocks. A block is a depthwise_conv2d, the pointwise conv2d that reads
-// it, and perhaps the next one; the pointwise node stands for it.
+// A chain of separable blocks as one node, which only passes make. A block is a depthwise_conv2d,
+// the pointwise conv2d that reads it, perhaps with an add, and perhaps a second conv2d that reads
+// that. Each later block reads only what the block before it gives.
 #pragma once
 
-#include "daemon/ops/op.h"
+#include "daemon/ops/linear/convolution.h"
 
-extern const struct variant variant_separable;
+enum { DEPTHWISE_LAYER, POINTWISE_LAYER, SECOND_LAYER, MAX_LAYERS };
 
-// Whether the device can do that, and it pays. `second` may be NULL.
-bool separable_fits(const struct node *depthwise, const struct node *pointwise,
-                    const struct node *second, const struct plan *plan);
+struct separable_layer {
+    const Armcld__V1__ConvolutionParams *params;
+    bool has_bias;
+    struct tensor result;
+};
 
-// What a block's pointwise layer stores, after any add, and that add's other operand or NULL.
-const struct tensor *separable_output(const struct node *block);
-const struct tensor *separable_residual(const struct node *block);
+struct separable_block {
+    struct separable_layer layers[MAX_LAYERS];
+    int layer_count;
+    const Armcld__V1__ArithmeticParams *add; // after the pointwise layer, or NULL
+    struct tensor sum;
+    bool result_first;              // among the add's operands
+    bool reads_second, adds_second; // which of the results of the block before
+};
 
-// Whether one program can run both, and the chain has room.
-bool separable_may_follow(const struct node *block, const struct node *previous);
+// The node's parameters.
+struct separable_blocks {
+    const struct separable_block *items;
+    size_t count;
+};
 
-// Stands in for the pointwise node's operator, once its `source` and `follower` are set.
+// The node's inputs: the first block's input and addend, then each layer's weights and any bias.
+enum { CHAIN_INPUT, CHAIN_ADDEND, CHAIN_CONSTANTS };
+
+// The job of the family "separable". A pass asks about one before it makes the node.
+struct separable_chain {
+    struct separable_blocks blocks;
+    struct tensor *const *inputs;
+    size_t input_count;
+    struct tensor *output, *second_output; // of the last block; the second may be NULL
+};
+
 extern const struct op op_separable;
+
+struct separable_chain separable_chain_of(const struct node *node);
+
+// What a block gives after any add, and what its second layer gives or NULL.
+const struct tensor *separable_output(const struct separable_block *block);
+const struct tensor *separable_second_output(const struct separable_block *block);
+
+// Reads a block's layers. `constant` starts at CHAIN_CONSTANTS, and moves on to the next block's.
+bool separable_read(const struct separable_chain *chain, size_t index, size_t *constant,
+                    struct convolution layers[MAX_LAYERS], struct status *status);

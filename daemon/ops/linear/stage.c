@@ -123,11 +123,11 @@ bool stage_check_types(const struct linear *linear, struct status *status)
                (!linear->bias || require_same_dtype(linear->bias, linear->input, status)) &&
                require_same_dtype(linear->output, linear->input, status);
     if ((linear->weights &&
-         !require_dtype(linear->weights, DTYPES_QASYMM8 | DTYPE_SET(QSYMM8_PER_CHANNEL), status)) ||
-        (linear->bias && !require_dtype(linear->bias, DTYPE_SET(S32), status)))
+         !require_dtype(linear->weights, DTYPES_QASYMM8 | DTYPE_BIT(QSYMM8_PER_CHANNEL), status)) ||
+        (linear->bias && !require_dtype(linear->bias, DTYPE_BIT(S32), status)))
         return false;
     bool raw = kind_of(linear) == STAGE_NONE;
-    if (require_dtype(linear->output, raw ? DTYPE_SET(S32) : DTYPES_QASYMM8 | DTYPE_SET(QSYMM16),
+    if (require_dtype(linear->output, raw ? DTYPE_BIT(S32) : DTYPES_QASYMM8 | DTYPE_BIT(QSYMM16),
                       status))
         return true;
     status_prefix(status, raw ? "without an output stage, " : "with an output stage, ");
@@ -302,7 +302,7 @@ bool stage_can_add(const struct node *add)
 {
     const struct tensor *a = add->inputs[0], *b = add->inputs[1];
     return dtype_in(a->dtype, DTYPES_QASYMM8) && shape_equal(&a->shape, &b->shape) &&
-           binary_quantization_of(add).output_rescale.exponent <= 0;
+           add_quantization(a, b, add->outputs[0], add->params).output_rescale.exponent <= 0;
 }
 
 static struct addend addend_of(int32_t zero_point, struct fixed_point rescale)
@@ -310,19 +310,21 @@ static struct addend addend_of(int32_t zero_point, struct fixed_point rescale)
     return (struct addend){zero_point, rescale.multiplier, -rescale.exponent};
 }
 
-static void plan_sum(const struct linear *linear, struct stage_setup *stage)
+static void plan_residual(const struct linear *linear, struct stage_setup *stage)
 {
-    const struct node *add = linear->sum;
-    const struct binary_quantization q = binary_quantization_of(add);
-    bool own_first = add->inputs[0] == linear->output;
+    const struct residual *add = &linear->residual;
+    const bool own_first = add->result_first;
+    const struct binary_quantization q =
+        own_first ? add_quantization(linear->output, add->addend, add->sum, add->params)
+                  : add_quantization(add->addend, linear->output, add->sum, add->params);
     struct stage *argument = &stage->argument;
-    stage->residual = add->inputs[own_first]->buffer;
+    stage->residual = add->addend->buffer;
 
     argument->residual_flip = q.a.flip;
     argument->own = addend_of(linear->output->zero_point, own_first ? q.a_rescale : q.b_rescale);
     argument->residual =
         addend_of((own_first ? q.b : q.a).zero_point, own_first ? q.b_rescale : q.a_rescale);
-    argument->total = addend_of(add->outputs[0]->zero_point, q.output_rescale);
+    argument->total = addend_of(add->sum->zero_point, q.output_rescale);
     argument->total_low = q.low - q.output.flip;
     argument->total_high = q.high - q.output.flip;
 }
@@ -351,8 +353,8 @@ struct stage_setup stage_plan(const struct linear *linear, struct plan *plan)
     };
     stage.whole_range = stage.argument.low == type->min && stage.argument.high == type->max;
     stage.rectified = stage.argument.low >= after;
-    if (linear->sum)
-        plan_sum(linear, &stage);
+    if (linear->residual.addend)
+        plan_residual(linear, &stage);
     int64_t channels = linear_channels(linear);
     int64_t bound = stage.narrow ? accumulator_bound(linear, 1 << 29) : 0;
     struct scaling *table = plan_table(plan, channels * (int64_t)sizeof(*table), &stage.scaling);

@@ -3,6 +3,14 @@
 
 #include "daemon/ops/rules.h"
 
+// An 8-bit add of equal shapes that the stage applies to its rounded result, before it stores it.
+struct residual {
+    const struct tensor *addend; // NULL if there is no add
+    const struct tensor *sum;
+    const Armcld__V1__ArithmeticParams *params;
+    bool result_first; // among the add's operands
+};
+
 // The operands of any convolution or product. Weights are seen as [batch][column][depth].
 struct linear {
     const struct tensor *input, *weights, *bias, *output; // quantize_down has no weights
@@ -12,12 +20,18 @@ struct linear {
     bool grouped;     // each batch has output channels of its own
     int channel_axis; // of the weights
     bool is_convolution;
-    const struct node *sum; // see struct node
+    struct residual residual;
 };
 
 static inline int64_t linear_channels(const struct linear *linear)
 {
     return linear->grouped ? linear->batches * linear->columns : linear->columns;
+}
+
+// What the kernel writes to memory.
+static inline const struct tensor *linear_stored(const struct linear *linear)
+{
+    return linear->residual.addend ? linear->residual.sum : linear->output;
 }
 
 static inline bool linear_is_float(const struct linear *linear)

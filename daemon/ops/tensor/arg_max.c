@@ -1,7 +1,4 @@
-#include "daemon/ops/tensor/common.h"
-
-// Sharing a row no longer than this in a team costs a CPU more than it saves.
-enum { SHORT_ROW_BYTES = 4096 };
+#include "daemon/ops/tensor/arg_max.h"
 
 static bool check(struct node *node, struct status *status)
 {
@@ -9,7 +6,7 @@ static bool check(struct node *node, struct status *status)
     const struct tensor *input = node->inputs[0];
     struct tensor *output = node->outputs[0];
     int axis;
-    if (!require_dtype(output, DTYPE_SET(S32) | DTYPE_SET(S64), status) ||
+    if (!require_dtype(output, DTYPE_BIT(S32) | DTYPE_BIT(S64), status) ||
         !require_rank(input, 1, MAX_RANK, status) ||
         !read_axis("axis", params->axis, input, &axis, status))
         return false;
@@ -31,21 +28,26 @@ static void lower(const struct node *node, struct plan *plan)
     const struct tensor *output = node->outputs[0];
     int rank = input->shape.rank;
     int axis = (params->axis + rank) % rank;
-    int64_t rows = tensor_elements(output);
-    int64_t depth = input->shape.dims[axis];
-    int flip = input->dtype == DTYPE_F32 ? -1 : byte_encoding_of(input).flip;
-    int64_t inner = shape_product(&input->shape, axis + 1, rank);
-    bool is_wide = output->dtype == DTYPE_S64;
-    if ((plan->device.features & FEATURE_X86_AVX2) && flip >= 0 && inner == 1 && depth >= CHUNK &&
-        depth <= SHORT_ROW_BYTES) {
-        dispatch_items(plan, "x86/arg_max.cl", "arg_max_short_rows", rows,
-                       ARGS(READS(input->buffer), WRITES(output->buffer), INT(rows), INT(depth),
-                            INT(flip), INT(is_wide)));
-        return;
-    }
-    dispatch_reduction(plan, "tensor/rows.cl", "arg_max", rows, depth / CHUNK,
-                       ARGS(READS(input->buffer), WRITES(output->buffer), INT(rows), INT(depth),
-                            INT(inner), INT(flip), INT(is_wide)));
+    const struct arg_max job = {.input = input->buffer,
+                                .output = output->buffer,
+                                .rows = tensor_elements(output),
+                                .depth = input->shape.dims[axis],
+                                .inner = shape_product(&input->shape, axis + 1, rank),
+                                .flip =
+                                    input->dtype == DTYPE_F32 ? -1 : byte_encoding_of(input).flip,
+                                .is_wide = output->dtype == DTYPE_S64};
+    plan_choose(plan, "arg_max", &job);
 }
 
-SIMPLE_OP(arg_max, DTYPES_REAL | DTYPES_BYTES, check, lower);
+static void lower_portable(const void *job, struct plan *plan)
+{
+    const struct arg_max *a = job;
+    dispatch_reduction(plan, "tensor/rows.cl", "arg_max", a->rows, a->depth / CHUNK,
+                       ARGS(READS(a->input), WRITES(a->output), INT(a->rows), INT(a->depth),
+                            INT(a->inner), INT(a->flip), INT(a->is_wide)));
+}
+
+const struct variant variant_arg_max_portable = {.name = "arg_max.portable",
+                                                 .lower = lower_portable};
+
+SIMPLE_OP(arg_max, DTYPES_REAL | DTYPES_BYTES, .check = check, .lower = lower);

@@ -3,8 +3,6 @@
 
 #include <math.h>
 
-extern const struct op op_add, op_sub, op_mul, op_prelu;
-
 static enum binary_function function_of(const struct node *node)
 {
     return node->op == &op_add   ? BINARY_ADD
@@ -68,7 +66,7 @@ static struct real_range range_of(const struct node *node)
 }
 
 // Which steps are in binary32 and which in binary64 follows TensorFlow Lite.
-struct binary_quantization binary_quantization_of(const struct node *node)
+static struct binary_quantization quantization_of(const struct node *node)
 {
     const struct tensor *output = node->outputs[0];
     float a_scale = tensor_scale(node->inputs[0], 0);
@@ -93,6 +91,15 @@ struct binary_quantization binary_quantization_of(const struct node *node)
         q.output_rescale = fixed_point_of(a_scale * b_scale / output_scale);
     }
     return q;
+}
+
+struct binary_quantization add_quantization(const struct tensor *a, const struct tensor *b,
+                                            const struct tensor *sum,
+                                            const Armcld__V1__ArithmeticParams *params)
+{
+    struct tensor *tensors[] = {(struct tensor *)a, (struct tensor *)b, (struct tensor *)sum};
+    return quantization_of(
+        &(struct node){.op = &op_add, .params = params, .inputs = tensors, .outputs = tensors + 2});
 }
 
 // Neighbouring axes that broadcast alike become one.
@@ -122,23 +129,32 @@ static struct broadcast broadcast_of(const struct node *node, int run)
     return shape;
 }
 
-static void lower(const struct node *node, struct plan *plan)
+static void lower_floats(const void *job, struct plan *plan)
 {
+    const struct node *node = job;
     struct broadcast shape = broadcast_of(node, run_length(plan, CHUNK));
-    struct arg a = READS(node->inputs[0]->buffer);
-    struct arg b = READS(node->inputs[1]->buffer);
-    struct arg output = WRITES(node->outputs[0]->buffer);
-    if (node->outputs[0]->dtype == DTYPE_F32) {
-        struct real_range range = range_of(node);
-        dispatch_items(plan, "tensor/binary.cl", "binary_floats", shape.items,
-                       ARGS(a, b, output, VALUE(shape), INT(function_of(node)), FLOAT(range.low),
-                            FLOAT(range.high)));
-    } else {
-        struct binary_quantization q = binary_quantization_of(node);
-        dispatch_items(plan, "tensor/binary.cl", "binary_bytes", shape.items,
-                       ARGS(a, b, output, VALUE(shape), VALUE(q)));
-    }
+    struct real_range range = range_of(node);
+    dispatch_items(plan, "tensor/binary.cl", "binary_floats", shape.items,
+                   ARGS(READS(node->inputs[0]->buffer), READS(node->inputs[1]->buffer),
+                        WRITES(node->outputs[0]->buffer), VALUE(shape), INT(function_of(node)),
+                        FLOAT(range.low), FLOAT(range.high)));
 }
+
+static void lower_bytes(const void *job, struct plan *plan)
+{
+    const struct node *node = job;
+    struct broadcast shape = broadcast_of(node, run_length(plan, CHUNK));
+    struct binary_quantization q = quantization_of(node);
+    dispatch_items(plan, "tensor/binary.cl", "binary_bytes", shape.items,
+                   ARGS(READS(node->inputs[0]->buffer), READS(node->inputs[1]->buffer),
+                        WRITES(node->outputs[0]->buffer), VALUE(shape), VALUE(q)));
+}
+
+const struct variant variant_binary_floats = {
+    .name = "binary.floats", .fits = reads_floats, .lower = lower_floats};
+
+const struct variant variant_binary_bytes = {
+    .name = "binary.bytes", .fits = reads_integers, .lower = lower_bytes};
 
 #define BINARY_OP(op_name, first, second)                                                          \
     const struct op op_##op_name = {                                                               \
@@ -147,7 +163,7 @@ static void lower(const struct node *node, struct plan *plan)
                    {.role = (second), .dtypes = DTYPES_REAL, .variable_rows = true}},              \
         .outputs = {{.role = "output"}},                                                           \
         .check = check,                                                                            \
-        .lower = lower,                                                                            \
+        .family = "binary",                                                                        \
     }
 
 BINARY_OP(add, "a", "b");

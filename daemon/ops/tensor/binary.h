@@ -3,5 +3,7 @@
 
 #include "daemon/ops/tensor/common.h"
 
-// The numbers that a kernel needs, for a checked 8-bit add, sub, mul or prelu.
-struct binary_quantization binary_quantization_of(const struct node *node);
+// The numbers that a kernel needs, for a checked 8-bit add.
+struct binary_quantization add_quantization(const struct tensor *a, const struct tensor *b,
+                                            const struct tensor *sum,
+                                            const Armcld__V1__ArithmeticParams *params);

@@ -87,8 +87,7 @@ int units_per_item(const struct plan *plan, int unit)
 
 static program_id program_of(struct plan *plan, const char *source)
 {
-    return plan_program(plan, source, "%s",
-                        plan->device.features & FEATURE_X86_AVX2 ? "-DX86" : "");
+    return plan_program(plan, source, "%s", plan->dialect.vector_option);
 }
 
 void dispatch_items(struct plan *plan, const char *source, const char *kernel, int64_t items,
@@ -124,4 +123,15 @@ void dispatch_reduction(struct plan *plan, const char *source, const char *kerne
                             .global = {(size_t)items, (size_t)team, 1},
                             .local = {(size_t)width, (size_t)team},
                         });
+}
+
+bool reads_floats(const void *job, const struct plan *plan)
+{
+    (void)plan;
+    return ((const struct node *)job)->inputs[0]->dtype == DTYPE_F32;
+}
+
+bool reads_integers(const void *job, const struct plan *plan)
+{
+    return !reads_floats(job, plan);
 }

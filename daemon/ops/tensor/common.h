@@ -8,19 +8,18 @@
 
 _Static_assert(MAX_AXES == MAX_RANK, "the kernels take every rank");
 
-#define DTYPES_BYTES (DTYPES_QASYMM8 | DTYPE_SET(U8) | DTYPE_SET(S8))
-#define DTYPES_REAL (DTYPES_QASYMM8 | DTYPE_SET(F32))
+#define DTYPES_BYTES (DTYPES_QASYMM8 | DTYPE_BIT(U8) | DTYPE_BIT(S8))
+#define DTYPES_REAL (DTYPES_QASYMM8 | DTYPE_BIT(F32))
 // Moving elements would part them from per-channel scales.
-#define DTYPES_MOVABLE (((1U << DTYPE_END) - 1) & ~DTYPE_SET(QSYMM8_PER_CHANNEL))
+#define DTYPES_MOVABLE (((1U << DTYPE_END) - 1) & ~DTYPE_BIT(QSYMM8_PER_CHANNEL))
 
-// An operator with the roles "input" and "output".
-#define SIMPLE_OP(op_name, input_dtypes, check_function, lower_function)                           \
+// An operator with the roles "input" and "output". Its other members follow the types.
+#define SIMPLE_OP(op_name, input_dtypes, ...)                                                      \
     const struct op op_##op_name = {                                                               \
         .name = #op_name,                                                                          \
         .inputs = {{.role = "input", .dtypes = (input_dtypes), .variable_rows = true}},            \
         .outputs = {{.role = "output"}},                                                           \
-        .check = (check_function),                                                                 \
-        .lower = (lower_function),                                                                 \
+        __VA_ARGS__,                                                                               \
     }
 
 // A negative axis counts from the end.
@@ -58,3 +57,7 @@ void dispatch_items(struct plan *plan, const char *source, const char *kernel, i
 // Dispatches `items` reductions, each of `steps` steps, shared in a team if items are few.
 void dispatch_reduction(struct plan *plan, const char *source, const char *kernel, int64_t items,
                         int64_t steps, const struct arg *args);
+
+// For the `fits` of a variant whose job is a node: by its first input.
+bool reads_floats(const void *job, const struct plan *plan);
+bool reads_integers(const void *job, const struct plan *plan);

@@ -47,8 +47,9 @@ static struct joined_input describe_input(const struct tensor *input, const stru
                                  (float)-input->zero_point * scale};
 }
 
-static void lower(const struct node *node, struct plan *plan)
+static void lower(const void *job, struct plan *plan)
 {
+    const struct node *node = job;
     const Armcld__V1__ConcatenationParams *params = node->params;
     const struct tensor *output = node->outputs[0];
     int axis = (params->axis + output->shape.rank) % output->shape.rank;
@@ -83,11 +84,14 @@ static void lower(const struct node *node, struct plan *plan)
     }
 }
 
+const struct variant variant_concatenation_portable = {.name = "concatenation.portable",
+                                                       .lower = lower};
+
 const struct op op_concatenation = {
     .name = "concatenation",
     .inputs =
         {{.role = "inputs", .dtypes = DTYPES_MOVABLE, .repeats = true, .variable_rows = true}},
     .outputs = {{.role = "output"}},
     .check = check,
-    .lower = lower,
+    .family = "concatenation",
 };

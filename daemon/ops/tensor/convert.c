@@ -1,7 +1,7 @@
 // quantize and dequantize.
 #include "daemon/ops/tensor/unary.h"
 
-#define DTYPES_PER_TENSOR (DTYPES_QUANTIZED & ~DTYPE_SET(QSYMM8_PER_CHANNEL))
+#define DTYPES_PER_TENSOR (DTYPES_QUANTIZED & ~DTYPE_BIT(QSYMM8_PER_CHANNEL))
 
 static bool check(struct node *node, unsigned output_dtypes, struct status *status)
 {
@@ -34,14 +34,11 @@ static int32_t requantize_steps(const struct node *node, int32_t steps)
     return host_rescale(steps, rescale_between(node));
 }
 
-static void lower(const struct node *node, struct plan *plan)
+static void lower_elements(const void *job, struct plan *plan)
 {
+    const struct node *node = job;
     const struct tensor *input = node->inputs[0];
     const struct tensor *output = node->outputs[0];
-    if (dtype_in(input->dtype, DTYPES_QASYMM8) && dtype_in(output->dtype, DTYPES_QASYMM8)) {
-        lower_look_up(node, plan, requantize_steps);
-        return;
-    }
     struct convert_args args = {
         .count = (int)tensor_elements(input),
         .run = run_length(plan, 2),
@@ -69,5 +66,17 @@ static void lower(const struct node *node, struct plan *plan)
                         });
 }
 
-SIMPLE_OP(quantize, DTYPES_FLOAT | DTYPES_PER_TENSOR, check_quantize, lower);
-SIMPLE_OP(dequantize, DTYPES_FLOAT | DTYPES_QUANTIZED, check_dequantize, lower);
+const struct variant variant_convert_portable = {.name = "convert.portable",
+                                                 .lower = lower_elements};
+
+static void lower(const struct node *node, struct plan *plan)
+{
+    if (dtype_in(node->inputs[0]->dtype, DTYPES_QASYMM8) &&
+        dtype_in(node->outputs[0]->dtype, DTYPES_QASYMM8))
+        lower_look_up(node, plan, requantize_steps);
+    else
+        plan_choose(plan, "convert", node);
+}
+
+SIMPLE_OP(quantize, DTYPES_FLOAT | DTYPES_PER_TENSOR, .check = check_quantize, .lower = lower);
+SIMPLE_OP(dequantize, DTYPES_FLOAT | DTYPES_QUANTIZED, .check = check_dequantize, .lower = lower);

@@ -1,5 +1,12 @@
 #include "daemon/ops/tensor/gather.h"
 
+// The job of the family "gather".
+struct gather {
+    const struct tensor *input;
+    const struct view *view;
+    buffer_id output;
+};
+
 struct view view_of(const struct tensor *tensor)
 {
     struct view view = {.rank = tensor->shape.rank};
@@ -46,9 +53,11 @@ static int32_t fill_pattern(const struct tensor *tensor)
     }
 }
 
-void gather_view(struct plan *plan, const struct tensor *input, const struct view *view,
-                 buffer_id output)
+static void lower(const void *job, struct plan *plan)
 {
+    const struct gather *gather = job;
+    const struct tensor *input = gather->input;
+    const struct view *view = gather->view;
     struct view_axis merged[MAX_RANK + 1];
     int rank = merge_axes(view, dtype_info(input->dtype)->size, merged);
     int64_t offsets = view->start | merged[0].size | merged[0].before | merged[0].extent;
@@ -78,5 +87,13 @@ void gather_view(struct plan *plan, const struct tensor *input, const struct vie
     args.runs_per_row = (int)divide_up(args.size[0], args.run);
     args.items = (int)(rows * args.runs_per_row);
     dispatch_items(plan, "tensor/move.cl", "gather", args.items,
-                   ARGS(READS(input->buffer), WRITES(output), VALUE(args)));
+                   ARGS(READS(input->buffer), WRITES(gather->output), VALUE(args)));
+}
+
+const struct variant variant_gather_portable = {.name = "gather.portable", .lower = lower};
+
+void gather_view(struct plan *plan, const struct tensor *input, const struct view *view,
+                 buffer_id output)
+{
+    plan_choose(plan, "gather", &(struct gather){input, view, output});
 }

@@ -14,6 +14,48 @@ static bool require_summable(const struct tensor *input, int64_t count, struct s
                        input->name, MAX_SUMMED);
 }
 
+// The job of the family "pool".
+struct pool_job {
+    buffer_id input;
+    const struct tensor *output;
+    struct pool_args args;
+};
+
+static bool pools_floats(const void *job, const struct plan *plan)
+{
+    (void)plan;
+    return ((const struct pool_job *)job)->output->dtype == DTYPE_F32;
+}
+
+static bool pools_bytes(const void *job, const struct plan *plan)
+{
+    return !pools_floats(job, plan);
+}
+
+static void lower_kernel(const void *job, struct plan *plan)
+{
+    const struct pool_job *pooling = job;
+    const struct pool_args *args = &pooling->args;
+    // A team pays only where each member has a few elements, or the window is one long row.
+    int64_t steps = args->size[0] > 1 && args->size[1] < 8 ? 1 : args->size[1] / 2;
+    dispatch_reduction(plan, "tensor/pool.cl", plan_parameters(plan), args->items, steps,
+                       ARGS(READS(pooling->input), WRITES(pooling->output->buffer), VALUE(*args)));
+}
+
+const struct variant variant_pool_floats = {
+    .name = "pool.floats",
+    .fits = pools_floats,
+    .lower = lower_kernel,
+    .parameters = "pool_floats",
+};
+
+const struct variant variant_pool_bytes = {
+    .name = "pool.bytes",
+    .fits = pools_bytes,
+    .lower = lower_kernel,
+    .parameters = "pool_bytes",
+};
+
 static void dispatch_pool(struct plan *plan, const struct node *node, buffer_id input,
                           struct pool_args args, struct real_range range)
 {
@@ -29,11 +71,7 @@ static void dispatch_pool(struct plan *plan, const struct node *node, buffer_id 
     }
     args.low = range.low;
     args.high = range.high;
-    // A team pays only where each member has a few elements, or the window is one long row.
-    int64_t steps = args.size[0] > 1 && args.size[1] < 8 ? 1 : args.size[1] / 2;
-    dispatch_reduction(plan, "tensor/pool.cl",
-                       output->dtype == DTYPE_F32 ? "pool_floats" : "pool_bytes", args.items, steps,
-                       ARGS(READS(input), WRITES(output->buffer), VALUE(args)));
+    plan_choose(plan, "pool", &(struct pool_job){input, output, args});
 }
 
 static bool read_pooling(const struct node *node, struct window *window, struct real_range *range,
@@ -221,6 +259,7 @@ static void lower_mean(const struct node *node, struct plan *plan)
     dispatch_pool(plan, node, source, args, (struct real_range){-INFINITY, INFINITY});
 }
 
-SIMPLE_OP(average_pool2d, DTYPES_REAL | DTYPES_BYTES, check_average, lower_average);
-SIMPLE_OP(max_pool2d, DTYPES_REAL | DTYPES_BYTES, check_max, lower_max);
-SIMPLE_OP(mean, DTYPES_REAL, check_mean, lower_mean);
+SIMPLE_OP(average_pool2d, DTYPES_REAL | DTYPES_BYTES, .check = check_average,
+          .lower = lower_average);
+SIMPLE_OP(max_pool2d, DTYPES_REAL | DTYPES_BYTES, .check = check_max, .lower = lower_max);
+SIMPLE_OP(mean, DTYPES_REAL, .check = check_mean, .lower = lower_mean);

@@ -74,5 +74,5 @@ static bool check_squeeze(struct node *node, struct status *status)
     return pass_rows(input, output, !(axes & 1), status);
 }
 
-SIMPLE_OP(reshape, DTYPES_MOVABLE, check_reshape, NULL);
-SIMPLE_OP(squeeze, DTYPES_MOVABLE, check_squeeze, NULL);
+SIMPLE_OP(reshape, DTYPES_MOVABLE, .check = check_reshape);
+SIMPLE_OP(squeeze, DTYPES_MOVABLE, .check = check_squeeze);

@@ -1,10 +1,8 @@
 // resize_bilinear and resize_nearest_neighbor.
-#include "daemon/ops/tensor/common.h"
+#include "daemon/ops/tensor/resize.h"
 
 // Keeps a scale with 10 fraction bits within 32 bits.
 enum { MAX_SIDE = 1 << 20 };
-// Work-groups of longer rows would hold up other clients.
-enum { MAX_ROW_BYTES = 1 << 15 };
 
 static bool check(struct node *node, struct status *status)
 {
@@ -34,9 +32,8 @@ static bool check_bilinear(struct node *node, struct status *status)
     return check(node, status);
 }
 
-// An item takes `run` units of a pixel, or a whole row if that is 0.
-static void dispatch_resize(const struct node *node, struct plan *plan, const char *kernel,
-                            int unit, int run)
+void resize_launch(const struct node *node, struct plan *plan, const char *source,
+                   const char *kernel, int unit, int run)
 {
     const Armcld__V1__ResizeParams *params = node->params;
     const struct tensor *input = node->inputs[0];
@@ -60,31 +57,61 @@ static void dispatch_resize(const struct node *node, struct plan *plan, const ch
     }
     args.runs_per_pixel = run ? (int)divide_up(args.channels, run) : 1;
     args.items = (int)shape_product(&output->shape, 0, run ? 3 : 2) * args.runs_per_pixel;
-    dispatch_items(plan, run ? "tensor/resize.cl" : "x86/resize.cl", kernel, args.items,
+    dispatch_items(plan, source, kernel, args.items,
                    ARGS(READS(input->buffer), WRITES(output->buffer), VALUE(args)));
 }
 
-static void lower_bilinear(const struct node *node, struct plan *plan)
+bool resizes_unsigned(const void *job, const struct plan *plan)
 {
-    const struct dtype_info *type = dtype_info(node->inputs[0]->dtype);
-    const int64_t *dims = node->outputs[0]->shape.dims;
-    if ((plan->device.features & FEATURE_X86_AVX2) && type->size == 1 && !type->min &&
-        dims[3] >= CHUNK && dims[2] * dims[3] <= MAX_ROW_BYTES) {
-        dispatch_resize(node, plan, "bilinear_unsigned_rows", 1, 0);
-        return;
-    }
-    const char *kernel = type->size > 1 ? "bilinear_floats"
-                         : type->min    ? "bilinear_signed"
-                                        : "bilinear_unsigned";
-    dispatch_resize(node, plan, kernel, type->size, run_length(plan, CHUNK));
+    return reads_integers(job, plan) &&
+           !byte_encoding_of(((const struct node *)job)->inputs[0]).flip;
 }
 
-static void lower_nearest(const struct node *node, struct plan *plan)
+static bool resizes_signed(const void *job, const struct plan *plan)
 {
+    return reads_integers(job, plan) && !resizes_unsigned(job, plan);
+}
+
+static void lower_bilinear(const void *job, struct plan *plan)
+{
+    const struct node *node = job;
+    resize_launch(node, plan, "tensor/resize.cl", plan_parameters(plan),
+                  dtype_info(node->inputs[0]->dtype)->size, run_length(plan, CHUNK));
+}
+
+static void lower_nearest(const void *job, struct plan *plan)
+{
+    const struct node *node = job;
     const struct tensor *input = node->inputs[0];
     int unit = unit_of(input->shape.dims[3] * dtype_info(input->dtype)->size);
-    dispatch_resize(node, plan, "resize_nearest", unit, units_per_item(plan, unit));
+    resize_launch(node, plan, "tensor/resize.cl", "resize_nearest", unit,
+                  units_per_item(plan, unit));
 }
 
-SIMPLE_OP(resize_bilinear, DTYPES_REAL | DTYPES_BYTES, check_bilinear, lower_bilinear);
-SIMPLE_OP(resize_nearest_neighbor, DTYPES_MOVABLE, check, lower_nearest);
+const struct variant variant_resize_bilinear_floats = {
+    .name = "resize_bilinear.floats",
+    .fits = reads_floats,
+    .lower = lower_bilinear,
+    .parameters = "bilinear_floats",
+};
+
+const struct variant variant_resize_bilinear_signed = {
+    .name = "resize_bilinear.signed",
+    .fits = resizes_signed,
+    .lower = lower_bilinear,
+    .parameters = "bilinear_signed",
+};
+
+const struct variant variant_resize_bilinear_unsigned = {
+    .name = "resize_bilinear.unsigned",
+    .fits = resizes_unsigned,
+    .lower = lower_bilinear,
+    .parameters = "bilinear_unsigned",
+};
+
+const struct variant variant_resize_nearest_portable = {.name = "resize_nearest.portable",
+                                                        .lower = lower_nearest};
+
+SIMPLE_OP(resize_bilinear, DTYPES_REAL | DTYPES_BYTES, .check = check_bilinear,
+          .family = "resize_bilinear");
+SIMPLE_OP(resize_nearest_neighbor, DTYPES_MOVABLE, .check = check, .family = "resize_nearest");

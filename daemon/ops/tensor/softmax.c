@@ -67,24 +67,35 @@ static buffer_id exponential_table(struct plan *plan, double step)
     return id;
 }
 
-static void lower(const struct node *node, struct plan *plan)
+static void lower_floats(const void *job, struct plan *plan)
 {
+    const struct node *node = job;
     const Armcld__V1__SoftmaxParams *params = node->params;
     const struct tensor *input = node->inputs[0];
-    struct arg output = WRITES(node->outputs[0]->buffer);
     int64_t depth = input->shape.dims[input->shape.rank - 1];
     int64_t rows = tensor_elements(input) / depth;
-    int64_t steps = divide_up(depth, CHUNK);
-    if (input->dtype == DTYPE_F32) {
-        dispatch_reduction(
-            plan, "tensor/rows.cl", "softmax_floats", rows, steps,
-            ARGS(READS(input->buffer), output, INT(rows), INT(depth), FLOAT(params->beta)));
-    } else {
-        buffer_id table = exponential_table(plan, (double)params->beta * tensor_scale(input, 0));
-        dispatch_reduction(plan, "tensor/rows.cl", "softmax_bytes", rows, steps,
-                           ARGS(READS(input->buffer), READS(table), output, INT(rows), INT(depth),
-                                INT(byte_encoding_of(input).flip)));
-    }
+    dispatch_reduction(plan, "tensor/rows.cl", "softmax_floats", rows, divide_up(depth, CHUNK),
+                       ARGS(READS(input->buffer), WRITES(node->outputs[0]->buffer), INT(rows),
+                            INT(depth), FLOAT(params->beta)));
 }
 
-SIMPLE_OP(softmax, DTYPES_REAL, check, lower);
+static void lower_bytes(const void *job, struct plan *plan)
+{
+    const struct node *node = job;
+    const Armcld__V1__SoftmaxParams *params = node->params;
+    const struct tensor *input = node->inputs[0];
+    int64_t depth = input->shape.dims[input->shape.rank - 1];
+    int64_t rows = tensor_elements(input) / depth;
+    buffer_id table = exponential_table(plan, (double)params->beta * tensor_scale(input, 0));
+    dispatch_reduction(plan, "tensor/rows.cl", "softmax_bytes", rows, divide_up(depth, CHUNK),
+                       ARGS(READS(input->buffer), READS(table), WRITES(node->outputs[0]->buffer),
+                            INT(rows), INT(depth), INT(byte_encoding_of(input).flip)));
+}
+
+const struct variant variant_softmax_floats = {
+    .name = "softmax.floats", .fits = reads_floats, .lower = lower_floats};
+
+const struct variant variant_softmax_bytes = {
+    .name = "softmax.bytes", .fits = reads_integers, .lower = lower_bytes};
+
+SIMPLE_OP(softmax, DTYPES_REAL, .check = check, .family = "softmax");

@@ -38,4 +38,4 @@ static void lower(const struct node *node, struct plan *plan)
     gather_view(plan, node->inputs[0], &view, node->outputs[0]->buffer);
 }
 
-SIMPLE_OP(transpose, DTYPES_MOVABLE, check, lower);
+SIMPLE_OP(transpose, DTYPES_MOVABLE, .check = check, .lower = lower);

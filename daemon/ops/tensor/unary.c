@@ -3,8 +3,32 @@
 
 #include <math.h>
 
+// The job of the family "unary": `function` for floats, and `steps` for bytes.
+struct unary {
+    const struct node *node;
+    enum unary_function function;
+    table_function *steps;
+};
+
+static bool maps_floats(const void *job, const struct plan *plan)
+{
+    return reads_floats(((const struct unary *)job)->node, plan);
+}
+
+static bool maps_bytes(const void *job, const struct plan *plan)
+{
+    return !maps_floats(job, plan);
+}
+
 void lower_look_up(const struct node *node, struct plan *plan, table_function *function)
 {
+    plan_choose(plan, "unary", &(struct unary){.node = node, .steps = function});
+}
+
+static void lower_table(const void *job, struct plan *plan)
+{
+    const struct unary *unary = job;
+    const struct node *node = unary->node;
     const struct tensor *input = node->inputs[0];
     const struct tensor *output = node->outputs[0];
     const struct dtype_info *from = dtype_info(input->dtype);
@@ -14,7 +38,7 @@ void lower_look_up(const struct node *node, struct plan *plan, table_function *f
     if (!table)
         return;
     for (int64_t value = from->min; value <= from->max; value++) {
-        int64_t steps = function(node, (int32_t)value - input->zero_point);
+        int64_t steps = unary->steps(node, (int32_t)value - input->zero_point);
         table[(uint8_t)value] = (uint8_t)clamp64(steps + output->zero_point, to->min, to->max);
     }
     int64_t count = tensor_elements(input);
@@ -121,13 +145,10 @@ static bool check_leaky_relu(struct node *node, struct status *status)
     return check(node, status);
 }
 
-static void lower(const struct node *node, struct plan *plan, enum unary_function function,
-                  table_function *steps)
+static void lower_floats(const void *job, struct plan *plan)
 {
-    if (node->inputs[0]->dtype != DTYPE_F32) {
-        lower_look_up(node, plan, steps);
-        return;
-    }
+    const struct node *node = ((const struct unary *)job)->node;
+    const enum unary_function function = ((const struct unary *)job)->function;
     int64_t count = tensor_elements(node->inputs[0]);
     int run = run_length(plan, CHUNK);
     dispatch_items(plan, "tensor/unary.cl", "unary_floats", divide_up(count, run),
@@ -136,12 +157,18 @@ static void lower(const struct node *node, struct plan *plan, enum unary_functio
                         FLOAT(function == UNARY_LEAKY_RELU ? alpha_of(node) : 0)));
 }
 
+const struct variant variant_unary_floats = {
+    .name = "unary.floats", .fits = maps_floats, .lower = lower_floats};
+
+const struct variant variant_unary_table = {
+    .name = "unary.table", .fits = maps_bytes, .lower = lower_table};
+
 #define UNARY_OP(name, function, check_function)                                                   \
     static void lower_##name(const struct node *node, struct plan *plan)                           \
     {                                                                                              \
-        lower(node, plan, function, name##_steps);                                                 \
+        plan_choose(plan, "unary", &(struct unary){node, function, name##_steps});                 \
     }                                                                                              \
-    SIMPLE_OP(name, DTYPES_REAL, check_function, lower_##name)
+    SIMPLE_OP(name, DTYPES_REAL, .check = (check_function), .lower = lower_##name)
 
 UNARY_OP(logistic, UNARY_LOGISTIC, check);
 UNARY_OP(tanh, UNARY_TANH, check);

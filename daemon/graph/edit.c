@@ -1,0 +1,39 @@
+#include "daemon/graph/edit.h"
+
+void graph_remove_node(struct graph *graph, struct node *node)
+{
+    for (size_t i = 0; i < node->output_count; i++)
+        if (node->outputs[i])
+            node->outputs[i]->shape_is_stated = true;
+    graph_unlink_node(graph, node);
+}
+
+struct node *graph_replace_node(struct graph *graph, struct node *old, const struct node_spec *spec,
+                                struct status *status)
+{
+    struct node *next = TAILQ_NEXT(old, link);
+    graph_remove_node(graph, old);
+    struct node *node = graph_insert_node(graph, next, spec, status);
+    if (node) {
+        node->id = old->id;
+        graph->node_ids--;
+    }
+    return node;
+}
+
+bool graph_replace_input(struct graph *graph, struct node *node, size_t place,
+                         struct tensor *tensor, struct status *status)
+{
+    struct node *next = TAILQ_NEXT(node, link);
+    graph_remove_node(graph, node);
+    node->inputs[place] = tensor;
+    graph_link_node(graph, node, next);
+    return node_check(node, status);
+}
+
+struct node *sole_writer(const struct tensor *tensor, const struct op *op)
+{
+    return tensor_reader_count(tensor) == 1 && tensor->writer && tensor->writer->op == op
+               ? tensor->writer
+               : NULL;
+}

@@ -1,0 +1,45 @@
+// The state of one import. All its memory is the graph's, so a failure can jump straight out.
+//
+// A model that cannot run is read to its end all the same, to list every part that is in the way.
+// From the first such part on nothing more is built, and shapes are only those that the file
+// states.
+#pragma once
+
+#include "daemon/graph/builder.h"
+#include "daemon/import/tflite/flatbuffer.h"
+#include "daemon/import/tflite/schema.h"
+
+enum { MAX_UNSUPPORTED = 96 };
+
+struct importer {
+    struct reader reader;
+    struct graph *graph;
+    struct status refusal; // the builder's, once it has refused a part
+    struct vector tensor_tables, buffer_tables;
+    struct model_tensor **tensors; // each NULL until it is needed
+    int64_t model_batch, batch;
+
+    struct {
+        char text[112];
+        size_t count;
+    } unsupported[MAX_UNSUPPORTED];
+    size_t unsupported_count;
+    bool unsupported_overflowed;
+};
+
+static inline bool import_is_building(const struct importer *importer)
+{
+    return !importer->unsupported_count && !importer->refusal.code;
+}
+
+void *import_alloc(struct importer *importer, size_t count, size_t size);
+// A shortened copy that is safe to print.
+char *import_text(struct importer *importer, struct vector text);
+// Values saturate, and so stay out of range.
+int32_t *copy_int32(struct importer *importer, const int64_t *values, size_t count);
+int64_t *copy_int64(struct importer *importer, const int64_t *values, size_t count);
+
+// Notes a part that cannot run.
+void import_unsupported(struct importer *importer, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+_Noreturn void import_refuse_unsupported(struct importer *importer);

@@ -1,0 +1,32 @@
+// What the variants of the family "depthwise" share. Their job is a struct convolution.
+#pragma once
+
+#include "daemon/ops/linear/convolution.h"
+#include "daemon/ops/linear/options.h"
+#include "daemon/ops/linear/weights.h"
+#include "kernels/abi/depthwise.h"
+
+bool depthwise_read(struct convolution *convolution, struct convolution_operands operands,
+                    struct status *status);
+
+// With a dot product the input is made signed, and otherwise unsigned.
+struct depthwise depthwise_of(const struct convolution *convolution, int lanes, bool use_dot);
+
+// Whether the tiled kernels can take it.
+bool depthwise_tiles(const struct convolution *convolution);
+
+// Tiles of `count` outputs that lie `dilation` apart, enough to cover `size`.
+int64_t depthwise_tile_count(int64_t size, int64_t count, int64_t dilation);
+
+struct depthwise_launch {
+    struct depthwise geometry;
+    struct stage_setup stage; // of integers
+    struct weight_layout layout;
+    struct dispatch dispatch; // of one image, without its arguments
+    bool is_planar;           // the kernel takes NCHW as it is
+    int64_t group_planes;     // a last argument, unless it is 0
+};
+
+// Packs the weights and dispatches.
+void depthwise_launch(const struct convolution *convolution, struct depthwise_launch launch,
+                      struct plan *plan);

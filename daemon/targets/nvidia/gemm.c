@@ -1,0 +1,158 @@
+// The integer product on tensor cores, and on dp4a.
+#include "daemon/ops/linear/gemm_dot.h"
+#include "daemon/targets/features.h"
+
+struct mma_form {
+    const char *source;
+    int granule, step, tiles, panels;
+    bool split;
+};
+
+static program_id mma_program(const struct gemm *gemm, struct plan *plan, struct mma_form form)
+{
+    return plan_program(
+        plan, form.source,
+        "%s -DTENSOR_CORES -DGATHER=%d -DGRANULE=%d -DSTEP=%d -DTILES=%d -DPANELS=%d "
+        "-DUNSIGNED_A=%d -DROW_SUMS=%d -DSPLIT=%d",
+        lane_options(plan, gemm->linear, &gemm->stage, 8, gemm->product.columns).text, gemm->gather,
+        (int)min64(form.granule, form.step / 4), form.step, form.tiles, form.panels,
+        gemm->linear->input->dtype == DTYPE_QASYMM8, has_weight_zero_point(gemm->linear),
+        form.split);
+}
+
+static void lower_tiles(const void *job, bool is_staged, struct plan *plan)
+{
+    struct gemm own = *(const struct gemm *)job, *gemm = &own;
+    gemm_pad_rows(gemm, plan);
+    struct product *p = &gemm->product;
+    int granule = gemm_granule(gemm),
+        step = is_staged || (granule == 16 && p->depth > 32) ? 64 : 32;
+    struct mma_form form = {"nvidia/gemm_mma.cl", granule, step, 1, 1, false};
+    int warps_across = is_staged ? 2 : 1;
+    if (is_staged) {
+        bool large = gemm_tiles_per_unit(gemm, plan, 128, 128) >= 2 && p->columns > 192;
+        form = (struct mma_form){
+            "nvidia/gemm_mma_staged.cl", 0, step, large ? 4 : 2, large ? 2 : 1, false};
+    } else {
+        form.tiles = gemm_tiles_per_unit(gemm, plan, 64, 32) >= 16 ? 4 : 1;
+        form.split = p->depth >= 256 && gemm_tiles_per_unit(gemm, plan, 16, 32) < 2;
+    }
+    int tile_rows = 16 * form.tiles * warps_across, tile_columns = 32 * form.panels * warps_across;
+    p->column_tiles = (int32_t)divide_up(p->columns, tile_columns);
+    struct dispatch dispatch = {.program = mma_program(gemm, plan, form),
+                                .kernel = is_staged ? "gemm_mma_staged" : "gemm_mma",
+                                .global = {divide_up(p->rows, tile_rows) * p->column_tiles *
+                                               (is_staged || form.split ? 128 : 32),
+                                           1},
+                                .local = {128}};
+    gemm_launch(
+        gemm, plan,
+        (struct weight_layout){32, step, tile_columns, step, gemm->linear->input->zero_point},
+        dispatch, NO_ARG);
+}
+
+static void lower_shallow(const void *job, struct plan *plan)
+{
+    struct gemm own = *(const struct gemm *)job, *gemm = &own;
+    gemm_pad_rows(gemm, plan);
+    // Strips are as long as leaves each compute unit a few rounds of warps.
+    enum { WARPS_PER_UNIT = 48, TILES = 2, MAX_STRIP_ROWS = 1024 };
+    struct product *p = &gemm->product;
+    int step = p->depth > 32 ? 64 : 32;
+    p->column_tiles = (int32_t)divide_up(p->columns, 32);
+    int64_t strips = (int64_t)plan->device.compute_units * WARPS_PER_UNIT /
+                     max64(p->column_tiles * gemm->linear->batches, 1);
+    int64_t strip_rows =
+        round_up(clamp64(divide_up(p->rows, max64(strips, 1)), 1, MAX_STRIP_ROWS), 16L * TILES);
+    struct mma_form form = {
+        "nvidia/gemm_mma_shallow.cl", gemm_granule(gemm), step, TILES, 1, false};
+    struct dispatch dispatch = {
+        .program = mma_program(gemm, plan, form),
+        .kernel = "gemm_mma_shallow",
+        .global = {divide_up(p->rows, strip_rows) * p->column_tiles * 32, 1},
+        .local = {128}};
+    gemm_launch(gemm, plan,
+                (struct weight_layout){32, step, 32, step, gemm->linear->input->zero_point},
+                dispatch, INT(strip_rows));
+}
+
+static void lower_direct(const void *job, struct plan *plan)
+{
+    lower_tiles(job, false, plan);
+}
+
+static void lower_staged(const void *job, struct plan *plan)
+{
+    lower_tiles(job, true, plan);
+}
+
+static bool has_whole_vectors(const void *job, const struct plan *plan)
+{
+    return gemm_is_integer(job, plan) && (gemm_granule(job) == 16 || gemm_pads_rows(job));
+}
+
+static bool is_deep(const void *job, const struct plan *plan)
+{
+    const struct product *p = &((const struct gemm *)job)->product;
+    return p->depth >= 256 && p->columns >= 64 && gemm_tiles_per_unit(job, plan, 64, 64) >= 1;
+}
+
+static bool is_shallow(const void *job, const struct plan *plan)
+{
+    return gemm_is_integer(job, plan) && ((const struct gemm *)job)->product.depth <= 64;
+}
+
+static bool is_tall(const void *job, const struct plan *plan)
+{
+    return gemm_tiles_per_unit(job, plan, 32, 32) >= 16;
+}
+
+// A phone's GPU has no registers for the larger tiles.
+static void lower_dp4a(const void *job, struct plan *plan)
+{
+    const struct gemm *gemm = job;
+    const int64_t tiles = gemm->product.columns >= 64 ? gemm_tiles_per_unit(gemm, plan, 64, 64) : 0;
+    const struct dot_tile tile = {.rows = tiles >= 4 ? 8 : 4,
+                                  .quads = tiles >= 1 ? 2 : 1,
+                                  .group_rows = 8,
+                                  .dot_option = "-DDOT_DP4A"};
+    gemm_lower_dot(*gemm, tile, plan);
+}
+
+const struct variant variant_gemm_tensor_core_staged = {
+    .name = "gemm.tensor_core_staged",
+    .features = FEATURE_PTX_MMA,
+    .group_size = 128,
+    .fits = has_whole_vectors,
+    .pays = is_deep,
+    .rank = 70,
+    .lower = lower_staged,
+};
+
+const struct variant variant_gemm_tensor_core_shallow = {
+    .name = "gemm.tensor_core_shallow",
+    .features = FEATURE_PTX_MMA,
+    .group_size = 128,
+    .fits = is_shallow,
+    .pays = is_tall,
+    .rank = 65,
+    .lower = lower_shallow,
+};
+
+const struct variant variant_gemm_tensor_core = {
+    .name = "gemm.tensor_core",
+    .features = FEATURE_PTX_MMA,
+    .group_size = 128,
+    .fits = gemm_is_integer,
+    .rank = 60,
+    .lower = lower_direct,
+};
+
+const struct variant variant_gemm_dot_dp4a = {
+    .name = "gemm.dot_dp4a",
+    .features = FEATURE_PTX_DP4A,
+    .group_size = 8,
+    .fits = gemm_is_integer,
+    .rank = 50,
+    .lower = lower_dp4a,
+};

@@ -1,0 +1,36 @@
+// A plan on the device: its constants, its routes and the steps of a run. It keeps nothing of the
+// graph or the plan, so their copies of the weights can be freed. install.h makes and frees one.
+#pragma once
+
+#include "daemon/worker/executor/step.h"
+
+struct resident {
+    uint64_t id;
+    const struct device *device;
+    struct pool pool;
+    cl_program *programs;
+    size_t program_count;
+    struct buffer *buffers; // without their data
+    cl_mem *constants;      // by buffer_id
+    size_t buffer_count;
+    size_t output_bytes;
+    struct routes routes;
+    struct step *steps;
+    size_t step_count, dispatch_count;
+    variant_id *variants;
+    size_t variant_count;
+    uint64_t constant_bytes, instance_bytes;
+
+    // The executor's, once it has the graph.
+    struct instance *idle;
+    unsigned instances, busy_below_high;
+    unsigned runs;
+    bool growing, cannot_grow, removed;
+};
+
+// The device memory that preparing the plan takes at its peak.
+uint64_t plan_device_bytes(const struct plan *plan);
+
+// Takes from the plan all that needs no OpenCL, given `device`. False if memory ran out.
+bool resident_describe(struct resident *resident, const struct graph *graph,
+                       const struct plan *plan);

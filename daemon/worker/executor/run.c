@@ -1,0 +1,41 @@
+#include "daemon/worker/executor/run.h"
+
+#include <string.h>
+
+// Of a route that is mapped or pinned.
+static char *near_side(const struct run *run, const struct route *route)
+{
+    const struct instance *instance = run->instance;
+    return (route->kind == ROUTE_MAPPED ? instance->mappings[route->buffer] : instance->bounce) +
+           route->offset;
+}
+
+void run_take_inputs(const struct run *run)
+{
+    const struct routes *routes = &run->graph->routes;
+    for (size_t i = 0; i < routes->input_count; i++)
+        if (routes->inputs[i].kind == ROUTE_MAPPED)
+            memcpy(near_side(run, &routes->inputs[i]), run->ports[i], routes->inputs[i].size);
+}
+
+size_t run_output_bytes(const struct run *run, size_t output)
+{
+    const struct output_route *route = &run->graph->routes.outputs[output];
+    return route->max_rows ? route->data.size / route->max_rows * run->rows[output]
+                           : route->data.size;
+}
+
+void run_deliver(struct run *run)
+{
+    const struct routes *routes = &run->graph->routes;
+    for (size_t i = 0; i < routes->output_count; i++) {
+        const struct output_route *route = &routes->outputs[i];
+        uint32_t rows = 0;
+        if (route->row_count.kind != ROUTE_NONE)
+            memcpy(&rows, near_side(run, &route->row_count), sizeof(rows));
+        run->rows[i] = min64(rows, (int64_t)route->max_rows);
+        const size_t size = run_output_bytes(run, i);
+        if (size && route->data.kind != ROUTE_COPIED)
+            memcpy(run->ports[routes->input_count + i], near_side(run, &route->data), size);
+    }
+}

@@ -1,0 +1,45 @@
+// One run of a prepared graph, which goes to the device in slices.
+#pragma once
+
+#include <semaphore.h>
+
+#include "daemon/worker/executor/instance.h"
+
+// In the order in which they are served.
+enum priority { PRIORITY_HIGH, PRIORITY_NORMAL, PRIORITY_LOW, PRIORITY_COUNT };
+
+struct run {
+    uint64_t id;
+    struct resident *graph;
+    void **ports;      // the inputs' memory, then the outputs'
+    uint32_t *rows;    // one for each output
+    uint64_t *step_ns; // one for each step, if the run is profiled; else NULL
+    sem_t *awaited;    // by a thread of the worker, in place of a reply; or NULL
+    uint64_t arrival_ns, deadline_ns;
+    uint64_t queue_ns, device_ns;
+
+    struct instance *instance; // from its start on
+    bool timed;                // each dispatch gets an event
+    size_t step;               // the next to enqueue, from its unit `unit`
+    uint64_t unit;
+    enum status_code stopped; // why it will not go on
+    cl_int error;             // from the driver, if that is why
+
+    // The scheduler's.
+    struct run *next;
+    struct flow *flow;
+    struct queue *queue;
+    unsigned slices; // in flight
+};
+
+static inline bool run_is_enqueued(const struct run *run)
+{
+    return run->step == run->graph->step_count;
+}
+
+// For a run that has just got its instance: copies the inputs that need no transfer.
+void run_take_inputs(const struct run *run);
+
+// For a completed run: copies the valid rows of the outputs that the driver has not.
+void run_deliver(struct run *run);
+size_t run_output_bytes(const struct run *run, size_t output);

@@ -1,0 +1,57 @@
+// Decides which slice of which run the device gets next. Enqueued work cannot be overtaken, so it
+// keeps only a short window in flight. It belongs to the executor thread and never blocks.
+#pragma once
+
+#include "daemon/worker/executor/shares.h"
+#include "daemon/worker/executor/slice.h"
+
+enum { MAX_QUEUES = 8, QUEUE_SLICES = 4 };
+
+// An in-order queue. Slices in different queues overlap.
+struct queue {
+    cl_command_queue commands;
+    struct board_slot *slot;
+    struct slice slices[QUEUE_SLICES];
+    unsigned oldest, count;
+};
+
+struct scheduler_hooks {
+    // The run has ended, with its outputs or with run->stopped, and is the caller's again.
+    void (*ended)(struct run *run);
+    // A run waits because all of the graph's instances are in use.
+    void (*needs_instance)(struct resident *graph);
+    // From any thread: scheduler_work has something to do.
+    void (*wake)(void);
+};
+
+struct scheduler {
+    const struct device *device;
+    const struct quanta *quanta;
+    struct scheduler_hooks hooks;
+    struct shares shares;
+    struct queue queues[MAX_QUEUES];
+    unsigned queue_count;
+    struct board_slot *slot;   // for the run that is being enqueued
+    uint64_t next_deadline_ns; // of a run that has not started, or earlier
+    uint64_t progress_ns;      // when a slice last went in or came out
+    struct activity {
+        unsigned slices;                // in flight
+        uint64_t connection, active_ns; // of the latest run
+        uint64_t other, shared_ns;      // of the latest run of another connection
+    } activity[PRIORITY_COUNT];
+};
+
+bool scheduler_init(struct scheduler *scheduler, const struct device *device,
+                    struct scheduler_hooks hooks, struct status *status);
+
+void scheduler_submit(struct scheduler *scheduler, struct run *run, uint32_t uid,
+                      uint64_t connection, enum priority priority);
+void scheduler_cancel(struct scheduler *scheduler, uint64_t id);
+void scheduler_remove_connection(struct scheduler *scheduler, uint64_t connection);
+
+// Whether the device has work in flight.
+bool scheduler_is_busy(const struct scheduler *scheduler);
+
+// Collects what has completed and enqueues one more slice. Returns how long the caller may sleep
+// unless it is woken, in ns, or -1 for ever.
+int64_t scheduler_work(struct scheduler *scheduler);

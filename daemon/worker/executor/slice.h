@@ -1,0 +1,29 @@
+// As much of a run as goes to the device at once.
+#pragma once
+
+#include "daemon/worker/executor/run.h"
+
+enum { MAX_PIECES = 256 };
+
+struct slice {
+    struct run *run;
+    double kernel_ns, transfer_ns; // expected
+    size_t count;
+    struct piece {
+        struct step *step;
+        uint64_t first, units;
+        cl_event event; // always for the last piece, and for the first and last kernels
+    } pieces[MAX_PIECES];
+};
+
+// Enqueues about `budget_ns` of the run's next steps. On failure nothing of it is left in flight.
+cl_int slice_enqueue(struct slice *slice, struct run *run, cl_command_queue queue,
+                     double budget_ns);
+
+static inline cl_event slice_last_event(const struct slice *slice)
+{
+    return slice->pieces[slice->count - 1].event;
+}
+
+// For a completed slice: learns what its steps cost, and returns its device time.
+double slice_finish(struct slice *slice);

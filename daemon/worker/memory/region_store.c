@@ -1,0 +1,90 @@
+#include "daemon/worker/memory/region_store.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+// Pinning takes milliseconds, so it waits for a region that is used again.
+enum { PIN_AFTER_USES = 4, MIN_PINNED_BYTES = 16 << 10 };
+
+struct region {
+    uint64_t id;
+    const struct region_store *store;
+    char *bytes;
+    size_t size;
+    unsigned uses;
+    cl_mem pinned;
+    struct task pinning, removal; // the one chore thread keeps these in order
+};
+
+void region_store_add(struct region_store *store, uint64_t id, size_t size, int fd)
+{
+    void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    close(fd);
+    if (bytes == MAP_FAILED)
+        return;
+    struct region *region = malloc(sizeof(*region));
+    if (region)
+        *region = (struct region){.id = id, .store = store, .bytes = bytes, .size = size};
+    if (!region || !id_map_add(&store->regions, region)) {
+        munmap(bytes, size);
+        free(region);
+    }
+}
+
+// The driver pins memory that backs a mapped buffer, and from then on transfers it directly. The
+// client may be writing meanwhile, so the mapping is of the kind that copies nothing back.
+static void pin(struct task *task, unsigned thread)
+{
+    (void)thread;
+    struct region *region = CONTAINER_OF(task, struct region, pinning);
+    cl_mem buffer = opencl_track(clCreateBuffer(region->store->device->context,
+                                                CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR,
+                                                region->size, region->bytes, NULL));
+    if (buffer &&
+        clEnqueueMapBuffer(region->store->queue, buffer, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION, 0,
+                           region->size, 0, NULL, NULL, NULL))
+        region->pinned = buffer;
+    else
+        opencl_release_buffer(buffer);
+}
+
+void *region_store_use(struct region_store *store, uint64_t id, size_t offset, size_t size)
+{
+    struct region *region = id_map_find(&store->regions, id);
+    if (!region)
+        return NULL;
+    if (store->device->quirks.pins_host_memory && size >= MIN_PINNED_BYTES &&
+        region->uses < PIN_AFTER_USES && ++region->uses == PIN_AFTER_USES) {
+        region->pinning = (struct task){.work = pin};
+        background_add(store->chores, &region->pinning);
+    }
+    return region->bytes + offset;
+}
+
+static void unmap(struct task *task, unsigned thread)
+{
+    (void)thread;
+    struct region *region = CONTAINER_OF(task, struct region, removal);
+    if (region->pinned) {
+        cl_command_queue queue = region->store->queue;
+        clEnqueueUnmapMemObject(queue, region->pinned, region->bytes, 0, NULL, NULL);
+        clFinish(queue);
+        opencl_release_buffer(region->pinned);
+    }
+    munmap(region->bytes, region->size);
+}
+
+static void free_region(struct task *task)
+{
+    free(CONTAINER_OF(task, struct region, removal));
+}
+
+void region_store_remove(struct region_store *store, uint64_t id)
+{
+    struct region *region = id_map_find(&store->regions, id);
+    if (!region)
+        return;
+    id_map_remove(&store->regions, id);
+    region->removal = (struct task){.work = unmap, .done = free_region};
+    background_add(store->chores, &region->removal);
+}

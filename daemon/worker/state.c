@@ -1,0 +1,10 @@
+#include "daemon/worker/state.h"
+
+enum { TIDY_AFTER_NS = 2000000000 };
+
+struct worker worker = {.building = PTHREAD_RWLOCK_INITIALIZER};
+
+void worker_tidy_soon(void)
+{
+    worker.tidy_at_ns = monotonic_ns() + TIDY_AFTER_NS;
+}

@@ -1,0 +1,36 @@
+// A graph on the device for the tuner to measure, planned one way, with inputs that are random but
+// the same for every specimen of that graph.
+#pragma once
+
+#include "daemon/worker/executor/run.h"
+#include "daemon/worker/programs/preparation.h"
+
+// Where specimens are prepared and run.
+struct test_bench {
+    struct preparation *preparation;
+    // Returns when the run has ended.
+    void (*execute)(struct test_bench *bench, struct run *run);
+};
+
+struct specimen {
+    struct test_bench *bench;
+    struct pool pool;
+    variant_id *variants; // by choice; NO_VARIANT where there is nothing to choose from
+    size_t choice_count;
+    struct resident *graph;
+    void **ports;
+    uint32_t *rows;
+    uint64_t *step_ns;
+
+    uint64_t *choice_ns; // of the last run, if it was profiled
+    uint64_t least_ns;   // of all runs
+    uint64_t digest;     // of the first run's outputs
+};
+
+// These two use the bench's preparation, so no other specimen may be planned between them.
+bool specimen_plan(struct specimen *specimen, struct test_bench *bench, struct graph *graph,
+                   struct tuning tuning, struct status *status);
+bool specimen_load(struct specimen *specimen, struct status *status);
+
+bool specimen_run(struct specimen *specimen, bool profile, struct status *status);
+void specimen_free(struct specimen *specimen);
