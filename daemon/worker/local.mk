@@ -49,7 +49,7 @@ tests_layer_layer_la_CPPFLAGS = $(AM_CPPFLAGS) $(OPENCL_CFLAGS)
 tests_layer_layer_la_LDFLAGS = -module -avoid-version -shared -rpath /nowhere
 tests_layer_layer_la_SOURCES = tests/layer/clock.c tests/layer/counting.c tests/layer/disguises.c \
 	tests/layer/faults.c tests/layer/guards.c tests/layer/layer.c tests/layer/layer.h \
-	tests/layer/serial.c
+	tests/layer/serial.c tests/layer/spoiler.c
 
 check_PROGRAMS += tests/unit/scheduler
 TESTS += tests/unit/scheduler

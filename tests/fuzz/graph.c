@@ -1,15 +1,17 @@
 // Validation, then planning for several kinds of device.
-#include "daemon/graph/graph.h"
+#include "daemon/import/message/read.h"
+#include "daemon/passes/planner.h"
+#include "daemon/targets/features.h"
+#include "daemon/targets/profiles.h"
 #include "tests/fuzz/mutate.h"
 
 // Planning packs constants and tables, so it is kept to sizes that the fuzzer's memory can hold.
 static const struct graph_limits widest = {INT32_MAX, 1 << 20, 1 << 26};
 static const struct graph_limits modest = {1 << 24, 256, 1 << 20};
 
-static const struct device_info devices[] = {
+// Beside the profiles: small work-groups, and the widest CPU.
+static const struct device_info odd_devices[] = {
     {false, FEATURE_DOT_ARM, 4, 64, 16384, 128},
-    {false, FEATURE_PTX_DP4A | FEATURE_PTX_MMA | FEATURE_EXACT_DIVIDE, 132, 1024, 49152, 512},
-    {true, FEATURE_X86_AVX2 | FEATURE_EXACT_DIVIDE, 2, 4096, 524288, 128},
     {true, FEATURE_X86_AVX2 | FEATURE_X86_AVX512 | FEATURE_X86_VNNI, 16, 4096, 1048576, 128},
 };
 
@@ -27,6 +29,7 @@ static void check_plan(const struct plan *plan)
         size_t group_size = 1;
         for (int axis = 0; axis < 3; axis++)
             group_size *= dispatch->local[axis] ?: 1;
+        REQUIRE(dispatch->variant && dispatch->choice < plan->choice_count);
         REQUIRE(dispatch->program < plan->program_count);
         REQUIRE(group_size <= plan->device.max_group_size);
         for (const struct arg *arg = dispatch->args; arg->kind != ARG_END; arg++)
@@ -34,26 +37,34 @@ static void check_plan(const struct plan *plan)
     }
 }
 
+static void plan_for(const struct graph *graph, const struct device_info *device, bool fuse)
+{
+    struct status status;
+    const struct plan_options options = {.fuse = fuse, .share_memory = true};
+    struct plan *plan = graph_plan(graph, device, &options, &status);
+    if (plan)
+        check_plan(plan);
+    else
+        REQUIRE(status.code == STATUS_LIMIT); // no pass may spoil a graph
+    plan_free(plan);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct status status = {0};
-    struct graph *graph = graph_load(data, size, &widest, &status);
+    struct graph *graph = graph_read(data, size, &widest, &status);
     if (!graph) {
         REQUIRE(status.code != STATUS_OK && status.message[0]);
         return 0;
     }
     graph_free(graph);
-    graph = graph_load(data, size, &modest, &status);
+    graph = graph_read(data, size, &modest, &status);
     if (!graph)
         return 0;
-    for (size_t i = 0; i < COUNT_OF(devices); i++) {
-        const struct plan_options options = {.fuse = i > 0, .share_memory = true};
-        struct plan *plan = graph_plan(graph, &devices[i], &options, &status);
-        if (plan) {
-            check_plan(plan);
-            plan_free(plan);
-        }
-    }
+    for (const struct profile *profile = profiles; profile->name; profile++)
+        plan_for(graph, &profile->device, true);
+    for (size_t i = 0; i < COUNT_OF(odd_devices); i++)
+        plan_for(graph, &odd_devices[i], i > 0);
     graph_free(graph);
     return 0;
 }

@@ -1,6 +1,8 @@
 // Imports the input as a model, and checks and plans the graph that comes of it.
 #include "daemon/import/tflite/tflite.h"
-#include "daemon/graph/graph.h"
+#include "daemon/import/message/read.h"
+#include "daemon/import/message/write.h"
+#include "daemon/passes/planner.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -17,17 +19,20 @@ static void import_and_plan(const uint8_t *data, size_t size, uint32_t batch_siz
     };
     const struct plan_options options = {.fuse = true, .share_memory = true};
     struct status status = {0};
-    AUTO_FREE uint8_t *bytes = NULL;
     size_t length;
-    struct graph *graph = NULL;
-    if (tflite_import(data, size, batch_size, 1 << 24, &bytes, &length, &status))
-        graph = graph_load(bytes, length, &limits, &status);
-    if (graph) {
-        plan_free(graph_plan(graph, &device, &options, &status));
-        graph_free(graph);
-    } else if (status.code == STATUS_OK || !status.message[0]) {
-        abort();
+    struct graph *graph = tflite_import(data, size, batch_size, &limits, &status);
+    AUTO_FREE uint8_t *bytes = graph ? graph_write(graph, 1 << 24, &length, &status) : NULL;
+    graph_free(graph);
+    if (!bytes) {
+        if (status.code == STATUS_OK || !status.message[0])
+            abort();
+        return;
     }
+    // What the server has accepted, the worker must too.
+    if (!(graph = graph_read(bytes, length, &limits, &status)))
+        abort();
+    plan_free(graph_plan(graph, &device, &options, &status));
+    graph_free(graph);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -50,7 +50,7 @@ class Known:
 
     def __init__(self, family, is_rounded=False, is_large=False):
         self.family, self.is_rounded, self.is_large = family, is_rounded, is_large
-        self.graph, self.outputs, self._tensors = armcld.Graph(), [], 0
+        self.graph, self.outputs, self.kind, self._tensors = armcld.Graph(), [], None, 0
 
     def _place(self, spec):
         """Tensors are serialized in the order in which nodes first name them."""
@@ -65,7 +65,9 @@ class Known:
     def add(self, op, inputs, outputs, **params):
         """Returns the first output, for a later node to read. A lone one needs no role."""
         outputs = {"output": outputs} if "dtype" in outputs else outputs
-        listed = {role: specs if isinstance(specs, list) else [specs] for role, specs in inputs.items()}
+        listed = {
+            role: specs if isinstance(specs, list) else [specs] for role, specs in inputs.items()
+        }
         listed = {role: [self._place(spec) for spec in specs] for role, specs in listed.items()}
         outputs = {role: self._place(spec) for role, spec in outputs.items()}
         self.graph.add(
@@ -74,11 +76,26 @@ class Known:
             {role: spec["tensor"] for role, spec in outputs.items()},
             **params,
         )
-        inputs = {role: specs if isinstance(inputs[role], list) else specs[0] for role, specs in listed.items()}
-        wanted = {role: {key: spec[key] for key in spec if key != "tensor"} for role, spec in outputs.items()}
-        results = OPERATORS[op][1]({"op": op, "params": params, "inputs": inputs, "outputs": wanted})
+        inputs = {
+            role: specs if isinstance(inputs[role], list) else specs[0]
+            for role, specs in listed.items()
+        }
+        wanted = {
+            role: {key: spec[key] for key in spec if key != "tensor"}
+            for role, spec in outputs.items()
+        }
+        results = OPERATORS[op][1](
+            {"op": op, "params": params, "inputs": inputs, "outputs": wanted}
+        )
+        first_input = next(iter(listed.values()))[0]
+        # Graphs of one kind launch the same kernels.
+        kind = op, first_input["dtype"], params.get("layout"), params.get("use_regular_nms")
+        self.kind = self.kind or (*kind, self.is_large and tuple(first_input["shape"]))
         self.graph.outputs[:] = [spec["tensor"] for spec in outputs.values()]
-        self.outputs = [np.asarray(results[role]).astype(spec["tensor"].storage) for role, spec in outputs.items()]
+        self.outputs = [
+            np.asarray(results[role]).astype(spec["tensor"].storage)
+            for role, spec in outputs.items()
+        ]
         first = next(iter(outputs.values()))
         return first | {"data": self.outputs[0], "shape": list(self.outputs[0].shape)}
 
@@ -90,7 +107,12 @@ class Known:
         weights = tensor(dtype, shape, 0.02, 132)
         if dtype == S8:
             scales = [(16 + channel % 8) / 1024 for channel in range(channels)]
-            weights = {"dtype": PER_CHANNEL, "shape": list(shape), "scale": scales, "axis": 3 * depthwise}
+            weights = {
+                "dtype": PER_CHANNEL,
+                "shape": list(shape),
+                "scale": scales,
+                "axis": 3 * depthwise,
+            }
         bias = tensor(dtype if dtype in FLOATS else "S32", [channels])
         scale = x.get("scale", 1) * (2 * size * round(depth**0.5) + 6)
         output = encoding(dtype, scale, 0 if relu else 125)
@@ -164,11 +186,18 @@ def depthwise():
             yield layer("depthwise", dtype, shape, channels, op=op, **window, **more)
     yield layer("depthwise", U8, (1, 5, 7, 3), 6, op=op, size=2, dilation=(2, 1))
     for dtype, size, stride in (("F32", 3, 1), ("F32", 3, 2), ("F32", 5, 1), ("F16", 3, 1)):
-        yield layer("depthwise", dtype, (1, 5, 7, 11), 11, op=op, size=size, stride=(stride, stride))
+        yield layer(
+            "depthwise", dtype, (1, 5, 7, 11), 11, op=op, size=size, stride=(stride, stride)
+        )
 
 
 def chains():
-    for dtype, size, stage in ((U8, 3, {}), (S8, 3, {}), (S8, 5, LARGE_MULTIPLIER), (U8, 3, WIDE_STAGES[0])):
+    for dtype, size, stage in (
+        (U8, 3, {}),
+        (S8, 3, {}),
+        (S8, 5, LARGE_MULTIPLIER),
+        (U8, 3, WIDE_STAGES[0]),
+    ):
         known = Known("separable")
         filtering = {"op": "depthwise_conv2d", "size": size}
         narrow = known.convolve(known.convolve(tensor(dtype, (1, 3, 6, 16)), 16, **filtering), 8)
@@ -196,7 +225,15 @@ def proposals(side, kept, is_large):
     params = {"convention": "caffe2", "layout": "NHWC", "stride": (3, 3), "iou_threshold": 0.375}
     params |= {"pre_nms_top_n": -1, "post_nms_top_n": kept, "min_size": 8, "image_scale": 1}
     outputs = {"scores": scores, "boxes": boxes, "batch_index": {"dtype": "S32"}}
-    return single("nms", "generate_proposals", inputs, outputs, is_large=is_large, correct_transform_coords=False, **params)
+    return single(
+        "nms",
+        "generate_proposals",
+        inputs,
+        outputs,
+        is_large=is_large,
+        correct_transform_coords=False,
+        **params,
+    )
 
 
 def box_list(count, columns=1):
@@ -214,27 +251,67 @@ def detection():
     for method in ("hard", "gaussian"):
         inputs = {"scores": tensor(U8, (12, 3), 1 / 256, 0), "boxes": box_list(12, 3)}
         inputs["batch_index"] = given("S32", [0] * 7 + [1] * 5)
-        outputs = {"scores": encoding(U8, 1 / 256, 0), "boxes": boxes, "classes": index, "batch_index": index}
+        outputs = {
+            "scores": encoding(U8, 1 / 256, 0),
+            "boxes": boxes,
+            "classes": index,
+            "batch_index": index,
+        }
         params = {"convention": "caffe2", "first_class": 1, "score_threshold": 0.125, "sigma": 0.5}
         params |= {"iou_threshold": 0.375, "min_score": 0.0625, "max_detections": 5}
         yield single("nms", "box_nms_limit", inputs, outputs, method=method, **params)
     for regular in (False, True):
         anchors = [[0.25 + n % 4 / 8, 0.25 + n // 4 / 8, 0.375, 0.375] for n in range(12)]
-        inputs = {"box_encodings": tensor(U8, (1, 12, 4)), "scores": tensor(U8, (1, 12, 4), 1 / 256, 0), "anchors": given("F32", anchors)}
+        inputs = {
+            "box_encodings": tensor(U8, (1, 12, 4)),
+            "scores": tensor(U8, (1, 12, 4), 1 / 256, 0),
+            "anchors": given("F32", anchors),
+        }
         outputs = {role: {"dtype": "F32"} for role in ("boxes", "classes", "scores", "count")}
         params = {"max_detections": 4, "max_classes_per_detection": 1, "detections_per_class": 3}
-        params |= {"score_threshold": 0.25, "iou_threshold": 0.375, "num_classes": 3, "box_scale": (10, 10, 5, 5)}
-        yield single("nms", "detection_postprocess", inputs, outputs, True, use_regular_nms=regular, **params)
+        params |= {
+            "score_threshold": 0.25,
+            "iou_threshold": 0.375,
+            "num_classes": 3,
+            "box_scale": (10, 10, 5, 5),
+        }
+        yield single(
+            "nms", "detection_postprocess", inputs, outputs, True, use_regular_nms=regular, **params
+        )
 
     anchors = given("F32", [[-4, -4, 4, 4], [-8, -2.5, 8, 2.5]])
-    yield single("compute_all_anchors", "compute_all_anchors", {"anchors": anchors}, {"all_anchors": {"dtype": "F32"}}, feature_size=(3, 4), stride=(8, 6.5))
+    yield single(
+        "compute_all_anchors",
+        "compute_all_anchors",
+        {"anchors": anchors},
+        {"all_anchors": {"dtype": "F32"}},
+        feature_size=(3, 4),
+        stride=(8, 6.5),
+    )
     inputs = {"boxes": box_list(9), "deltas": tensor(U8, (9, 8))}
-    params = {"convention": "caffe2", "delta_weights": (10, 10, 5, 5), "delta_clamp": None, "correct_transform_coords": True}
+    params = {
+        "convention": "caffe2",
+        "delta_weights": (10, 10, 5, 5),
+        "delta_clamp": None,
+        "correct_transform_coords": True,
+    }
     yield single("bbox_transform", "bbox_transform", inputs, {"boxes": boxes}, **params)
     for layout, shape in (("NHWC", (2, 7, 9, 11)), ("NCHW", (2, 11, 7, 9))):
-        inputs = {"input": tensor(U8, shape), "boxes": box_list(3), "batch_index": given("S32", [0, 1, 1])}
-        params = {"convention": "caffe2", "output_size": (2, 3), "spatial_scale": (0.25, 0.25), "sampling_ratio": (2, 0), "aligned": False}
-        yield single("roi_align", "roi_align", inputs, encoding(U8, 0.0125), layout=layout, **params)
+        inputs = {
+            "input": tensor(U8, shape),
+            "boxes": box_list(3),
+            "batch_index": given("S32", [0, 1, 1]),
+        }
+        params = {
+            "convention": "caffe2",
+            "output_size": (2, 3),
+            "spatial_scale": (0.25, 0.25),
+            "sampling_ratio": (2, 0),
+            "aligned": False,
+        }
+        yield single(
+            "roi_align", "roi_align", inputs, encoding(U8, 0.0125), layout=layout, **params
+        )
 
 
 def mapping(family, op, dtype, shape, output=None, **params):
@@ -246,32 +323,78 @@ def moves():
     yield mapping("gather", "transpose", U8, (3, 5, 7), permutation=(2, 0, 1))
     yield mapping("gather", "pad", S8, (3, 5, 7), padding=[0, 1, 2, 0, 1, 2])
     yield mapping("gather", "pad", "F32", (3, 2, 4), padding=[1, 0, 0, 2, 0, 0])
-    yield mapping("gather", "strided_slice", "F16", (5, 9), begin=[4, 1], end=[0, 8], strides=[-2, 1])
-    for parts in ([tensor("F32", (3, 4)), tensor("F32", (3, 8))], [tensor(S8, (3, 5)), tensor(S8, (3, 7), 0.03125, 99)]):
-        yield single("concatenation", "concatenation", {"inputs": parts}, encoding(parts[0]["dtype"]), axis=1)
+    yield mapping(
+        "gather", "strided_slice", "F16", (5, 9), begin=[4, 1], end=[0, 8], strides=[-2, 1]
+    )
+    for parts in (
+        [tensor("F32", (3, 4)), tensor("F32", (3, 8))],
+        [tensor(S8, (3, 5)), tensor(S8, (3, 7), 0.03125, 99)],
+    ):
+        yield single(
+            "concatenation", "concatenation", {"inputs": parts}, encoding(parts[0]["dtype"]), axis=1
+        )
     for dtype in (U8, S8, "F32"):
-        yield mapping("resize_bilinear", "resize_bilinear", dtype, (1, 3, 4, 11), output_size=(6, 8), half_pixel_centers=True)
-        yield mapping("resize_nearest", "resize_nearest_neighbor", dtype, (1, 3, 4, 6), output_size=(5, 7))
+        yield mapping(
+            "resize_bilinear",
+            "resize_bilinear",
+            dtype,
+            (1, 3, 4, 11),
+            output_size=(6, 8),
+            half_pixel_centers=True,
+        )
+        yield mapping(
+            "resize_nearest", "resize_nearest_neighbor", dtype, (1, 3, 4, 6), output_size=(5, 7)
+        )
 
 
 def reductions():
     window = {"size": (2, 2), "stride": (2, 1), "padding_mode": "same"}
     for dtype in (U8, S8, "F32"):
         yield mapping("pool", "max_pool2d", dtype, (1, 5, 4, 11), **window)
-        yield mapping("pool", "average_pool2d", dtype, (1, 2, 3, 9), is_rounded=dtype == "F32", **window)
-        yield mapping("pool", "mean", dtype, (1, 7, 7, 11), encoding(dtype, 0.004), is_rounded=dtype == "F32", axes=[1, 2], keep_dims=False)
-        for shape, axis, index in (((9, 21), 1, "S32"), ((3, 300), 1, "S64"), ((2, 9, 5), 1, "S32")):
+        yield mapping(
+            "pool", "average_pool2d", dtype, (1, 2, 3, 9), is_rounded=dtype == "F32", **window
+        )
+        yield mapping(
+            "pool",
+            "mean",
+            dtype,
+            (1, 7, 7, 11),
+            encoding(dtype, 0.004),
+            is_rounded=dtype == "F32",
+            axes=[1, 2],
+            keep_dims=False,
+        )
+        for shape, axis, index in (
+            ((9, 21), 1, "S32"),
+            ((3, 300), 1, "S64"),
+            ((2, 9, 5), 1, "S32"),
+        ):
             yield mapping("arg_max", "arg_max", dtype, shape, {"dtype": index}, axis=axis)
         # A team of one work-item, and of several.
         for shape in ((3, 4), (2, 21)):
-            yield mapping("softmax", "softmax", dtype, shape, encoding(dtype, 1 / 256, 0), is_rounded=dtype == "F32", beta=1.25)
+            yield mapping(
+                "softmax",
+                "softmax",
+                dtype,
+                shape,
+                encoding(dtype, 1 / 256, 0),
+                is_rounded=dtype == "F32",
+                beta=1.25,
+            )
 
 
 def elementwise():
     for dtype in (U8, S8, "F32"):
-        for op, roles, shape in (("add", "ab", (3, 19)), ("sub", "ab", (19,)), ("mul", "ab", (3, 1)), ("prelu", ("input", "alpha"), (19,))):
+        for op, roles, shape in (
+            ("add", "ab", (3, 19)),
+            ("sub", "ab", (19,)),
+            ("mul", "ab", (3, 1)),
+            ("prelu", ("input", "alpha"), (19,)),
+        ):
             operands = tensor(dtype, (3, 19)), tensor(dtype, shape, 0.013, 140)
-            yield single("binary", op, dict(zip(roles, operands, strict=True)), encoding(dtype, 0.03))
+            yield single(
+                "binary", op, dict(zip(roles, operands, strict=True)), encoding(dtype, 0.03)
+            )
     yield mapping("unary", "relu6", S8, (3, 101), encoding(S8, 0.0125, 3))
     for op in ("logistic", "tanh", "hard_swish", "relu", "relu6"):
         yield mapping("unary", op, "F32", (11,), is_rounded=True)

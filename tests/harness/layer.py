@@ -14,12 +14,14 @@ refuse_source       programs whose source holds this text do not build
 fragile_compiler    each build lingers for 500 ms, and two at once abort the process
 false_clock         every launch is timed as 1 µs, or as 100 if its name holds `slow_kernel`
 skip_kernel         kernels whose name holds this text do nothing
+spoil_kernel        the kernel of exactly this name loses half of what it writes
 abort_kernel        such kernels abort the process
 folder              where the layer keeps "objects", an int64, and looks for these files:
     abort, fail, hang   the next launch does so, and removes the file
     hold                launches wait for as long as it is there
     skip_none           so long, skip_kernel is off
     no_memory           so long, no buffer can be made
+    no_builds           so long, no program builds
     trace               each launch adds a line: the kernel, its queue, how many events it waits
                         for, and 1 if it has an offset
 """
@@ -55,3 +57,8 @@ def _loader_takes_layers():
 def layer(**settings):
     require(_loader_takes_layers(), "an OpenCL loader that takes layers")
     return _variables(settings)
+
+
+def launches(folder):
+    """The lines of the trace, split."""
+    return [line.split() for line in (folder / "trace").read_text().splitlines()]

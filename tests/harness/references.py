@@ -20,13 +20,25 @@ for path in sorted((ROOT / "tests/reference").glob("*.py")):
 # these others. check_cases fails if the daemon shows that one is missing.
 BORROWERS = {
     "gemm": ("conv2d", "fully_connected"),
+    "layout": ("conv2d", "depthwise_conv2d"),
     "nms": ("generate_proposals", "detection_postprocess"),
+    "gather": ("strided_slice", "pad", "transpose", "mean"),
+    "binary": ("add", "sub", "mul", "prelu"),
+    "pool": ("mean",),
+    "unary": ("logistic", "tanh", "hard_swish", "relu", "relu6", "leaky_relu", "quantize"),
+    "convert": ("quantize", "dequantize"),
 }
+# In the other families each case fits one variant alone, so forcing it would test nothing more.
+WITH_RIVALS = ("gemm", "depthwise", "layout", "nms", "arg_max", "resize_bilinear")
 
 
 def serves(variant, op):
     family = variant.partition(".")[0]
     return family in op or op in BORROWERS.get(family, ())
+
+
+def has_rivals(variant):
+    return variant.partition(".")[0] in WITH_RIVALS and not variant.endswith(".floats")
 
 
 def usable_variants(status):
@@ -50,6 +62,9 @@ def check_cases(client, cases, variant=None, shared=True, after_each=None, **opt
     count = 0
     for case in cases:
         op = case["op"]
+        # Preparing the others, only to find that they do not fit, would compile their programs.
+        if variant and variant.startswith("layout.") and case["params"].get("layout") != "NCHW":
+            continue
         graph, arrays = case_graph(case)
         try:
             model = client.prepare(graph, variants=[variant] if variant else [], **options)

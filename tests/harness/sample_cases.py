@@ -57,5 +57,12 @@ def proposal_case():
 
 GEMM = linear_case("gemm_lowp", {"a": (19, 48), "b": (48, 16)}, 0.6)
 DEPTHWISE = linear_case(
-    "depthwise_conv2d", {"input": (1, 5, 7, 16), "weights": (1, 3, 3, 16)}, 0.3,
-    depth_multiplier=1, layout="NHWC", stride=(1, 1), dilation=(1, 1), padding=[1, 1, 1, 1])
+    "depthwise_conv2d",
+    {"input": (1, 5, 7, 16), "weights": (1, 3, 3, 16)},
+    0.3,
+    depth_multiplier=1,
+    layout="NHWC",
+    stride=(1, 1),
+    dilation=(1, 1),
+    padding=[1, 1, 1, 1],
+)

@@ -7,7 +7,6 @@ import time
 from pathlib import Path
 
 import numpy as np
-import pytest
 
 import armcld
 import harness
@@ -136,8 +135,7 @@ def reload(daemon, expected="reloaded"):
 
 def connect_as(daemon, uid, groups=(), hello=True):
     """The daemon goes by the credentials at the moment of connecting."""
-    if os.geteuid() != 0:
-        pytest.skip("only root can connect as another user")
+    harness.require(os.geteuid() == 0, "root, who alone can connect as another user,")
     daemon.folder.chmod(0o711)
     Path(daemon.socket).chmod(0o666)
     ours = os.getgroups(), os.getegid()

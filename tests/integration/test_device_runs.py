@@ -12,15 +12,15 @@ from serving import assert_runs, config_file, matrix, transposer, wait_until, wo
 
 import armcld
 import harness
-from harness import known_answers
+from harness import sample_cases
 from harness.cases import case_graph
-from harness.layer import DOT_EXTENSIONS, layer
+from harness.layer import DOT_EXTENSIONS, launches, layer
 from harness.references import OPERATORS
+from harness.sample_cases import DEPTHWISE, GEMM
 from harness.samples import relu_model
 from harness.settings import ROOT
 
 slow = pytest.mark.slow
-GEMM, _, DEPTHWISE, *_ = known_answers.cases()
 # Several queues, polled events and pinned memory, as with NVIDIA's driver.
 DISCRETE_GPU = {
     "gpu": 1,
@@ -57,34 +57,12 @@ def layered(start_daemon, tmp_path):
         client.close()
 
 
-def launches(folder):
-    return [line.split() for line in (folder / "trace").read_text().splitlines()]
-
-
-def test_the_stored_answers_are_the_references():
-    assert (ROOT / "daemon/device/known_answers.c").read_text() == known_answers.source()
-
-
-def test_the_stored_answer_for_several_layers_is_theirs_in_turn(client):
-    graph, answer = known_answers.graph_and_answer(*known_answers.separable_cases())
-    assert len(set(answer)) > 100
-    assert client.prepare(graph, fuse=False).run()[0].tobytes() == answer
-
-
 @slow
 def test_every_variant_passes(layered):
     _, client = layered(extensions=DOT_EXTENSIONS)
     status = client.self_test()
     assert "gemm.dot_khr" in [variant["name"] for variant in status["variants"]]
     assert not disabled(status)
-
-
-def test_a_pass_is_remembered(client, layered, tmp_path):
-    check_case(client, GEMM)
-    (tmp_path / "trace").touch()
-    _, restarted = layered()
-    restarted.prepare(case_graph({**GEMM, "constant": ["b", "bias"]})[0])
-    assert not [name for name, *_ in launches(tmp_path) if name.startswith("gemm")]
 
 
 @slow
@@ -134,8 +112,8 @@ def test_operators_with_variants_fit_work_groups_of_64(layered):
     nvidia = "NVIDIA" in harness.device_status()["device"]["platform"]
     _, client = layered(gpu=1, **{"device_group_limit" if nvidia else "kernel_group_limit": 64})
     shapes = {"input": (1, 2, 757, 16), "weights": (1, 3, 3, 16)}
-    wide = known_answers.linear_case("depthwise_conv2d", shapes, 0.3, **DEPTHWISE["params"])
-    for case in (wide, GEMM, known_answers.proposal_case()):
+    wide = sample_cases.linear_case("depthwise_conv2d", shapes, 0.3, **DEPTHWISE["params"])
+    for case in (wide, GEMM, sample_cases.proposal_case()):
         check_case(client, case)
     assert not disabled(client.status())
 
@@ -165,6 +143,7 @@ def test_running_out_of_device_memory_leaves_nothing(layered, tmp_path):
 @pytest.mark.parametrize("share_memory", [True, False])
 def test_old_device_memory_never_shows(client, layered, tmp_path, share_memory):
     """Not even if a kernel fails to write its output."""
+    # This leaves its pass in the cache, so the kernel is not tested again.
     (kernel,) = client.prepare(transposer()).run(matrix(), profile=True).dispatches
     _, poisoned = layered(poison=1, skip_kernel=kernel.kernel)
     model = poisoned.prepare(transposer(), share_memory=share_memory)

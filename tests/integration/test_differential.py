@@ -8,11 +8,13 @@ import pytest
 import armcld
 import harness
 from harness.layer import layer
-from harness.references import OPERATORS, cases_of, check_cases, serves, usable_variants
+from harness.references import OPERATORS, cases_of, check_cases, has_rivals, serves, usable_variants
 
 # No single operator uses a kernel for several layers; test_fusion.py has those.
 VARIANTS = [name for name in usable_variants(harness.device_status()) if "separable" not in name]
-PAIRS = [(op, name) for op in OPERATORS for name in VARIANTS if serves(name, op)]
+PAIRS = [
+    (op, name) for op in OPERATORS for name in VARIANTS if serves(name, op) and has_rivals(name)
+]
 
 
 @pytest.mark.parametrize("op", armcld.operators())
@@ -27,7 +29,7 @@ def test_no_variant_fails_its_self_test(client):
 
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_variant_is_used_by_some_case(client, variant):
-    cases = (case for op, name in PAIRS if name == variant for case in cases_of(op))
+    cases = (case for op in OPERATORS if serves(variant, op) for case in cases_of(op))
     assert any(check_cases(client, [case], variant) for case in cases)
 
 

@@ -75,4 +75,4 @@ def test_emulated_built_ins_give_the_same_integers(phone, op, variant, stride):
 
 def test_a_gpus_transposes_give_the_same_results(phone):
     cases = [case for case in cases_of("conv2d") if case["params"]["layout"] == "NCHW"]
-    assert check_cases(phone, cases[-3:], shared=False, share_memory=False) == 3
+    assert check_cases(phone, cases[-3:], "layout.tiles", False, share_memory=False) == 3

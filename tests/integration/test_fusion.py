@@ -3,41 +3,18 @@
 import numpy as np
 import pytest
 
-import armcld
 import harness
+from harness.network import MIDDLE, Network
 from harness.references import usable_variants
 
 USABLE = usable_variants(harness.device_status())
-VARIANTS = [name for name in USABLE if name.startswith("gemm.")]
-SEPARABLE = "separable.tensor_core" in USABLE
-MIDDLE = {"QASYMM8": 120, "QASYMM8_SIGNED": -8}
+VARIANTS = [name for name in USABLE if name.startswith("gemm.") and name != "gemm.floats"]
+needs_chains = pytest.mark.skipif(
+    "separable.tensor_core" not in USABLE, reason="the device runs no chains of separable blocks"
+)
 
 
-class Net:
-    def __init__(self, dtype="QASYMM8", channels=16, side=7):
-        self.rng, self.channels = np.random.default_rng(5), channels
-        self.input = armcld.Tensor(
-            dtype, (2, side, side, channels), scale=0.02, zero_point=MIDDLE[dtype]
-        )
-        self.graph, self.dtype = armcld.Graph([self.input], []), dtype
-
-    def node(self, op, inputs, scale=0.02, offset=0, **params):
-        output = armcld.Tensor(self.dtype, scale=scale, zero_point=MIDDLE[self.dtype] + offset)
-        self.graph.add(op, inputs, {"output": output}, **params)
-        return output
-
-    def convolve(self, x, size=1, op="conv2d", **params):
-        n, axis = self.channels, 0 if op == "conv2d" else 3
-        data = self.rng.integers(-127, 128, (n if axis == 0 else 1, size, size, n), np.int8)
-        # Keeps the spread of the stored values from layer to layer.
-        unit = 0.017 / (x.scale * 73 * size * (n if axis == 0 else 1) ** 0.5)
-        scales = (self.rng.uniform(0.7, 1.3, n) * unit).tolist()
-        weights = armcld.Tensor("QSYMM8_PER_CHANNEL", data=data, scale=scales, axis=axis)
-        return self.node(op, {"input": x, "weights": weights}, 0.017, 5, **params)
-
-    def add(self, a, b, **params):
-        return self.node("add", {"a": a, "b": b}, 0.031, -7, **params)
-
+class Net(Network):
     def saved_dispatches(self, client, *outputs, variants=()):
         self.graph.outputs += outputs
         limits = np.iinfo(self.input.storage)
@@ -68,6 +45,7 @@ def test_residual_add_in_every_variant(client, variant, channels, stage):
     assert net.saved_dispatches(client, total, variants=[variant]) == 1
 
 
+@needs_chains
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("dtype", "channels", "side", "size", "stride", "stage"),
@@ -85,9 +63,10 @@ def test_separable_blocks(client, dtype, channels, side, size, stride, stage):
     wide = net.convolve(first, output_stage=stage)
     total = net.add(net.convolve(net.convolve(wide, size, dilation=(2, 1), **same)), first)
     last = net.convolve(net.convolve(net.convolve(total), size, **same))
-    assert net.saved_dispatches(client, total, last) == (6 if SEPARABLE else 1)
+    assert net.saved_dispatches(client, total, last) == 6
 
 
+@needs_chains
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("blocks", "side", "exported", "chains"),
@@ -107,9 +86,10 @@ def test_chains_of_blocks(client, blocks, side, exported, chains):
         adds += added
         outputs += [narrow] * (block == exported)
     saved = net.saved_dispatches(client, wide, *outputs)
-    assert saved == adds + (3 * blocks - 2 * chains if SEPARABLE else 0)
+    assert saved == adds + 3 * blocks - 2 * chains
 
 
+@needs_chains
 @pytest.mark.slow
 def test_overlapping_runs_of_a_chain(client):
     net = Net(channels=24, side=33)

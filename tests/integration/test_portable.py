@@ -11,7 +11,7 @@ import pytest
 import harness
 from harness.daemon import wait_for_device
 from harness.layer import layer
-from harness.references import OPERATORS, cases_of, check_cases, serves, usable_variants
+from harness.references import OPERATORS, cases_of, check_cases, has_rivals, serves, usable_variants
 
 pytestmark = pytest.mark.portable
 
@@ -23,7 +23,11 @@ def check_small_cases(daemon, op, **options):
     cases = [case for case in cases_of(op) if not case.get("large")]
     with daemon.connect() as client:
         variants = [name for name in usable_variants(wait_for_device(client)) if serves(name, op)]
-        counts = [check_cases(client, cases, name, False, **options) for name in variants]
+        counts = [
+            check_cases(client, cases, name, False, **options)
+            for name in variants
+            if has_rivals(name)
+        ]
         if max(counts, default=0) < len(cases):
             counts.append(check_cases(client, cases, None, False, **options))
         status = client.status()

@@ -20,12 +20,11 @@ from serving import (
 
 import armcld
 import harness
-from harness import known_answers
 from harness.cases import case_graph
 from harness.layer import layer
 from harness.references import OPERATORS, cases_of
+from harness.sample_cases import DEPTHWISE as CASE
 
-_, _, CASE, *_ = known_answers.cases()
 (EXPECTED,) = OPERATORS["depthwise_conv2d"][1](CASE).values()
 
 

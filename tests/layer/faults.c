@@ -74,6 +74,15 @@ static cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t size,
     return NULL;
 }
 
+static cl_int build_unless_told(cl_program program, cl_uint count, const cl_device_id *devices,
+                                const char *options, void(CL_CALLBACK *notify)(cl_program, void *),
+                                void *context)
+{
+    if (has_signal("no_builds"))
+        return CL_BUILD_PROGRAM_FAILURE;
+    return next.clBuildProgram(program, count, devices, options, notify, context);
+}
+
 // Each build lingers, to give another the time to meet it.
 static cl_int build_fragile(cl_program program, cl_uint count, const cl_device_id *devices,
                             const char *options, void(CL_CALLBACK *notify)(cl_program, void *),
@@ -93,6 +102,5 @@ void add_faults(cl_icd_dispatch *table)
     next = *table;
     table->clEnqueueNDRangeKernel = enqueue_kernel;
     table->clCreateBuffer = create_buffer;
-    if (setting("FRAGILE_COMPILER"))
-        table->clBuildProgram = build_fragile;
+    table->clBuildProgram = setting("FRAGILE_COMPILER") ? build_fragile : build_unless_told;
 }

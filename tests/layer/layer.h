@@ -22,5 +22,6 @@ void add_serial(cl_icd_dispatch *table);
 void add_disguises(cl_icd_dispatch *table);
 void add_guards(cl_icd_dispatch *table);
 void add_faults(cl_icd_dispatch *table);
+void add_spoiler(cl_icd_dispatch *table);
 void add_clock(cl_icd_dispatch *table);
 void add_counting(cl_icd_dispatch *table);

@@ -39,7 +39,7 @@ static struct scheduler scheduler;
 static struct client clients[MAX_CLIENTS];
 static size_t client_count;
 static struct _cl_event commands[MAX_COMMANDS];
-static size_t enqueued, completed;
+static size_t enqueued, completed, queue_count;
 static double now_ns, free_at_ns;
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,readability-non-const-parameter)
@@ -100,8 +100,11 @@ cl_int clFlush(cl_command_queue queue)
     return CL_SUCCESS;
 }
 
-cl_command_queue device_new_queue(const struct device *device, struct status *status)
+cl_command_queue clCreateCommandQueue(cl_context context, cl_device_id device,
+                                      cl_command_queue_properties properties, cl_int *error)
 {
+    *error = CL_SUCCESS;
+    queue_count++;
     return (cl_command_queue)commands;
 }
 
@@ -163,7 +166,7 @@ static void reset(unsigned compute_units)
     for (; client_count; client_count--)
         scheduler_remove_connection(&scheduler, client_count);
     assert(!scheduler.shares.flows.root && !scheduler.shares.users.root);
-    assert(opencl_object_count() == 0);
+    assert(opencl_object_count() == queue_count);
     memset(&scheduler, 0, sizeof(scheduler));
     struct status status;
     assert(scheduler_init(&scheduler, &device,

@@ -67,10 +67,23 @@ struct graph *known_graph(const struct known_answer *known, struct status *statu
     return NULL;
 }
 
+// Later runs find other things than zeros in their scratch memory, so this one should too.
+static cl_int soil_scratch(const struct run *run, cl_command_queue queue)
+{
+    static const cl_uchar dirt = 1;
+    const struct resident *resident = run->graph;
+    cl_int error = CL_SUCCESS;
+    for (buffer_id id = 1; id < resident->buffer_count && !error; id++)
+        if (resident->buffers[id].kind == BUFFER_SCRATCH && resident->buffers[id].owner == id)
+            error = clEnqueueFillBuffer(queue, run->instance->buffers[id], &dirt, 1, 0,
+                                        resident->buffers[id].size, 0, NULL, NULL);
+    return error;
+}
+
 static bool run_to_end(struct run *run, struct workbench bench, struct status *status)
 {
     struct slice slice;
-    cl_int error = CL_SUCCESS;
+    cl_int error = soil_scratch(run, bench.queue);
     while (!error && !run_is_enqueued(run)) {
         board_note(bench.slot, run->graph->id);
         error = slice_enqueue(&slice, run, bench.queue, 1e6);
