@@ -33,17 +33,22 @@ def kernels_in_the_sources():
     return sorted(names)
 
 
-def as_a_client_would_send(known):
-    message = harness.message_class("Graph").FromString(known.graph.serialize())
-    for number, tensor in enumerate(message.tensors):
-        if tensor.HasField("shape") and not tensor.HasField("data"):
-            dtype = armcld._protocol.enum_name("Dtype", tensor.dtype)
-            tensor.data = noise(number, dtype.upper(), tuple(tensor.shape.dims)).tobytes()
-    return message.SerializeToString()
+class Filled(armcld.Graph):
+    """A known graph with its noise written out, as a client must send it."""
+
+    def __init__(self, known):
+        self.message = harness.message_class("Graph").FromString(known.graph.serialize())
+        for number, tensor in enumerate(self.message.tensors):
+            if tensor.HasField("shape") and not tensor.HasField("data"):
+                dtype = armcld._protocol.enum_name("Dtype", tensor.dtype)
+                tensor.data = noise(number, dtype.upper(), tuple(tensor.shape.dims)).tobytes()
+
+    def serialize(self):
+        return self.message.SerializeToString()
 
 
 def run(client, known, variant, **options):
-    with client.prepare(as_a_client_would_send(known), variants=[variant], **options) as model:
+    with client.prepare(Filled(known), variants=[variant], **options) as model:
         return model.run(), model.info.variants
 
 
