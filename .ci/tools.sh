@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Tools from PyPI, pinned, in virtual environments outside the checkout.
+# Tools from PyPI and conda-forge, pinned, in environments outside the checkout.
 
 tools=${ARMCLD_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/armcld-ci}
 
@@ -13,4 +13,27 @@ need_venv() {
     /usr/bin/python3 -m venv --clear "$venv"
     "$venv/bin/pip" install --quiet --no-compile "$@"
     echo "$*" >"$venv/requirements"
+}
+
+# use_pocl VERSION: makes that PoCL the only OpenCL driver of the commands that follow.
+use_pocl() {
+    local prefix=$tools/pocl-$1
+    if [ ! -f "$prefix/complete" ]; then
+        command -v micromamba >/dev/null ||
+            die "PoCL $1 comes from conda-forge: put micromamba on PATH"
+        echo "Installing PoCL $1 into $prefix"
+        rm -rf "$prefix"
+        micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge "pocl-cpu=$1"
+        touch "$prefix/complete"
+    fi
+    export OCL_ICD_VENDORS=$prefix/etc/OpenCL/vendors
+    build/daemon/armcld --list-devices | grep -F "driver $1" || die "PoCL $1 does not load"
+}
+
+# test_on_pocl VERSION: the tests that a driver's compiler can break. From the top of the tree.
+test_on_pocl() {
+    need_packages python3-pytest python3-numpy python3-protobuf
+    use_pocl "$1"
+    /usr/bin/python3 -m pytest tests/integration/test_{conformance,differential,models}.py \
+        -k 'not guard_bytes'
 }

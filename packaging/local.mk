@@ -34,4 +34,4 @@ uninstall-local:
 
 EXTRA_DIST += LICENSE bootstrap $(TEMPLATED:=.in) packaging/apt.sh packaging/armcld.conf \
 	packaging/build-deb packaging/completion.bash packaging/debian packaging/release \
-	packaging/stages.sh packaging/systemd/armcld.sysusers packaging/yocto
+	packaging/phases.sh packaging/systemd/armcld.sysusers packaging/yocto

@@ -1,4 +1,4 @@
-// Waking a process takes longer than a small run does. So a wait whose last turn was brief is spent
+// Waking a process takes longer than a small run does. So a wait that was brief last time is spent
 // polling. Any other sleeps from its start: slow models and idle processes use no CPU.
 #pragma once
 

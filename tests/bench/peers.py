@@ -229,7 +229,7 @@ def serving(bench):
     request = {"op": "add", "inputs": {"a": tiny, "b": tiny}, "outputs": {"output": tiny}}
     path = Path(bench.socket).with_name("tiny.json")
     path.write_text(json.dumps(request))
-    # In turns, since wake-ups vary from one second to the next.
+    # Alternately, since wake-ups vary from one second to the next.
     rounds = [bench.bare("serving") | {"us": bench.client_us(path, runs=2000)} for _ in range(5)]
     us, enqueue_us, echo_us = (
         statistics.median(times[key] for times in rounds) for key in ("us", "enqueue_us", "echo_us")

@@ -25,7 +25,9 @@ def check_sanitizers(log):
 class Daemon:
     """`args` come last and so override the defaults. `wrapper` is a command to run it under."""
 
-    def __init__(self, *args, env=None, cache_dir=None, device=DEVICE, wrapper=(), wait=True):
+    def __init__(
+        self, *args, env=None, cache_dir=None, device=DEVICE, wrapper=(), wait=True, build=BUILD
+    ):
         # Not pytest's folder, whose path can be too long for a socket.
         self.folder = Path(tempfile.mkdtemp(prefix="armcld-test-"))
         args = [str(arg) for arg in args]
@@ -33,7 +35,7 @@ class Daemon:
         if "--socket" in args:
             self.socket = args[args.index("--socket") + 1]
         self.cache_dir = Path(cache_dir or CACHE)
-        self._command = [*wrapper, BUILD / "daemon/armcld", "--socket", self.socket]
+        self._command = [*wrapper, build / "daemon/armcld", "--socket", self.socket]
         self._command += ["--cache-dir", self.cache_dir, *(["--device", device] if device else [])]
         self._command += ["--config", "/dev/null", "--exit-with-parent", *args]
         self._environment = environment(env)

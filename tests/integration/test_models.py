@@ -1,5 +1,7 @@
 """Published models: their golden outputs, and what MobileNetV2 may cost."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -67,6 +69,17 @@ def test_mobilenet_needs_few_programs_and_little_memory(client, shared, name):
     with client.load_model(model_path(shared, name)) as model:
         assert 1 <= model.info.programs <= 20
         assert model.info.device_bytes <= 1.5 * (weights + live)
+
+
+def test_mobilenet_uses_the_kernels_made_for_its_device(client, shared):
+    device = client.status()["device"]
+    on_x86 = device["type"] == "cpu" and "avx2" in Path("/proc/cpuinfo").read_text().split()
+    if not on_x86 and "NVIDIA" not in device["name"]:
+        pytest.skip("this device has no kernels of its own")
+    with client.load_model(model_path(shared, MOBILENET)) as model:
+        products = [name for name in model.info.variants if name.startswith("gemm.")]
+    assert any(name.startswith("gemm.x86" if on_x86 else "gemm.tensor_core") for name in products)
+    assert not [variant for variant in client.status()["variants"] if variant["disabled"]]
 
 
 def test_a_warm_cache_compiles_nothing(client, daemon, start_daemon, shared):

@@ -25,8 +25,8 @@ Source = Graph | str | os.PathLike[str] | bytes | bytearray | memoryview
 RunOptions = tuple[str | None, float | None, bool]
 
 # From this size on, a copy through shared memory is faster than the socket.
-_STAGED_BYTES = 4096
-_MAX_STAGES = 4
+_BOUNCED_BYTES = 4096
+_MAX_BOUNCES = 4
 _MAX_REQUESTS = 64
 _PAGE = 4096
 
@@ -70,7 +70,7 @@ def as_arrays(item: Array | Iterable[Array]) -> tuple[Array, ...]:
     return (item,) if isinstance(item, (np.ndarray, np.generic)) else tuple(item)
 
 
-class Stage:
+class Bounce:
     """A region with a place for every tensor of one run, for the arrays that are not shared."""
 
     def __init__(self, region: Region, tensors: Sequence[Tensor], offsets: Sequence[int]) -> None:
@@ -87,19 +87,19 @@ class Prepared:
     def __init__(self, session: Session, message: Any) -> None:
         self.session = session
         self.info = decode_info(message)
-        self.free_stages: list[Stage] = []
+        self.free_bounces: list[Bounce] = []
         self._handle = message.handle
         self._finalizer = weakref.finalize(self, session.garbage.append, message.handle)
         self._tensors = (*self.info.inputs, *self.info.outputs)
         self._forms = [(tensor.storage, tensor.shape, tensor.nbytes) for tensor in self._tensors]
-        self._stages_left = 0 if session.inline else _MAX_STAGES
+        self._bounces_left = 0 if session.inline else _MAX_BOUNCES
         self._has_run = False
         self._is_open = True
         # Building a request would be most of a run's cost in Python, and most runs repeat one.
         self._requests: dict[tuple[object, ...], tuple[Any, list[Any]]] = {}
 
     def release(self) -> Call | None:
-        self.free_stages.clear()
+        self.free_bounces.clear()
         self._requests.clear()
         self._is_open = False
         if not self._finalizer.detach() or self.session.failure:
@@ -109,16 +109,16 @@ class Prepared:
     def tune(self) -> Call:
         return self.session.start(Request(tune={"graph": self._handle}))
 
-    def _order_stage(self) -> None:
-        """A run never waits for a stage, and a model that runs once needs none."""
-        if self._has_run and self._stages_left:
-            self._stages_left -= 1
+    def _order_bounce(self) -> None:
+        """A run never waits for a bounce region, and a model that runs once needs none."""
+        if self._has_run and self._bounces_left:
+            self._bounces_left -= 1
             rooms = (-(-tensor.nbytes // _PAGE) * _PAGE for tensor in self._tensors)
             offsets = list(accumulate(rooms, initial=0))
 
             def registered(_: Call) -> None:
                 if region.handle and self._is_open:
-                    self.free_stages.append(Stage(region, self._tensors, offsets))
+                    self.free_bounces.append(Bounce(region, self._tensors, offsets))
 
             with suppress(OSError):
                 region, call = register_region(self.session, offsets[-1])
@@ -188,20 +188,20 @@ class Prepared:
             raise InvalidError("unknown_handle", "the model is closed")
         targets = None if out is None else as_arrays(out)
         shared, unshared_bytes = self._locate(arrays, targets)
-        stage = None
-        if unshared_bytes >= _STAGED_BYTES:
-            if self.free_stages:
-                stage = self.free_stages[-1]
+        bounce = None
+        if unshared_bytes >= _BOUNCED_BYTES:
+            if self.free_bounces:
+                bounce = self.free_bounces[-1]
             else:
-                self._order_stage()
+                self._order_bounce()
 
-        key = (*shared, stage and stage.places[0], options)
+        key = (*shared, bounce and bounce.places[0], options)
         if key not in self._requests:
             if len(self._requests) >= _MAX_REQUESTS:
                 self._requests.clear()
             places = shared
-            if stage:
-                places = [place or stage.places[index] for index, place in enumerate(shared)]
+            if bounce:
+                places = [place or bounce.places[index] for index, place in enumerate(shared)]
             self._requests[key] = self._request(places, options)
         request, payloads = self._requests[key]
 
@@ -209,17 +209,17 @@ class Prepared:
         for index, array in enumerate(arrays):
             if shared[index]:
                 continue
-            if stage:
-                stage.views[index][...] = array
+            if bounce:
+                bounce.views[index][...] = array
             else:
                 inline.append((index, payloads[index], stored_bytes(self._tensors[index], array)))
         call = self.session.start(request, inline)
-        if stage:
-            self.free_stages.pop()
+        if bounce:
+            self.free_bounces.pop()
         elif inline:
             # Some protobuf runtimes never free the bytes that a message has once held.
             del self._requests[key]
-        return Run(self, call, arrays, targets, shared, stage, profile=options[2])
+        return Run(self, call, arrays, targets, shared, bounce, profile=options[2])
 
 
 class Run:
@@ -232,7 +232,7 @@ class Run:
         arrays: Sequence[Array],
         targets: Sequence[Array] | None,
         shared: Sequence[Place | None],
-        stage: Stage | None,
+        bounce: Bounce | None,
         profile: bool,
     ) -> None:
         self.call = call
@@ -241,7 +241,7 @@ class Run:
         self._arrays = arrays
         self._targets = targets
         self._shared = shared
-        self._stage = stage
+        self._bounce = bounce
         self._outputs = Outputs()
         call.on_reply.append(self._collect)
 
@@ -262,9 +262,9 @@ class Run:
                     Dispatch(entry.node, entry.kernel, entry.device_ns)
                     for entry in result.dispatches
                 )
-        if self._stage:
-            self._prepared.free_stages.append(self._stage)
-        self._stage, self._arrays = None, ()
+        if self._bounce:
+            self._prepared.free_bounces.append(self._bounce)
+        self._bounce, self._arrays = None, ()
 
     def _array(self, result: Any, index: int, tensor: Tensor) -> Array:
         position = len(self._arrays) + index
@@ -275,8 +275,8 @@ class Run:
         if target is not None and self._shared[position]:
             return target
 
-        if self._stage:
-            array = self._stage.views[position]
+        if self._bounce:
+            array = self._bounce.views[position]
             array = array if rows is None else array[:rows]
         else:
             shape = known_shape(tensor) if rows is None else (rows, *known_shape(tensor)[1:])
@@ -285,6 +285,6 @@ class Run:
             )
             array = np.ndarray(shape, tensor.storage, data)
         if target is None:
-            return array.copy() if self._stage else array
+            return array.copy() if self._bounce else array
         target[...] = array
         return target
