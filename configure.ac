@@ -12,7 +12,7 @@ AM_PROG_AR
 LT_INIT([disable-static])
 
 PKG_CHECK_MODULES([OPENCL], [OpenCL])
-PKG_CHECK_MODULES([LIBUV], [libuv])
+PKG_CHECK_MODULES([LIBUV], [libuv >= 1.40])
 PKG_CHECK_MODULES([PROTOBUF_C], [libprotobuf-c])
 PKG_CHECK_MODULES([SYSTEMD], [libsystemd])
 PKG_CHECK_MODULES([XXHASH], [libxxhash])

@@ -19,12 +19,20 @@ packaging/systemd/armcld.conf: packaging/systemd/armcld.sysusers
 $(nodist_bashcompletion_DATA): packaging/completion.bash
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && cat $< >$@
 
+# The manual links to these, so they are installed with it.
+linkeddir = $(docdir)/source
+nobase_linked_DATA = client/lib/armcld.h client/examples/gemm.c client/examples/detector_head.c \
+	client/examples/detector_head.json
+
 # Settings that someone has changed outlive both an install and an uninstall.
 install-data-local:
 	$(MKDIR_P) "$(DESTDIR)$(sysconfdir)" "$(DESTDIR)$(docdir)"
 	test -e "$(DESTDIR)$(sysconfdir)/armcld.conf" || \
 		$(INSTALL_DATA) $(srcdir)/packaging/armcld.conf "$(DESTDIR)$(sysconfdir)"
 	$(INSTALL_DATA) $(srcdir)/docs/*.md "$(DESTDIR)$(docdir)"
+	cd $(srcdir)/docs && for page in *.md; do \
+		sed 's|](\.\./|](source/|g' "$$page" >"$(DESTDIR)$(docdir)/$$page" || exit; \
+	done
 
 uninstall-local:
 	if cmp -s $(srcdir)/packaging/armcld.conf "$(DESTDIR)$(sysconfdir)/armcld.conf"; then \

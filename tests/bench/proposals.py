@@ -112,10 +112,8 @@ def measure_peer(case):
 
 def rows(client, with_peer, profile=False):
     """(label, our µs, the peer's µs or None) for each piece of work."""
-    return [
-        (label, measure(client, case, profile), measure_peer(case) if with_peer else None)
-        for label, case in cases()
-    ]
+    for label, case in cases():
+        yield label, measure(client, case, profile), measure_peer(case) if with_peer else None
 
 
 def main():

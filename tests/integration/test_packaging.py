@@ -141,6 +141,31 @@ def test_changed_settings_outlive_install_and_uninstall(tmp_path):
     assert "Mali" in settings.read_text()
 
 
+def broken_links(pages):
+    links = [
+        (page, *target.partition("#")[::2])
+        for page in pages
+        for target in re.findall(r"\]\((?!https?:)([^)\s]+)\)", page.read_text())
+    ]
+    assert links
+    for page, name, anchor in links:
+        target = page.parent / (name or page.name)
+        titles = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else []
+        anchors = [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+        if not target.exists() or (anchor and anchor not in anchors):
+            yield f"{page.name}: {name}#{anchor}"
+
+
+def test_the_manuals_links_work():
+    assert not list(broken_links([ROOT / "README.md", *ROOT.glob("docs/*.md")]))
+
+
+@pytest.mark.slow
+def test_the_installed_manuals_links_work(tmp_path):
+    make("install", f"DESTDIR={tmp_path}")
+    assert not list(broken_links(list(tmp_path.rglob("*.md"))))
+
+
 @pytest.fixture
 def service(tmp_path):
     """The units side by side, naming the daemon of this build."""
