@@ -9,6 +9,7 @@ import pytest
 
 import armcld
 from harness import tflite_writer as writer
+from harness.samples import relu_model
 from harness.tflite_writer import Model, ints
 
 BYTES = np.arange(24, dtype=np.uint8)
@@ -55,6 +56,10 @@ def test_reshape_takes_its_shape_from_a_tensor_or_an_option(client, parameters, 
     with client.prepare(model.serialize()) as prepared:
         assert prepared.info.dispatches == 0
         np.testing.assert_array_equal(prepared.run(BYTES)[0], BYTES.reshape(3, 8))
+
+
+def test_an_operator_that_computes_is_counted_as_a_dispatch(client):
+    assert client.prepare(relu_model([24])).info.dispatches == 1
 
 
 @pytest.mark.parametrize("new_shape", [[], [0]])
