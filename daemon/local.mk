@@ -22,6 +22,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/import/message/read.c daemon/import/message/read.h \
 	daemon/import/message/write.c daemon/import/message/write.h \
 	daemon/import/tflite/arrange.c daemon/import/tflite/arrange.h \
+	daemon/import/tflite/broadcast.c daemon/import/tflite/broadcast.h \
 	daemon/import/tflite/flatbuffer.c daemon/import/tflite/flatbuffer.h \
 	daemon/import/tflite/flexbuffer.c daemon/import/tflite/flexbuffer.h \
 	daemon/import/tflite/formats.c daemon/import/tflite/formats.h \

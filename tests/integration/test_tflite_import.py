@@ -127,6 +127,53 @@ def test_slice_with_an_ellipsis_a_new_axis_and_five_dimensions(client):
     np.testing.assert_array_equal(run(client, model, data)[0], expected)
 
 
+def test_stored_shapes_of_intermediates_are_not_believed(client):
+    model = Model()
+    source = model.input([1, 6, 4], np.float32)
+    rows = model.tensor([1, 1, 1], np.float32)
+    model.operator("RESHAPE", [source, ints([1, -1, 2])], [rows])
+    model.operator("MEAN", [rows, ints([1])], [model.output([1, 1], np.float32)])
+    data = BYTES.astype(np.float32).reshape(1, 6, 4)
+    assert run(client, model, data)[0].tolist() == [[11, 12]]
+
+
+@pytest.mark.parametrize("is_constant", [True, False])
+@pytest.mark.parametrize("shape", [(1, 3), (3, 1), (1, 1, 3)])
+def test_a_bias_may_have_any_shape_of_its_size(client, shape, is_constant):
+    model, bias = Model(), np.float32([10, 20, 30]).reshape(shape)
+    source = model.input([1, 3], np.float32)
+    given = model.constant(bias) if is_constant else model.input(shape, np.float32)
+    inputs = [source, np.eye(3, dtype=np.float32), given]
+    model.operator("FULLY_CONNECTED", inputs, [model.output([1, 3], np.float32)])
+    model.outputs.append(given)
+    total, same = run(client, model, np.float32([[1, 2, 3]]), *([] if is_constant else [bias]))
+    assert total.tolist() == [[11, 22, 33]]
+    np.testing.assert_array_equal(same, bias, strict=True)
+
+
+def combiner(op, first, second):
+    """Its first operand is an input, and so is the second unless that is an array."""
+    model = Model()
+    operands = [
+        shape if isinstance(shape, np.ndarray) else model.input(shape, np.float32)
+        for shape in (first, second)
+    ]
+    model.operator(op, operands, [model.output([], np.float32)])
+    return model
+
+
+@pytest.mark.parametrize("op", ["SUB", "MUL"])
+@pytest.mark.parametrize(
+    "shapes", [((1, 2, 2, 3), (1, 3)), ((1, 2), (1, 2, 2)), ((1,), (1, 2, 2)), ((1, 1), (1, 2))]
+)
+def test_each_sample_is_broadcast_by_itself(client, op, shapes):
+    rng, function = np.random.default_rng(0), {"SUB": np.subtract, "MUL": np.multiply}[op]
+    a, b = (rng.integers(1, 99, (2, *shape[1:])).astype(np.float32) for shape in shapes)
+    alone = np.concatenate([function(a[[i]], b[[i]]) for i in range(2)])
+    (output,) = run(client, combiner(op, *shapes), a, b, batch_size=2)
+    np.testing.assert_array_equal(output, alone, strict=True)
+
+
 def test_batch_size_reaches_reshapes_and_slices(client):
     model = Model()
     source = model.input([1, 2, 4], np.uint8, 0.5)
@@ -145,6 +192,9 @@ def test_batch_size_reaches_reshapes_and_slices(client):
     [
         single("TRANSPOSE", [1, 4], [4, 1], ints([1, 0])),
         single("MEAN", [1, 4], [4], ints([-2])),
+        combiner("ADD", (1, 4), np.ones((2, 4), np.float32)),
+        combiner("PRELU", (1, 4), np.ones((2, 4), np.float32)),
+        combiner("MUL", (1, 4), np.ones((2, 1, 4), np.float32)),
         single("PAD", [1, 4], [2, 4], ints([1, 0, 0, 0]).reshape(2, 2)),
         single("CONCATENATION", [1, 4], [2, 4], 0, axis=0),
         single("STRIDED_SLICE", [1, 4], [4], ints([0]), ints([1]), ints([1]), shrink_axis_mask=1),

@@ -81,11 +81,16 @@ bool read_parameter(struct operation *operation, size_t input, size_t most, int6
     return true;
 }
 
+void refuse_batch(struct operation *operation)
+{
+    import_unsupported(operation->importer,
+                       "batch size %" PRId64 ", because %s works along the batch axis",
+                       operation->importer->batch, operation->translation->name);
+}
+
 void require_batch_untouched(struct operation *operation, int64_t axis)
 {
     const struct model_tensor *input = operation->inputs[0];
     if (operation->outputs[0]->is_batched && (axis == 0 || axis == -(int64_t)shape_of(input)->rank))
-        import_unsupported(operation->importer,
-                           "batch size %" PRId64 ", because %s works along the batch axis",
-                           operation->importer->batch, operation->translation->name);
+        refuse_batch(operation);
 }

@@ -43,3 +43,4 @@ bool read_parameter(struct operation *operation, size_t input, size_t most, int6
 
 // With another batch size, refuses an operator that works along the batch axis.
 void require_batch_untouched(struct operation *operation, int64_t axis);
+void refuse_batch(struct operation *operation);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "daemon/import/tflite/arrange.h"
+#include "daemon/import/tflite/broadcast.h"
 #include "daemon/import/tflite/flexbuffer.h"
 #include "daemon/import/tflite/slice.h"
 
@@ -49,6 +50,27 @@ static void require_output_type(struct operation *operation, unsigned types)
                            element_type_name(operation->inputs[0]->type), element_type_name(type));
 }
 
+// The interpreter goes by a bias's size alone, and converters write such shapes as [1, N].
+static void flatten_bias(struct operation *operation)
+{
+    struct model_tensor *bias = operation->input_count > 2 ? operation->inputs[2] : NULL;
+    if (!bias || shape_of(bias)->rank == 1)
+        return;
+    const struct shape flat = SHAPE(shape_elements(shape_of(bias)));
+    struct vector data;
+    if (constant_data(operation->importer, bias, &data)) {
+        // A copy, since others may read it as it is. The quickest kernels need a plain constant.
+        struct model_tensor *copy = import_alloc(operation->importer, 1, sizeof(*copy));
+        *copy = *bias;
+        copy->built = NULL;
+        copy->description.shape = flat;
+        operation->inputs[2] = copy;
+    } else {
+        operation->inputs[2] = intermediate_tensor(operation->importer, bias, bias);
+        add_reshape(operation, bias, operation->inputs[2], flat);
+    }
+}
+
 static void check_weights(struct operation *operation)
 {
     const struct model_tensor *weights = operation->inputs[1];
@@ -65,6 +87,7 @@ static void check_weights(struct operation *operation)
 static void add_convolution(struct operation *operation, unsigned activation_field)
 {
     check_weights(operation);
+    flatten_bias(operation);
     Armcld__V1__ConvolutionParams *params = new_params(operation);
     SET(*params, padding_mode, read_padding(operation));
     SET(*params, activation, read_activation(operation, activation_field));
@@ -91,6 +114,7 @@ static void translate_depthwise(struct operation *operation)
 static void translate_fully_connected(struct operation *operation)
 {
     check_weights(operation);
+    flatten_bias(operation);
     if (table_byte(operation->options, 1))
         import_unsupported(operation->importer, "FULLY_CONNECTED with shuffled weights");
     const struct model_tensor *input = operation->inputs[0];
@@ -113,6 +137,7 @@ static void translate_fully_connected(struct operation *operation)
 
 static void translate_arithmetic(struct operation *operation)
 {
+    align_batch_axes(operation);
     Armcld__V1__ArithmeticParams *params = new_params(operation);
     SET(*params, activation, read_activation(operation, 0));
     add_node(operation, params);
@@ -220,6 +245,12 @@ static void translate_plain(struct operation *operation)
     add_node(operation, new_params(operation));
 }
 
+static void translate_prelu(struct operation *operation)
+{
+    align_batch_axes(operation);
+    translate_plain(operation);
+}
+
 static int32_t count_option(struct vector options, const char *key, double fallback)
 {
     return (int32_t)fmin(fmax(flexbuffer_number(options, key, fallback), INT32_MIN), INT32_MAX);
@@ -270,7 +301,7 @@ static const struct translation translations[] = {
     {"ADD", &op_add, translate_arithmetic, OPTIONS_ADD, NUMBERS, 2, 2, false},
     {"SUB", &op_sub, translate_arithmetic, OPTIONS_SUB, NUMBERS, 2, 2, false},
     {"MUL", &op_mul, translate_arithmetic, OPTIONS_MUL, NUMBERS, 2, 2, false},
-    {"PRELU", &op_prelu, translate_plain, OPTIONS_NONE, NUMBERS, 2, 2, false},
+    {"PRELU", &op_prelu, translate_prelu, OPTIONS_NONE, NUMBERS, 2, 2, false},
     {"AVERAGE_POOL_2D", &op_average_pool2d, translate_pool, OPTIONS_POOL, NUMBERS, 1, 1, false},
     {"MAX_POOL_2D", &op_max_pool2d, translate_pool, OPTIONS_POOL, NUMBERS, 1, 1, false},
     {"MEAN", &op_mean, translate_mean, OPTIONS_REDUCER, NUMBERS, 2, 2, false},
