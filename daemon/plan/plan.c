@@ -146,6 +146,14 @@ void plan_dispatch(struct plan *plan, struct dispatch dispatch)
 {
     if (!dispatch.global[0] || !dispatch.global[1] || !dispatch.global[2])
         return;
+    if (plan->options.max_dispatches && plan->dispatch_count == plan->options.max_dispatches) {
+        if (!failed(plan))
+            status_set(&plan->status, STATUS_LIMIT,
+                       "the graph needs more than %zu dispatches, which is all that is left of the "
+                       "limit device_bytes_per_user",
+                       plan->dispatch_count);
+        return;
+    }
     if (!dispatch.local[0])
         pick_group(&plan->device, &dispatch);
     for (int axis = 0; axis < 3; axis++) {

@@ -90,6 +90,7 @@ struct plan_options {
     // These two are by variant, or NULL.
     const bool *preferred;     // used wherever they fit
     const char *const *faults; // why it is disabled, if it is
+    size_t max_dispatches;     // unless 0
     bool fuse;
     bool share_memory; // if false, every scratch buffer is its own owner
 };

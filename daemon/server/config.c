@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -247,11 +248,21 @@ static const char *default_cache_dir(struct pool *pool)
     return home && *home == '/' ? pool_printf(pool, "%s/.cache/armcld", home) : NULL;
 }
 
+// Each descriptor is copied on its way to a new worker, and other users need some too.
+static uint64_t default_descriptors(void)
+{
+    struct rlimit limit;
+    const uint64_t usual = limits[LIMIT_DESCRIPTORS].initial;
+    return getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_max / 3 < usual ? limit.rlim_max / 3
+                                                                               : usual;
+}
+
 bool config_load(struct config *loaded, const struct config_flags *flags, struct status *status)
 {
     *loaded = (struct config){.log_level = LOG_LEVEL_INFO};
     for (enum limit limit = 0; limit < LIMIT_COUNT; limit++)
         loaded->limits[limit] = limits[limit].initial;
+    loaded->limits[LIMIT_DESCRIPTORS] = default_descriptors();
     if (!parse_file(loaded, flags->path, status) ||
         (flags->log_level && !parse_log_level(loaded, flags->log_level, status))) {
         config_free(loaded);

@@ -49,6 +49,7 @@ static void on_ready(struct waiter *waiter, const struct status *error)
 static void wait_for_model(struct loader *loader)
 {
     loader->waiter.ready = on_ready;
+    loader->holding->priority = loader->priority;
     model_wait(loader->holding->model, &loader->waiter);
 }
 

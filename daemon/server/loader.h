@@ -8,6 +8,7 @@ struct loader {
     // Set by the owner. With check.keep_bytes it prepares; without, it only validates.
     struct supervisor *supervisor;
     struct user *user;
+    Armcld__V1__Priority priority;
     struct check_options check;
     struct model_options options;
     int fd; // to read the bytes from, or -1 if the owner fills them in

@@ -114,22 +114,38 @@ bool holding_charge_device(struct holding *holding, struct status *status)
 {
     return holding->device_bytes.used ||
            charge_take(&holding->device_bytes, holding->user, LIMIT_DEVICE_BYTES,
-                       holding->model->device_bytes, status);
+                       holding->model->charged_bytes, status);
 }
 
-void holding_drop(struct holding *holding)
+// Nothing holds it but the prepare that the worker is doing.
+static bool is_abandoned(const struct model *model)
 {
-    if (!holding || --holding->holds > 0)
-        return;
-    struct model *model = holding->model;
-    struct user *user = holding->user;
+    const struct holding *first = LIST_FIRST(&model->holdings);
+    return model->call.id && first->holds == 1 && !LIST_NEXT(first, link);
+}
+
+static void holding_free(struct holding *holding)
+{
     charge_return(&holding->descriptor);
     charge_return(&holding->source_bytes);
     charge_return(&holding->device_bytes);
     LIST_REMOVE(holding, link);
     free(holding);
-    if (!LIST_EMPTY(&model->holdings))
+}
+
+void holding_drop(struct holding *holding)
+{
+    if (!holding)
         return;
+    struct model *model = holding->model;
+    struct user *user = holding->user;
+    if (--holding->holds == 0)
+        holding_free(holding);
+    if (!LIST_EMPTY(&model->holdings)) {
+        if (is_abandoned(model))
+            supervisor_cancel(model->supervisor, &model->call);
+        return;
+    }
     if (model_is_ready(model))
         supervisor_send(model->supervisor, &COMMAND(REMOVE_GRAPH, remove_graph, model->id), -1);
     TAILQ_REMOVE(&models, model, link);
@@ -173,12 +189,49 @@ static void keep_facts(struct model *model, const Armcld__Worker__Prepared *prep
     model->programs = prepared->programs;
     model->dispatches = prepared->dispatches;
     model->device_bytes = prepared->device_bytes;
+    model->charged_bytes = prepared->charged_bytes;
     for (size_t i = 0; i < prepared->n_variants && model->variant_count < VARIANT_END; i++) {
         const variant_id id = variant_find(prepared->variants[i]);
         if (id)
             model->variants[model->variant_count++] = variants[id]->name;
     }
 }
+
+// Every holder with room is charged, and one is enough. The others are refused when it is ready.
+static void answer_claim(struct model *model, uint64_t bytes)
+{
+    struct status status;
+    bool is_granted = false;
+    struct holding *holding;
+    LIST_FOREACH (holding, &model->holdings, link)
+        is_granted |=
+            holding->device_bytes.used ||
+            charge_take(&holding->device_bytes, holding->user, LIMIT_DEVICE_BYTES, bytes, &status);
+    Armcld__V1__Error refusal = ARMCLD__V1__ERROR__INIT;
+    Armcld__Worker__Grant grant = ARMCLD__WORKER__GRANT__INIT;
+    SET(grant, prepare, model->call.id);
+    if (!is_granted) {
+        SET(refusal, code, (Armcld__V1__ErrorCode)status.code);
+        refusal.message = status.message;
+        grant.refusal = &refusal;
+    }
+    if (supervisor_generation(model->supervisor))
+        supervisor_send(model->supervisor, &COMMAND(GRANT, grant, &grant), -1);
+}
+
+// A claim covers the peak while the graph is set up.
+static void settle_claims(struct model *model)
+{
+    struct holding *holding;
+    LIST_FOREACH (holding, &model->holdings, link)
+        if (!model->has_facts)
+            charge_return(&holding->device_bytes);
+        else if (holding->device_bytes.used)
+            charge_set(&holding->device_bytes, holding->user, LIMIT_DEVICE_BYTES,
+                       model->charged_bytes);
+}
+
+static void advance(struct model *model);
 
 static void on_answer(struct call *call, const Armcld__Worker__Event *event,
                       const struct status *error)
@@ -191,13 +244,25 @@ static void on_answer(struct call *call, const Armcld__Worker__Event *event,
                 waiter->progress(waiter, event->progress);
         return;
     }
+    if (event && event->kind_case == ARMCLD__WORKER__EVENT__KIND_CLAIM) {
+        answer_claim(model, event->claim);
+        return;
+    }
     if (event) {
         // A worker that is already ending counts as having nothing.
         model->generation = supervisor_generation(model->supervisor);
         if (!model->has_facts)
             keep_facts(model, event->prepared);
     }
+    settle_claims(model);
     struct holding *calling = model->calling;
+    if (error && error->code == STATUS_CANCELLED) {
+        // Somebody may have come to want it since it was abandoned.
+        if (!TAILQ_EMPTY(&model->waiters))
+            advance(model);
+        holding_drop(calling);
+        return;
+    }
     const bool is_lost =
         error && error->code == STATUS_DEVICE_LOST && !supervisor_generation(model->supervisor);
     model->lost_prepares = is_lost ? model->lost_prepares + 1 : 0;
@@ -207,7 +272,7 @@ static void on_answer(struct call *call, const Armcld__Worker__Event *event,
     holding_drop(calling);
 }
 
-// Each user is charged afterwards; this keeps the worker from allocating what nobody may have.
+// Lets the worker refuse, before it builds programs, what nobody may have.
 static uint64_t most_device_room(const struct model *model)
 {
     uint64_t most = 0;
@@ -236,6 +301,7 @@ void holding_describe(const struct holding *holding, uint64_t max_device_bytes,
         ((ProtobufCBinaryData){sizeof(model->graph->limits), (uint8_t *)&model->graph->limits}));
     SET(command->message, max_device_bytes, max_device_bytes);
     SET(command->message, uid, (uint32_t)holding->user->uid);
+    SET(command->message, priority, holding->priority);
 }
 
 static bool ask_worker(struct model *model, struct holding *holding, struct status *status)

@@ -42,7 +42,7 @@ struct model {
     const char *variants[VARIANT_END];
     size_t variant_count;
     uint32_t programs, dispatches;
-    uint64_t device_bytes;
+    uint64_t device_bytes, charged_bytes;
     bool tuned;
     TAILQ_ENTRY(model) link;
 };
@@ -52,6 +52,7 @@ struct holding {
     struct model *model;
     struct user *user;
     unsigned holds;
+    Armcld__V1__Priority priority; // of the client that asked for it last
     struct charge descriptor, source_bytes, device_bytes;
     LIST_ENTRY(holding) link;
 };

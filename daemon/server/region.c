@@ -36,6 +36,10 @@ static bool check_memfd(int fd, uint64_t *size, struct status *status)
         return status_fail(status, STATUS_REGION,
                            "the region is not on tmpfs; create it without MFD_HUGETLB");
     *size = (uint64_t)file.st_size;
+    if (*size > PTRDIFF_MAX)
+        return status_fail(status, STATUS_REGION,
+                           "the region has %" PRIu64 " bytes; this system can map at most %td",
+                           *size, PTRDIFF_MAX);
     return *size > 0 ||
            status_fail(status, STATUS_REGION, "the region has 0 bytes; give it a size first");
 }

@@ -15,6 +15,7 @@
 #include "daemon/server/preload.h"
 #include "daemon/server/quarantine.h"
 #include "daemon/server/report.h"
+#include "daemon/server/spool.h"
 #include "daemon/server/tune.h"
 #include "proto/worker_board.h"
 
@@ -238,6 +239,7 @@ int server_run(const struct server_options *given)
     channels_start(worker_owes_answers);
     jobs_start();
     reports_start();
+    spools_start();
     supervisor_start(&supervisor, &hooks);
     preloads_update(&supervisor);
     uv_run(uv_default_loop(), UV_RUN_DEFAULT);

@@ -161,6 +161,7 @@ bool source_begin(struct connection *connection, uint64_t id, const Armcld__V1__
         return false;
     source->loader = (struct loader){.supervisor = connection->supervisor,
                                      .user = connection->user,
+                                     .priority = connection->priority,
                                      .fd = -1,
                                      .checked = on_checked,
                                      .loaded = on_loaded,

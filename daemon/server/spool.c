@@ -7,7 +7,10 @@ enum {
     // A connection keeps the one that it used last, and within these bounds some more.
     MAX_IDLE_COUNT = 8,
     MAX_IDLE_BYTES = 64 << 20,
+    SWEEP_MS = 2000,
 };
+
+static uv_timer_t sweeper;
 
 static void spool_free(struct spool *spool)
 {
@@ -28,6 +31,30 @@ static void free_idle(struct connection *connection, const struct spool *kept, u
         if (spool != kept && (count > max_count || bytes > MAX_IDLE_BYTES))
             spool_free(spool);
     }
+}
+
+static void sweep(uv_timer_t *timer)
+{
+    bool any_left = false;
+    const struct connection *connection;
+    TAILQ_FOREACH (connection, &connections, link) {
+        for (struct spool *spool = LIST_FIRST(&connection->spools), *next; spool; spool = next) {
+            next = LIST_NEXT(spool, link);
+            if (spool->runs > 0 || spool->region.size <= LEAST_BYTES)
+                continue;
+            if (spool->is_stale)
+                spool_free(spool);
+            else
+                any_left = spool->is_stale = true;
+        }
+    }
+    if (!any_left)
+        uv_timer_stop(timer);
+}
+
+void spools_start(void)
+{
+    uv_timer_init(uv_default_loop(), &sweeper);
 }
 
 static struct spool *spool_new(struct connection *connection, uint64_t size, struct status *status)
@@ -61,6 +88,7 @@ struct spool *spool_take(struct connection *connection, uint64_t size, uint64_t 
     *offset = spool->used;
     spool->used += size;
     spool->runs++;
+    spool->is_stale = false;
     return spool;
 }
 
@@ -72,6 +100,8 @@ void spool_return(struct connection *connection, struct spool *spool)
     LIST_REMOVE(spool, link);
     LIST_INSERT_HEAD(&connection->spools, spool, link);
     free_idle(connection, spool, MAX_IDLE_COUNT);
+    if (spool->region.size > LEAST_BYTES && !uv_is_active((uv_handle_t *)&sweeper))
+        uv_timer_start(&sweeper, sweep, SWEEP_MS, SWEEP_MS);
 }
 
 void spools_free(struct connection *connection)

@@ -123,7 +123,8 @@ static void on_event(struct supervisor *self, const Armcld__Worker__Event *event
     self->life.finished_a_run |= kind == ARMCLD__WORKER__EVENT__KIND_RAN;
 
     struct call *call = id_map_find(&self->calls, event->id);
-    if (call && kind != ARMCLD__WORKER__EVENT__KIND_PROGRESS)
+    if (call && kind != ARMCLD__WORKER__EVENT__KIND_PROGRESS &&
+        kind != ARMCLD__WORKER__EVENT__KIND_CLAIM)
         call_close(self, call);
     if (call && kind == ARMCLD__WORKER__EVENT__KIND_ERROR) {
         struct status error;

@@ -2,11 +2,13 @@
 
 #include "daemon/base/log.h"
 #include "daemon/worker/executor/install.h"
+#include "daemon/worker/memory/ledger.h"
 #include "daemon/worker/state.h"
 
 // Instances beyond a graph's first are charged to no user, so together they get this part of the
-// device's memory at most.
+// device's memory at most, but for those that keep a high run from waiting for a lower one.
 enum { SPARE_MEMORY_DIVISOR = 16, MAX_SPARE_BYTES = 1 << 30 };
+static const uint64_t TRIM_EVERY_NS = 1000000000, UNNEEDED_AFTER_NS = 5000000000;
 
 struct graph_chore {
     struct task task;
@@ -15,7 +17,8 @@ struct graph_chore {
 };
 
 static struct id_map graphs;
-static uint64_t spare_bytes;
+static LIST_HEAD(, resident) with_spares;
+static uint64_t spare_bytes, next_trim_ns;
 
 struct resident *graph_store_find(uint64_t id)
 {
@@ -24,8 +27,7 @@ struct resident *graph_store_find(uint64_t id)
 
 static void count_graph(const struct resident *graph, int change)
 {
-    worker.device_bytes +=
-        change * (graph->constant_bytes + graph->instances * graph->instance_bytes);
+    worker.device_bytes += change * resident_bytes(graph);
     for (size_t i = 0; i < graph->variant_count; i++)
         worker.variant_uses[graph->variants[i]] += change;
 }
@@ -36,18 +38,20 @@ void graph_store_add(struct resident *graph)
     count_graph(graph, 1);
 }
 
-static void add_chore(struct resident *graph, struct task task)
+static void add_chore(struct resident *graph, struct instance *instance, struct task task)
 {
     struct graph_chore *chore = must_have(malloc(sizeof(*chore)));
-    *chore = (struct graph_chore){.task = task, .graph = graph};
+    *chore = (struct graph_chore){task, graph, instance};
     background_add(&worker.chores, &chore->task);
 }
 
 static void free_graph(struct task *task, unsigned thread)
 {
     (void)thread;
-    resident_uninstall(CONTAINER_OF(task, struct graph_chore, task)->graph,
-                       worker.chore_bench.queue);
+    struct resident *graph = CONTAINER_OF(task, struct graph_chore, task)->graph;
+    const uint64_t bytes = resident_bytes(graph);
+    resident_uninstall(graph, worker.chore_bench.queue);
+    ledger_stop_expecting(bytes);
 }
 
 static void free_chore(struct task *task)
@@ -59,7 +63,10 @@ static void discard(struct resident *graph)
 {
     count_graph(graph, -1);
     spare_bytes -= (graph->instances - 1) * graph->instance_bytes;
-    add_chore(graph, (struct task){.work = free_graph, .done = free_chore});
+    if (graph->instances > 1)
+        LIST_REMOVE(graph, with_spares);
+    ledger_expect_return(resident_bytes(graph));
+    add_chore(graph, NULL, (struct task){.work = free_graph, .done = free_chore});
     worker_tidy_soon();
 }
 
@@ -92,10 +99,12 @@ static void adopt_instance(struct task *task)
     if (chore->instance) {
         chore->instance->next = graph->idle;
         graph->idle = chore->instance;
-        graph->instances++;
+        if (++graph->instances == 2)
+            LIST_INSERT_HEAD(&with_spares, graph, with_spares);
         worker.device_bytes += graph->instance_bytes;
     } else {
         graph->cannot_grow = true;
+        ledger_return(graph->instance_bytes);
         spare_bytes -= graph->instance_bytes;
     }
     if (graph->removed)
@@ -103,13 +112,52 @@ static void adopt_instance(struct task *task)
     free(chore);
 }
 
-void graph_store_add_instance(struct resident *graph)
+void graph_store_add_instance(struct resident *graph, bool is_urgent)
 {
     uint64_t budget =
         min64((int64_t)(worker.device.memory_bytes / SPARE_MEMORY_DIVISOR), MAX_SPARE_BYTES);
-    if (graph->growing || graph->cannot_grow || spare_bytes + graph->instance_bytes > budget)
+    if (graph->growing || graph->cannot_grow ||
+        (!is_urgent && spare_bytes + graph->instance_bytes > budget) ||
+        !ledger_take_if_free(&worker.device, graph->instance_bytes))
         return;
     graph->growing = true;
     spare_bytes += graph->instance_bytes;
-    add_chore(graph, (struct task){.work = create_instance, .done = adopt_instance});
+    add_chore(graph, NULL, (struct task){.work = create_instance, .done = adopt_instance});
+}
+
+static void free_instance(struct task *task, unsigned thread)
+{
+    (void)thread;
+    const struct graph_chore *chore = CONTAINER_OF(task, struct graph_chore, task);
+    instance_free(chore->instance, chore->graph, worker.chore_bench.queue);
+    ledger_return(chore->graph->instance_bytes);
+}
+
+static void drop_instance(struct resident *graph)
+{
+    struct instance *instance = graph->idle;
+    graph->idle = instance->next;
+    if (--graph->instances == 1)
+        LIST_REMOVE(graph, with_spares);
+    spare_bytes -= graph->instance_bytes;
+    worker.device_bytes -= graph->instance_bytes;
+    add_chore(graph, instance, (struct task){.work = free_instance, .done = free_chore});
+}
+
+int64_t graph_store_trim(int64_t sleep_ns)
+{
+    if (LIST_EMPTY(&with_spares))
+        return sleep_ns;
+    const uint64_t now = monotonic_ns();
+    if (now >= next_trim_ns) {
+        next_trim_ns = now + TRIM_EVERY_NS;
+        // One at a time, so that a graph keeps as many as it uses.
+        for (struct resident *graph = LIST_FIRST(&with_spares), *next; graph; graph = next) {
+            next = LIST_NEXT(graph, with_spares);
+            if (graph->idle && now - graph->crowded_ns > UNNEEDED_AFTER_NS)
+                drop_instance(graph);
+        }
+    }
+    const int64_t left_ns = (int64_t)(next_trim_ns - now);
+    return sleep_ns < 0 ? left_ns : min64(sleep_ns, left_ns);
 }

@@ -8,5 +8,8 @@ void graph_store_add(struct resident *graph);
 // NULL if there is none.
 struct resident *graph_store_find(uint64_t id);
 void graph_store_remove(uint64_t id);
-// One more instance, if memory can be spared.
-void graph_store_add_instance(struct resident *graph);
+// One more instance, if memory can be spared, or for an urgent need if there is any.
+void graph_store_add_instance(struct resident *graph, bool is_urgent);
+// Gives back instances that are no longer needed. It takes and returns how long the executor may
+// sleep, as scheduler_work gives it.
+int64_t graph_store_trim(int64_t sleep_ns);

@@ -21,6 +21,7 @@ daemon_libworker_la_SOURCES = \
 	daemon/worker/executor/step.c daemon/worker/executor/step.h \
 	daemon/worker/graph_store.c daemon/worker/graph_store.h \
 	daemon/worker/memory/buffer.c daemon/worker/memory/buffer.h \
+	daemon/worker/memory/ledger.c daemon/worker/memory/ledger.h \
 	daemon/worker/memory/region_store.c daemon/worker/memory/region_store.h \
 	daemon/worker/memory/route.c daemon/worker/memory/route.h \
 	daemon/worker/order.c daemon/worker/order.h \

@@ -64,11 +64,11 @@ static void send_failure(uint64_t id, enum status_code code, cl_int error)
     send_error(id, &status);
 }
 
-static enum priority priority_of(const Armcld__Worker__Run *command)
+enum priority priority_of(Armcld__V1__Priority priority)
 {
-    if (command->priority == ARMCLD__V1__PRIORITY__PRIORITY_HIGH)
+    if (priority == ARMCLD__V1__PRIORITY__PRIORITY_HIGH)
         return PRIORITY_HIGH;
-    return command->priority == ARMCLD__V1__PRIORITY__PRIORITY_LOW ? PRIORITY_LOW : PRIORITY_NORMAL;
+    return priority == ARMCLD__V1__PRIORITY__PRIORITY_LOW ? PRIORITY_LOW : PRIORITY_NORMAL;
 }
 
 void run_command_start(uint64_t id, const Armcld__Worker__Run *command)
@@ -98,7 +98,7 @@ void run_command_start(uint64_t id, const Armcld__Worker__Run *command)
         run_command_end(run);
     else
         scheduler_submit(&worker.scheduler, run, command->uid, command->connection,
-                         priority_of(command));
+                         priority_of(command->priority));
 }
 
 static void add_profile(Armcld__Worker__Ran *ran, const struct run *run, struct pool *pool)

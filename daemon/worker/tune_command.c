@@ -1,72 +1,29 @@
 #include "daemon/worker/tune_command.h"
 
-#include <errno.h>
-#include <semaphore.h>
-#include <unistd.h>
-
 #include "daemon/base/util.h"
 #include "daemon/worker/events.h"
 #include "daemon/worker/order.h"
 #include "daemon/worker/report.h"
-#include "daemon/worker/run_command.h"
 #include "daemon/worker/state.h"
 #include "daemon/worker/tuning/search.h"
 
-struct tune_task {
-    uint64_t id; // first, for the map
-    struct task task, submission;
-    struct preparation preparation;
+struct tune_order {
+    struct order order;
     struct tuner tuner;
-    uint32_t uid;
-    uint64_t connection;
-    _Atomic bool cancelled;
-    struct run *run;
-    sem_t run_ended;
-    struct status status;
 };
 
-static struct id_map tunings;
-
-static void submit(struct task *submission)
+static void tune(struct task *task, unsigned thread)
 {
-    struct tune_task *task = CONTAINER_OF(submission, struct tune_task, submission);
-    struct run *run = task->run;
-    run->id = task->id;
-    run->arrival_ns = monotonic_ns();
-    run->awaited = &task->run_ended;
-    if (!task->cancelled) {
-        scheduler_submit(&worker.scheduler, run, task->uid, task->connection, PRIORITY_LOW);
-        return;
-    }
-    run->stopped = STATUS_CANCELLED;
-    run_command_end(run);
-}
-
-// A wait behind others' runs does not count as a build that hangs.
-static void execute(struct test_bench *bench, struct run *run)
-{
-    struct tune_task *task = CONTAINER_OF(bench, struct tune_task, tuner.bench);
-    task->run = run;
-    board_clear(task->preparation.build_slot);
-    background_post(&worker.tunings, &task->submission);
-    TEMP_FAILURE_RETRY(sem_wait(&task->run_ended));
-    board_note(task->preparation.build_slot, task->preparation.id);
-}
-
-static void tune(struct task *base, unsigned thread)
-{
-    struct tune_task *task = CONTAINER_OF(base, struct tune_task, task);
-    struct preparation *preparation = &task->preparation;
-    if (order_begin(preparation, thread, &task->status)) {
-        if (task->cancelled)
-            status_set(&task->status, STATUS_CANCELLED, "tuning was cancelled");
-        else if (!worker.cache.writable)
-            status_set(&task->status, STATUS_PERMISSION,
+    struct tune_order *self = CONTAINER_OF(task, struct tune_order, order.task);
+    struct order *order = &self->order;
+    if (order_begin(order, thread)) {
+        if (!worker.cache.writable)
+            status_set(&order->status, STATUS_PERMISSION,
                        "a tuning could not be kept: the cache folder is not writable");
-        else if (preparation_load(preparation, &task->status))
-            tuner_tune(&task->tuner, &task->status);
+        else if (preparation_load(&order->preparation, &order->status))
+            tuner_tune(&self->tuner, &order->status);
     }
-    order_end(preparation);
+    order_end(order);
     send_report(0);
 }
 
@@ -92,37 +49,24 @@ static void send_tuning(uint64_t id, const struct tuner *tuner)
     SEND_EVENT(id, TUNING, tuning, &tuning);
 }
 
-static void finish(struct task *base)
+static void finish(struct task *task)
 {
-    struct tune_task *task = CONTAINER_OF(base, struct tune_task, task);
-    id_map_remove(&tunings, task->id);
-    if (task->status.code)
-        send_error(task->id, &task->status);
+    struct tune_order *self = CONTAINER_OF(task, struct tune_order, order.task);
+    if (self->order.status.code)
+        send_error(self->order.id, &self->order.status);
     else
-        send_tuning(task->id, &task->tuner);
-    worker_tidy_soon();
-    sem_destroy(&task->run_ended);
-    free(task);
+        send_tuning(self->order.id, &self->tuner);
+    order_close(&self->order);
+    free(self);
 }
 
 void tune_command_start(uint64_t id, const Armcld__Worker__Tune *command, int fd)
 {
-    struct tune_task *task = must_have(calloc(1, sizeof(*task)));
-    task->id = id;
-    task->task = (struct task){.work = tune, .done = finish};
-    task->submission.done = submit;
-    order_read(&task->preparation, command->prepare, fd);
-    task->tuner.bench = (struct test_bench){&task->preparation, execute};
-    task->uid = command->prepare->uid;
-    task->connection = command->connection;
-    sem_init(&task->run_ended, 0, 0);
-    must_have(id_map_add(&tunings, task) ? task : NULL);
-    background_add(&worker.tunings, &task->task);
-}
-
-void tune_command_cancel(uint64_t id)
-{
-    struct tune_task *task = id_map_find(&tunings, id);
-    if (task)
-        task->cancelled = true;
+    struct tune_order *self = must_have(calloc(1, sizeof(*self)));
+    order_open(&self->order, id, command->prepare, fd);
+    self->order.task = (struct task){.work = tune, .done = finish};
+    self->order.connection = command->connection;
+    self->order.priority = PRIORITY_LOW;
+    self->tuner.preparation = &self->order.preparation;
+    background_add(&worker.tunings, &self->order.task);
 }

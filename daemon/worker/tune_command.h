@@ -6,4 +6,3 @@
 
 // Takes the descriptor.
 void tune_command_start(uint64_t id, const Armcld__Worker__Tune *command, int fd);
-void tune_command_cancel(uint64_t id);

@@ -16,6 +16,7 @@
 #include "daemon/worker/driver/discovery.h"
 #include "daemon/worker/events.h"
 #include "daemon/worker/graph_store.h"
+#include "daemon/worker/order.h"
 #include "daemon/worker/prepare_command.h"
 #include "daemon/worker/programs/compiler.h"
 #include "daemon/worker/report.h"
@@ -86,8 +87,11 @@ static void obey(const Armcld__Worker__Command *command)
         run_command_start(command->id, command->run);
         break;
     case ARMCLD__WORKER__COMMAND__KIND_CANCEL:
-        tune_command_cancel(command->cancel);
+        order_cancel(command->cancel);
         scheduler_cancel(&worker.scheduler, command->cancel);
+        break;
+    case ARMCLD__WORKER__COMMAND__KIND_GRANT:
+        order_take_grant(command->grant);
         break;
     case ARMCLD__WORKER__COMMAND__KIND_TUNE:
         tune_command_start(command->id, command->tune, frame_take_fd(&reader));
@@ -170,7 +174,7 @@ static void serve(void)
     for (;;) {
         for (const Armcld__Worker__Command *command; (command = next_command());)
             obey(command);
-        int64_t ns = tidy_when_due(scheduler_work(&worker.scheduler));
+        int64_t ns = tidy_when_due(graph_store_trim(scheduler_work(&worker.scheduler)));
         // Where the scheduler polls the device, it says for itself how often.
         if (ns && !worker.device.quirks.slow_callbacks &&
             vigil_polls(scheduler_is_busy(&worker.scheduler) ? &for_device : &for_command))
@@ -189,8 +193,11 @@ static void serve(void)
 
 static void finish_cache_writes(void)
 {
+    orders_cancel_all();
+    // A cancelled setup ends when its slices in flight do.
     while (worker.preparations.open) {
-        poll(&(struct pollfd){wake_fd, POLLIN, 0}, 1, -1);
+        poll(&(struct pollfd){wake_fd, POLLIN, 0}, 1,
+             scheduler_work(&worker.scheduler) < 0 ? -1 : 1);
         collect_tasks();
     }
     put_compiler_away();

@@ -32,7 +32,9 @@ def main():
         for name in options.groups or GROUPS:
             times = collections.defaultdict(list)
             for _ in range(options.rounds):
-                for (label, this, _), (_, other, _) in zip(*map(GROUPS[name], benches), strict=True):
+                for (label, this, _), (_, other, _) in zip(
+                    *map(GROUPS[name], benches), strict=True
+                ):
                     times[label.split(" / ")[0]].append((this, other, this / other))
             for label, rounds in times.items():
                 columns = list(zip(*rounds, strict=True))

@@ -48,6 +48,8 @@ static cl_int get_device_info(cl_device_id device, cl_device_info query, size_t 
         return ANSWER(cl_device_type, CL_DEVICE_TYPE_GPU);
     if (query == CL_DEVICE_MAX_COMPUTE_UNITS && number("COMPUTE_UNITS"))
         return ANSWER(cl_uint, number("COMPUTE_UNITS"));
+    if (query == CL_DEVICE_GLOBAL_MEM_SIZE && number("MEMORY_MIB"))
+        return ANSWER(cl_ulong, (cl_ulong)number("MEMORY_MIB") << 20);
     if (query == CL_DEVICE_MAX_WORK_GROUP_SIZE && number("DEVICE_GROUP_LIMIT"))
         return ANSWER(size_t, number("DEVICE_GROUP_LIMIT"));
     if (query == CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR && extensions)

@@ -114,7 +114,7 @@ struct board_slot *board_queue_slot(unsigned queue)
     return &slots[queue];
 }
 
-static void needs_instance(struct resident *graph)
+static void needs_instance(struct resident *graph, bool is_urgent)
 {
     abort(); // each client has a graph of its own, and one run at a time
 }

@@ -15,6 +15,7 @@ struct quirks {
     const char *build_options; // for every program
     bool compiler_stalls_runs; // so programs are built in another process
     bool miscounts_launches;   // so those of one kernel take turns
+    bool allocates_late;       // and aborts if that fails, unless asked for host memory
     bool slow_callbacks;       // so events are polled
     bool pins_host_memory;     // and then transfers it faster, without blocking
     bool maps_in_place;        // so a buffer that stays mapped needs no transfers

@@ -40,7 +40,7 @@ static const struct driver drivers[] = {
          {"POCL_WORK_GROUP_SPECIALIZATION", "0", UNLESS_SET},
          {"POCL_CACHE_DIR", "", IN_FOLDER},
      }},
-    {is_pocl_cpu, {.maps_in_place = true}, {{0}}},
+    {is_pocl_cpu, {.allocates_late = true, .maps_in_place = true}, {{0}}},
     {is_nvidia,
      {.slow_callbacks = true, .pins_host_memory = true, .fits_required_groups = true},
      {
@@ -76,6 +76,7 @@ struct quirks quirks_of(const struct device *device)
         all.build_options = own->build_options ?: all.build_options;
         all.compiler_stalls_runs |= own->compiler_stalls_runs;
         all.miscounts_launches |= own->miscounts_launches;
+        all.allocates_late |= own->allocates_late;
         all.slow_callbacks |= own->slow_callbacks;
         all.pins_host_memory |= own->pins_host_memory;
         all.maps_in_place |= own->maps_in_place;

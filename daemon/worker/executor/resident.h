@@ -2,6 +2,8 @@
 // graph or the plan, so their copies of the weights can be freed. install.h makes and frees one.
 #pragma once
 
+#include <sys/queue.h>
+
 #include "daemon/worker/executor/step.h"
 
 struct resident {
@@ -25,8 +27,18 @@ struct resident {
     struct instance *idle;
     unsigned instances, busy_below_high;
     unsigned runs;
+    uint64_t crowded_ns; // when a run last took the only idle instance
+    LIST_ENTRY(resident) with_spares;
     bool growing, cannot_grow, removed;
 };
+
+// About what the worker and the driver hold on the host for one dispatch.
+enum { HOST_BYTES_PER_DISPATCH = 2048 };
+
+static inline uint64_t resident_bytes(const struct resident *resident)
+{
+    return resident->constant_bytes + resident->instances * resident->instance_bytes;
+}
 
 // The device memory that preparing the plan takes at its peak.
 uint64_t plan_device_bytes(const struct plan *plan);

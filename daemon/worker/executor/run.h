@@ -43,3 +43,9 @@ void run_take_inputs(const struct run *run);
 // For a completed run: copies the valid rows of the outputs that the driver has not.
 void run_deliver(struct run *run);
 size_t run_output_bytes(const struct run *run, size_t output);
+
+// A background thread's means of running something and waiting for its end.
+struct runner {
+    bool (*run)(void *context, struct run *run, struct status *status);
+    void *context;
+};

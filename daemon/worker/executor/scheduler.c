@@ -224,7 +224,8 @@ static bool instance_ready(struct scheduler *scheduler, const struct run *run)
     if (run->flow->priority != PRIORITY_HIGH && graph->busy_below_high >= below_high)
         return false;
     if (!graph->idle && graph->instances <= below_high)
-        scheduler->hooks.needs_instance(graph);
+        scheduler->hooks.needs_instance(graph, run->flow->priority == PRIORITY_HIGH &&
+                                                   graph->busy_below_high == graph->instances);
     return graph->idle;
 }
 
@@ -281,6 +282,7 @@ static void start_run(struct run *run, uint64_t now)
     struct resident *graph = run->graph;
     run->instance = graph->idle;
     graph->idle = run->instance->next;
+    graph->crowded_ns = graph->idle ? graph->crowded_ns : now;
     graph->busy_below_high += run->flow->priority != PRIORITY_HIGH;
     run->queue_ns = now - run->arrival_ns;
     run->timed = run->step_ns || graph->runs < TIMED_RUNS;

@@ -18,8 +18,9 @@ struct queue {
 struct scheduler_hooks {
     // The run has ended, with its outputs or with run->stopped, and is the caller's again.
     void (*ended)(struct run *run);
-    // A run waits because all of the graph's instances are in use.
-    void (*needs_instance)(struct resident *graph);
+    // A run waits because all of the graph's instances are in use. It is urgent if the run is high
+    // and none of those is.
+    void (*needs_instance)(struct resident *graph, bool is_urgent);
     // From any thread: scheduler_work has something to do.
     void (*wake)(void);
 };

@@ -2,9 +2,6 @@
 
 #include "daemon/base/util.h"
 
-// A dispatch of unknown cost is first tried on this fraction of its work-groups.
-enum { PROBE_DIVISOR = 256, MIN_PROBE_UNITS = 16 };
-
 static const double TRANSFER_NS_PER_BYTE = 0.1;
 
 static uint64_t groups_along(const struct dispatch *dispatch, int axis)
@@ -50,8 +47,8 @@ static uint64_t fit_to_box(const struct dispatch *dispatch, uint64_t first, uint
 uint64_t step_piece(const struct step *step, uint64_t first, double budget_ns)
 {
     uint64_t left = step->units - first, units;
-    if (step->unit_ns == 0)
-        units = max64((int64_t)(step->units / PROBE_DIVISOR), MIN_PROBE_UNITS);
+    if (step->unit_ns == 0) // its cost is unknown, and may be anything
+        units = step->min_units;
     else if (budget_ns >= step->unit_ns * (double)left)
         units = left;
     else

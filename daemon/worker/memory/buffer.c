@@ -20,8 +20,9 @@ cl_mem buffer_new(const struct device *device, uint64_t graph, size_t size, cons
                   struct workbench bench, struct status *status)
 {
     cl_int error;
-    cl_mem buffer =
-        opencl_track(clCreateBuffer(device->context, CL_MEM_READ_WRITE, size, NULL, &error));
+    const cl_mem_flags flags =
+        CL_MEM_READ_WRITE | (device->quirks.allocates_late ? CL_MEM_ALLOC_HOST_PTR : 0);
+    cl_mem buffer = opencl_track(clCreateBuffer(device->context, flags, size, NULL, &error));
     for (size_t offset = 0; offset < size && !error; offset += FILL_BYTES) {
         board_note(bench.slot, graph);
         error = fill_part(bench.queue, buffer, offset, min64((int64_t)(size - offset), FILL_BYTES),

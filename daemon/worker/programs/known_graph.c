@@ -131,6 +131,12 @@ static uint64_t digest_of(const struct run *run, const struct graph *graph)
     return digest;
 }
 
+bool run_directly(void *context, struct run *run, struct status *status)
+{
+    run->instance = run->graph->idle;
+    return run_to_end(run, *(const struct workbench *)context, status);
+}
+
 bool gives_known_answer(struct resident *resident, const struct graph *graph,
                         const struct known_answer *known, struct workbench bench,
                         struct status *status)

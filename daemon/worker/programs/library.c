@@ -160,6 +160,10 @@ static void report(struct batch *batch, unsigned newly_done)
 
 static cl_program get_one(struct batch *batch, const struct program *wanted, struct status *status)
 {
+    if (batch->progress.cancelled && *batch->progress.cancelled) {
+        status_set(status, STATUS_CANCELLED, "preparing was cancelled");
+        return NULL;
+    }
     struct library *library = batch->library;
     struct cache_key key = library_key(library, wanted);
     cl_program program = take_or_claim(library, key);

@@ -21,6 +21,7 @@ struct progress {
     void (*alive)(void *context);
     void (*report)(void *context, unsigned built, unsigned total); // may be NULL
     void *context;
+    const _Atomic bool *cancelled; // then no further program is begun; may be NULL
 };
 
 void library_init(struct library *library, const struct device *device, struct cache *cache);

@@ -35,15 +35,21 @@ static void drop_plan(struct preparation *preparation)
     preparation->plan = NULL;
 }
 
+uint64_t preparation_claim(const struct preparation *preparation)
+{
+    return plan_device_bytes(preparation->plan) +
+           (uint64_t)preparation->plan->dispatch_count * HOST_BYTES_PER_DISPATCH;
+}
+
 static bool fits_in_memory(const struct preparation *preparation, struct status *status)
 {
     uint64_t bytes = plan_device_bytes(preparation->plan);
     uint64_t memory = preparation->library->device->memory_bytes;
-    if (bytes > preparation->max_device_bytes)
+    if (preparation_claim(preparation) > preparation->max_device_bytes)
         return status_fail(status, STATUS_LIMIT,
-                           "the graph needs %" PRIu64 " bytes of device memory, and %" PRIu64
+                           "the graph needs %" PRIu64 " bytes, and %" PRIu64
                            " are left of the limit device_bytes_per_user",
-                           bytes, preparation->max_device_bytes);
+                           preparation_claim(preparation), preparation->max_device_bytes);
     if (bytes > memory)
         return status_fail(status, STATUS_OUT_OF_MEMORY,
                            "the graph needs %" PRIu64 " bytes, and the device has %" PRIu64, bytes,
@@ -113,7 +119,8 @@ bool preparation_plan(struct preparation *preparation, struct status *status)
 struct resident *preparation_install(const struct preparation *preparation, struct status *status)
 {
     return resident_install(preparation->id, preparation->library->device, preparation->graph,
-                            preparation->plan, preparation->built, preparation->bench, status);
+                            preparation->plan, preparation->built, preparation->bench,
+                            preparation->runner, status);
 }
 
 void preparation_free(struct preparation *preparation)

@@ -18,7 +18,7 @@ struct preparation {
     uint64_t max_device_bytes;
     struct progress progress;
     struct workbench bench;
-    struct board_slot *build_slot;
+    struct runner runner;
 
     // From preparation_load.
     struct graph *graph;
@@ -32,6 +32,8 @@ struct preparation {
 bool preparation_load(struct preparation *preparation, struct status *status);
 // Plans and builds. It may be called again, with other options.
 bool preparation_plan(struct preparation *preparation, struct status *status);
+// What the plan counts against a user's quota while it is installed.
+uint64_t preparation_claim(const struct preparation *preparation);
 // Puts that plan on the device. NULL on failure.
 struct resident *preparation_install(const struct preparation *preparation, struct status *status);
 // Frees the graph too.

@@ -90,8 +90,9 @@ static bool answers(const struct sitting *sitting, const struct question *questi
         .device = known_device(question->known, means->library->device->info),
         .options = {.preferred = test.preferred, .fuse = true, .share_memory = true},
         .max_device_bytes = UINT64_MAX,
-        .progress = {means->progress.alive, NULL, means->progress.context},
+        .progress = {.alive = means->progress.alive, .context = means->progress.context},
         .bench = means->bench,
+        .runner = {run_directly, &test.bench},
         .graph = known_graph(question->known, fault),
     };
     test.preferred[sitting->variant] = true;
@@ -204,7 +205,7 @@ static bool plan_with_passed(struct preparation *preparation, variant_id under_t
                 id != under_test && self_test_disabled(id) ? records[id].fault ?: "" : NULL;
         // A variant that does not build is disabled too.
         const bool built = preparation_plan(preparation, status);
-        if (!preparation->built)
+        if (!preparation->built || (!built && status->code == STATUS_CANCELLED))
             return false;
         if (!test_dispatches(preparation, under_test, status))
             return false;

@@ -51,7 +51,7 @@ static bool digest_nodes(struct search *search, struct tuning tuning, uint64_t *
                          struct status *status)
 {
     CLEANUP(specimen_free) struct specimen specimen = {0};
-    if (!specimen_plan(&specimen, &search->tuner->bench, search->exposed, tuning, status) ||
+    if (!specimen_plan(&specimen, search->tuner->preparation, search->exposed, tuning, status) ||
         !specimen_load(&specimen, status) || !specimen_run(&specimen, false, status))
         return false;
     *digest = specimen.digest;
@@ -79,7 +79,7 @@ static bool measure_rules(struct search *search, struct status *status)
     size_t count = search->choice_count;
     {
         CLEANUP(specimen_free) struct specimen specimen = {0};
-        if (!specimen_plan(&specimen, &search->tuner->bench, search->graph, tuning, status))
+        if (!specimen_plan(&specimen, search->tuner->preparation, search->graph, tuning, status))
             return false;
         memcpy(search->rules, specimen.variants, count * sizeof(variant_id));
         if (!specimen_load(&specimen, status) ||
@@ -100,7 +100,7 @@ static bool measure_variant(struct search *search, struct trial *trial)
     for (size_t choice = 0; choice < count; choice++)
         search->tried[choice] = trial->variant;
     CLEANUP(specimen_free) struct specimen specimen = {0};
-    if (!specimen_plan(&specimen, &search->tuner->bench, search->graph, tuning, &trial->fault))
+    if (!specimen_plan(&specimen, search->tuner->preparation, search->graph, tuning, &trial->fault))
         return false;
     for (size_t choice = 0; choice < count; choice++) {
         if (specimen.variants[choice] != trial->variant || search->rules[choice] == trial->variant)
@@ -147,7 +147,7 @@ static bool try_variants(struct search *search, struct status *status)
     struct tuner *tuner = search->tuner;
     for (variant_id id = 1; id < VARIANT_END; id++) {
         const struct variant *variant = variants[id];
-        if (!variant_runs_on(variant, &tuner->bench.preparation->library->device->info) ||
+        if (!variant_runs_on(variant, &tuner->preparation->library->device->info) ||
             !has_rivals_in_use(search, variant))
             continue;
         struct trial *trial = &tuner->trials[tuner->trial_count];
@@ -182,9 +182,9 @@ static bool challenge(struct search *search, struct tuning *holder, struct tunin
     struct tuner *tuner = search->tuner;
     CLEANUP(specimen_free) struct specimen first = {0};
     CLEANUP(specimen_free) struct specimen second = {0};
-    if (!specimen_plan(&first, &tuner->bench, search->graph, *holder, status) ||
+    if (!specimen_plan(&first, tuner->preparation, search->graph, *holder, status) ||
         !specimen_load(&first, status) ||
-        !specimen_plan(&second, &tuner->bench, search->graph, challenger, status))
+        !specimen_plan(&second, tuner->preparation, search->graph, challenger, status))
         return false;
     bool differs =
         memcmp(first.variants, second.variants, search->choice_count * sizeof(variant_id)) != 0;
@@ -208,7 +208,7 @@ static bool count_wins(struct search *search, struct tuning tuning, struct statu
 {
     struct tuner *tuner = search->tuner;
     CLEANUP(specimen_free) struct specimen specimen = {0};
-    if (!specimen_plan(&specimen, &tuner->bench, search->graph, tuning, status))
+    if (!specimen_plan(&specimen, tuner->preparation, search->graph, tuning, status))
         return false;
     for (struct trial *trial = tuner->trials; trial < tuner->trials + tuner->trial_count; trial++)
         for (size_t choice = 0; choice < search->choice_count; choice++)
@@ -224,12 +224,12 @@ static bool choose(struct search *search, struct status *status)
     return challenge(search, &best, (struct tuning){search->winners, false}, status) &&
            challenge(search, &best, (struct tuning){search->winners, true}, status) &&
            (!best.variants || count_wins(search, best, status)) &&
-           winners_store(search->tuner->bench.preparation, best, status);
+           winners_store(search->tuner->preparation, best, status);
 }
 
 bool tuner_tune(struct tuner *tuner, struct status *status)
 {
-    struct search search = {.tuner = tuner, .graph = tuner->bench.preparation->graph};
+    struct search search = {.tuner = tuner, .graph = tuner->preparation->graph};
     size_t count = search.choice_count = search.graph->node_ids * CHOICES_PER_NODE;
     variant_id *ids = pool_alloc(&search.pool, 3 * count, sizeof(variant_id));
     uint64_t *times = pool_alloc(&search.pool, 3 * count, sizeof(*times));
@@ -244,7 +244,7 @@ bool tuner_tune(struct tuner *tuner, struct status *status)
         done = measure_rules(&search, status) && try_variants(&search, status) &&
                choose(&search, status);
     }
-    tuner->bench.preparation->graph = search.graph;
+    tuner->preparation->graph = search.graph;
     graph_free(search.exposed);
     pool_free(&search.pool);
     return done;

@@ -13,7 +13,7 @@ struct trial {
 };
 
 struct tuner {
-    struct test_bench bench; // its preparation has the graph
+    struct preparation *preparation; // it has the graph
 
     uint64_t untuned_ns, tuned_ns; // of a whole run; equal if nothing was better
     struct trial trials[VARIANT_END];

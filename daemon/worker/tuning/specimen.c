@@ -5,12 +5,11 @@
 
 #include "daemon/worker/programs/self_test.h"
 
-bool specimen_plan(struct specimen *specimen, struct test_bench *bench, struct graph *graph,
+bool specimen_plan(struct specimen *specimen, struct preparation *preparation, struct graph *graph,
                    struct tuning tuning, struct status *status)
 {
-    struct preparation *preparation = bench->preparation;
-    *specimen =
-        (struct specimen){.bench = bench, .choice_count = graph->node_ids * CHOICES_PER_NODE};
+    *specimen = (struct specimen){.preparation = preparation,
+                                  .choice_count = graph->node_ids * CHOICES_PER_NODE};
     preparation->graph = graph;
     preparation->options.tuning = tuning;
     preparation->progress.alive(preparation->progress.context);
@@ -59,7 +58,7 @@ static bool make_ports(struct specimen *specimen, const struct graph *graph)
 
 bool specimen_load(struct specimen *specimen, struct status *status)
 {
-    const struct preparation *preparation = specimen->bench->preparation;
+    const struct preparation *preparation = specimen->preparation;
     specimen->graph = preparation_install(preparation, status);
     return specimen->graph &&
            (make_ports(specimen, preparation->graph) || status_out_of_memory(status));
@@ -83,13 +82,9 @@ bool specimen_run(struct specimen *specimen, bool profile, struct status *status
                       .ports = specimen->ports,
                       .rows = specimen->rows,
                       .step_ns = profile ? specimen->step_ns : NULL};
-    specimen->bench->execute(specimen->bench, &run);
-    if (!opencl_check(run.error, "enqueue a run", status))
+    const struct runner runner = specimen->preparation->runner;
+    if (!runner.run(runner.context, &run, status))
         return false;
-    if (run.stopped)
-        return status_fail(status, run.stopped, "%s",
-                           run.stopped == STATUS_CANCELLED ? "tuning was cancelled"
-                                                           : "out of memory");
     if (!specimen->least_ns)
         specimen->digest = digest_of(&run);
     if (!specimen->least_ns || run.device_ns < specimen->least_ns)
@@ -109,6 +104,6 @@ bool specimen_run(struct specimen *specimen, bool profile, struct status *status
 void specimen_free(struct specimen *specimen)
 {
     if (specimen->graph)
-        resident_uninstall(specimen->graph, specimen->bench->preparation->bench.queue);
+        resident_uninstall(specimen->graph, specimen->preparation->bench.queue);
     pool_free(&specimen->pool);
 }

@@ -5,15 +5,8 @@
 #include "daemon/worker/executor/run.h"
 #include "daemon/worker/programs/preparation.h"
 
-// Where specimens are prepared and run.
-struct test_bench {
-    struct preparation *preparation;
-    // Returns when the run has ended.
-    void (*execute)(struct test_bench *bench, struct run *run);
-};
-
 struct specimen {
-    struct test_bench *bench;
+    struct preparation *preparation;
     struct pool pool;
     variant_id *variants; // by choice; NO_VARIANT where there is nothing to choose from
     size_t choice_count;
@@ -27,8 +20,8 @@ struct specimen {
     uint64_t digest;     // of the first run's outputs
 };
 
-// These two use the bench's preparation, so no other specimen may be planned between them.
-bool specimen_plan(struct specimen *specimen, struct test_bench *bench, struct graph *graph,
+// These two use the one preparation, so no other specimen may be planned between them.
+bool specimen_plan(struct specimen *specimen, struct preparation *preparation, struct graph *graph,
                    struct tuning tuning, struct status *status);
 bool specimen_load(struct specimen *specimen, struct status *status);
 
