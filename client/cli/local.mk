@@ -2,6 +2,7 @@ bin_PROGRAMS += client/armclctl
 client_armclctl_SOURCES = \
 	client/cli/array.c client/cli/array.h \
 	client/cli/bench.c \
+	client/cli/classes.c client/cli/classes.h \
 	client/cli/demo.c \
 	client/cli/demo_graph.c client/cli/demo_graph.h \
 	client/cli/doctor.c \
@@ -10,17 +11,21 @@ client_armclctl_SOURCES = \
 	client/cli/image.c client/cli/image.h \
 	client/cli/infer.c \
 	client/cli/inspect.c \
+	client/cli/label_file.c client/cli/label_file.h \
 	client/cli/labels.c client/cli/labels.h \
 	client/cli/main.c \
 	client/cli/metrics.c \
 	client/cli/npy.c client/cli/npy.h \
+	client/cli/objects.c client/cli/objects.h \
 	client/cli/options.c client/cli/options.h \
+	client/cli/output.c client/cli/output.h \
 	client/cli/private_daemon.c client/cli/private_daemon.h \
 	client/cli/problem.c client/cli/problem.h \
 	client/cli/profile.c client/cli/profile.h \
 	client/cli/request.c client/cli/request.h \
 	client/cli/request_file.c client/cli/request_file.h \
 	client/cli/run.c \
+	client/cli/segments.c client/cli/segments.h \
 	client/cli/session.c client/cli/session.h \
 	client/cli/status.c \
 	client/cli/status_json.c client/cli/status_json.h \
@@ -40,7 +45,7 @@ tests_fuzz_npy_CPPFLAGS = $(AM_CPPFLAGS) $(JANSSON_CFLAGS)
 tests_fuzz_npy_LDADD = client/libarmcld.la $(JANSSON_LIBS) -lm
 tests_fuzz_npy_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_cli_text_SOURCES = tests/fuzz/cli_text.c $(cli_reader_sources) \
-	client/cli/labels.c client/cli/request.c \
+	client/cli/label_file.c client/cli/labels.c client/cli/request.c \
 	client/cli/request_file.c client/cli/tensor_json.c
 tests_fuzz_cli_text_CPPFLAGS = $(tests_fuzz_npy_CPPFLAGS)
 tests_fuzz_cli_text_LDADD = $(tests_fuzz_npy_LDADD)

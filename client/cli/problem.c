@@ -35,6 +35,18 @@ void problem_print(void)
     fputc('\n', stderr);
 }
 
+void print_warning(const char *format, ...)
+{
+    char message[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    fputs("armclctl: ", stderr);
+    text_print(stderr, message, 0);
+    fputc('\n', stderr);
+}
+
 static _Noreturn void exit_without_memory(void)
 {
     fputs("armclctl: out of memory\n", stderr);

@@ -27,6 +27,8 @@ void problem_set(armcld_error code, const char *format, ...) __attribute__((form
 void problem_prefix(const char *format, ...) __attribute__((format(printf, 1, 2)));
 // Prints it on standard error.
 void problem_print(void);
+// Tells standard error of a doubt that does not stop the command.
+void print_warning(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 // For `return fail(...)`. Macros, so that analysers see the false.
 #define fail(...) (problem_set(__VA_ARGS__), false)

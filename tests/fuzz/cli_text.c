@@ -31,13 +31,24 @@ static void read_requests(const struct file *file)
     }
 }
 
+// 0 classes stand for a detector.
+static void read_labels(const uint8_t *data, size_t size, size_t classes)
+{
+    CLEANUP(labels_free) struct labels labels = {.source.file = copy_input(data, size)};
+    if (!label_file_parse(&labels.source))
+        return;
+    if (classes)
+        labels_fit(&labels, classes);
+    else
+        labels_fit_detector(&labels);
+    for (int64_t i = -1; i < 8; i++)
+        free(labels_name(&labels, i));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    CLEANUP(labels_free) struct labels labels = {.file = copy_input(data, size)};
-    read_requests(&labels.file);
-    if (labels_parse(&labels)) {
-        labels_fit(&labels, labels.count);
-        free(labels_name(&labels, (int64_t)size - 4));
-    }
+    CLEANUP(file_free) struct file file = copy_input(data, size);
+    read_requests(&file);
+    read_labels(data, size, size % 6);
     return 0;
 }

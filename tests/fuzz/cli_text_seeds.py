@@ -14,3 +14,6 @@ shutil.copyfile(Path(__file__).parents[2] / "client/examples/detector_head.json"
     '"outputs":{"output":{"dtype":"QASYMM8","scale":0.5,"zero_point":3}}}\r\n[{"op":"relu"}]\n'
 )
 (folder / "labels").write_text("0  background\r\n\n2: cat\n")
+(folder / "table").write_text("id,name\n1,ant\n2,bee\n")
+(folder / "amounts").write_text("1 euro\n2 euro\n5 euro\n")
+(folder / "pairs").write_text('{"0": "ant", "bee": 1}')

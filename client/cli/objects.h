@@ -1,0 +1,12 @@
+// The report on a detector.
+#pragma once
+
+#include "client/cli/output.h"
+
+struct detections {
+    struct output boxes, classes, scores, count;
+};
+
+// False if the outputs are not a detector's.
+bool find_detections(const struct findings *findings, struct detections *found);
+bool report_objects(const struct findings *findings, const struct detections *found);
