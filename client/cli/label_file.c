@@ -114,17 +114,20 @@ static struct label_line read_line(const char *text)
     return line;
 }
 
-// A header names columns, or stands unnumbered above rows that are numbered with its separator.
+// A header names columns, or has no number where the row below it has one.
 static size_t header_columns(const struct label_line *header, const struct label_line *row)
 {
     AUTO_FREE char *text = format_text("%.256s", header->text);
     const char *separator = strpbrk(text, ",;\t");
     if (!separator || header->after_number)
         return 0;
+    const char *last = strrchr(row->text, *separator);
     const bool above_numbers =
-        row->after_number && row->text[strspn(row->text, "0123456789")] == *separator;
-    if (!above_numbers &&
-        !matches(text, "(^|[,;\t]) *" COLUMN_TITLE " *[,;\t] *" COLUMN_TITLE " *($|[,;\t])"))
+        (row->after_number && row->text[strspn(row->text, "0123456789")] == *separator) ||
+        (last && is_number(last + 1) && !strpbrk(text, "0123456789"));
+    const bool has_titles = matches(text, "^" COLUMN_TITLE "[,;\t][^ ]|(^|[,;\t]) *" COLUMN_TITLE
+                                          " *[,;\t] *" COLUMN_TITLE " *($|[,;\t])");
+    if (!above_numbers && !(has_titles && last))
         return 0;
     size_t columns = 1;
     for (const char *c = text; *c; c++)
@@ -147,12 +150,17 @@ static bool drop_header(struct label_file *labels)
     labels->columns = header_columns(&labels->lines[header], &labels->lines[first]);
     if (!labels->columns)
         return true;
-    for (size_t i = first; i < labels->count; i++)
+    for (size_t i = first; i < labels->count; i++) {
+        // A spreadsheet saves an empty row as its separators.
+        if (!labels->lines[i].text[strspn(labels->lines[i].text, ",;\t")])
+            labels->lines[i].text = "";
         if (*labels->lines[i].text && !labels->lines[i].after_number)
-            return fail(ARMCLD_ERROR_FILE,
-                        "line %zu is '%.60s'; below a header, each label is a class number, then "
-                        "a name",
-                        i + 1, labels->lines[i].text);
+            return fail(
+                ARMCLD_ERROR_FILE,
+                "line %zu is '%.60s'; below a header, each label is a plain class number, then "
+                "a name",
+                i + 1, labels->lines[i].text);
+    }
     labels->count -= first;
     memmove(labels->lines, labels->lines + first, labels->count * sizeof *labels->lines);
     return true;

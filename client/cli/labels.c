@@ -44,7 +44,7 @@ static bool may_be_no_class(const char *name)
         if (is_word(name, words[i]))
             return true;
     return strcasestr(name, "background") || is_column_title(name) || *name == '#' ||
-           strncmp(name, "//", 2) == 0 || ends_with(name, ":");
+           strncmp(name, "```", 3) == 0 || strncmp(name, "//", 2) == 0 || ends_with(name, ":");
 }
 
 // What the numbers at the start of the lines are like.
@@ -179,7 +179,7 @@ static void fit_by_line(struct labels *labels, const struct numbering *found, si
 
     const char *first = labels->names[0];
     if (classes == UNKNOWN) {
-        if (2 * found->numbered > found->filled)
+        if (found->numbered > 1 && 2 * found->numbered >= found->filled)
             print_warning(
                 "the labels are ambiguous: their numbers are taken as part of the names; to "
                 "number classes, start every line with a number of its own, from 0");

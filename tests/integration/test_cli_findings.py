@@ -76,6 +76,7 @@ def names(done):
         "2: cow\n\n0: ant\n1: bee\n",
         "id,name\n0,ant\n1,bee\n2,cow\n",
         "\ufeffNr;Tier\r\n\r\n0;???\r\n1;ant\r\n2;bee\r\n3;cow\r\n",
+        "id,name\n0,ant\n,\n1,bee\n2,cow\n,\n",
         "Farm animals\n\n0\tant\n1\tbee\n2\tcow\n",
         '["ant", "bee", "cow"]',
         '{"1": "bee", "0": "ant", "2": "cow"}',
@@ -118,6 +119,7 @@ def test_the_count_of_classes_decides(infer, labels, expected, warning):
         ("1 ant\n2 bee\n3 cow", ["class 0", "ant", "bee"], "add the line '0 background'"),
         ("1 euro\n2 euro\n5 euro", None, "ambiguous"),
         ("ant\n\nbee\ncow", ["ant", "class 1", "bee"], "blank lines"),
+        ("```\nant\nbee\ncow\n```", ["```", "ant", "bee"], "is taken to name class 0"),
         ("ant,bee,cow", ["ant,bee,cow", "class 1", "class 2"], "end before class 1"),
     ],
 )
@@ -136,6 +138,8 @@ def test_a_detector_says_what_it_cannot_settle(infer, labels, expected, warning)
         ('<?xml version="1.0"?>\n<labels/>', "XML"),
         ('[{"id": 1, "name": "ant"}]', "JSON list"),
         ("name,id\nant,0\n", "line 2 is 'ant,0'"),
+        ("Tier;Nr\nant;0\n", "line 2 is 'ant;0'"),
+        ("name,colour\nant,red\n", "line 2 is 'ant,red'"),
         pytest.param("a\n" * (2**20 + 1), "the limit is 1048576", id="long"),
     ],
 )
