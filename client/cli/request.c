@@ -1,5 +1,6 @@
 #include "client/cli/request.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
@@ -136,7 +137,10 @@ static bool add_node(struct builder *builder, json_t *object, const char *name, 
         return json_refuse(ARMCLD_ERROR_GRAPH, "op", op, "the name of an operator");
     if (!get_object(object, "params", &params))
         return false;
-    *node = armcld_graph_node(builder->request->graph, json_string_value(op));
+    AUTO_FREE char *lower_case = format_text("%s", json_string_value(op));
+    for (char *c = lower_case; *c; c++)
+        *c = (char)tolower((unsigned char)*c);
+    *node = armcld_graph_node(builder->request->graph, lower_case);
     armcld_node_set_name(*node, name);
     const char *key;
     json_object_foreach(params, key, value)

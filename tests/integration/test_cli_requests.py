@@ -200,3 +200,12 @@ def test_output_files_stay_in_their_folder_and_apart(ask, tmp_path):
     assert sorted(paths) == sorted(map(str, folder.iterdir()))
     assert len({path.lower() for path in paths}) == len(names)
     assert answers[0]["outputs"] == {"output": {"dtype": "S32", "shape": [3]}}
+
+
+def test_operator_names_in_any_letter_case(ask):
+    single = {**copy(), "op": "RESHAPE"}
+    node = {"op": "ReShape", "params": {"shape": -1}}
+    node |= {"inputs": {"input": "input"}, "outputs": {"output": "output"}}
+    graph = {"inputs": single["inputs"], "outputs": single["outputs"], "nodes": [node]}
+    for answer in ask("run", single, graph):
+        assert answer["outputs"]["output"]["data"] == [1, 2, 3]
