@@ -19,7 +19,7 @@ PKG_CHECK_MODULES([XXHASH], [libxxhash])
 PKG_CHECK_MODULES([INIH], [inih])
 PKG_CHECK_MODULES([JANSSON], [jansson])
 PKG_CHECK_MODULES([STB], [stb])
-PKG_CHECK_MODULES([EXIF], [libexif])
+PKG_CHECK_MODULES([PHOTO], [libjpeg >= 1.5 libpng >= 1.6.31 libexif])
 PKG_INSTALLDIR
 
 AC_CHECK_PROG([PROTOC_C], [protoc-c], [protoc-c])

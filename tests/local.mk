@@ -13,4 +13,5 @@ tidy-flags: $(BUILT_SOURCES) config.h
 	echo -D_GNU_SOURCE -include $(abs_top_builddir)/config.h -I$(abs_top_srcdir) \
 		-I$(abs_top_builddir) -I$(abs_top_srcdir)/client/lib \
 		'-DSYSCONFDIR="$(sysconfdir)"' \
-		$(STB_CFLAGS:-I%=-isystem %) $(filter-out -Werror,$(AM_CFLAGS)) >$@
+		$(STB_CFLAGS:-I%=-isystem %) $(PHOTO_CFLAGS:-I%=-isystem %) \
+		$(filter-out -Werror,$(AM_CFLAGS)) >$@

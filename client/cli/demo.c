@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "client/cli/demo_graph.h"
+#include "client/cli/photo.h"
 #include "client/cli/session.h"
 #include "client/cli/text.h"
 
@@ -50,7 +51,7 @@ static bool read_photo(const struct options *options, struct image *photo)
     }
     CLEANUP(file_free) struct file file = {0};
     return file_read(&file, options->arguments[0]) &&
-           (image_decode(&file, photo) || fail_in("%s", options->arguments[0]));
+           (photo_decode(&file, photo) || fail_in("%s", options->arguments[0]));
 }
 
 static int picture_side(int side, const struct image *photo)

@@ -1,13 +1,9 @@
 #include "client/cli/image.h"
 
-#include <libexif/exif-data.h>
 #include <math.h>
+#include <png.h>
 #include <stb/stb_easy_font.h>
-#include <stb/stb_image.h>
-#include <stb/stb_image_write.h>
 #include <string.h>
-
-enum { MAX_PIXELS = 1 << 28, MAX_SIDE = 65535 };
 
 struct image image_new(int width, int height)
 {
@@ -23,60 +19,6 @@ void image_free(struct image *image)
 uint8_t *image_pixel(const struct image *image, int x, int y)
 {
     return image->pixels + ((size_t)y * (size_t)image->width + (size_t)x) * IMAGE_CHANNELS;
-}
-
-bool image_has_magic(const struct file *file)
-{
-    return strncmp(file->bytes, "\xff\xd8\xff", 3) == 0 || strncmp(file->bytes, "\x89PNG", 4) == 0;
-}
-
-// 1 to 8, as EXIF numbers them. 1 is upright.
-static int read_orientation(const struct file *file)
-{
-    ExifData *exif = exif_data_new_from_data((const uint8_t *)file->bytes, (unsigned)file->size);
-    if (!exif)
-        return 1;
-    const ExifEntry *entry = exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
-    const int value = entry && entry->format == EXIF_FORMAT_SHORT && entry->size >= 2
-                          ? exif_get_short(entry->data, exif_data_get_byte_order(exif))
-                          : 1;
-    exif_data_unref(exif);
-    return value >= 1 && value <= 8 ? value : 1;
-}
-
-bool image_decode(const struct file *file, struct image *image)
-{
-    const uint8_t *bytes = (const uint8_t *)file->bytes;
-    int width, height, channels;
-    if (!image_has_magic(file))
-        return fail(ARMCLD_ERROR_FILE, "it is not a JPEG or a PNG");
-    if (stbi_info_from_memory(bytes, (int)file->size, &width, &height, &channels) &&
-        ((int64_t)width * height > MAX_PIXELS || width > MAX_SIDE || height > MAX_SIDE))
-        return fail(ARMCLD_ERROR_LIMIT, "it is %dx%d; the limits are %d pixels, and %d a side",
-                    width, height, MAX_PIXELS, MAX_SIDE);
-    uint8_t *rgba = stbi_load_from_memory(bytes, (int)file->size, &width, &height, &channels, 4);
-    if (!rgba)
-        return fail(ARMCLD_ERROR_FILE, "the image cannot be decoded (%s)", stbi_failure_reason());
-
-    const int orientation = read_orientation(file);
-    const bool transposed = orientation >= 5;
-    const bool flip_x = orientation == 2 || orientation == 3 || orientation >= 7;
-    const bool flip_y =
-        orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
-    *image = transposed ? image_new(height, width) : image_new(width, height);
-    const uint8_t *source = rgba;
-    for (int y = 0; y < height; y++) {
-        for (int x = 0; x < width; x++, source += 4) {
-            const int across = flip_x ? width - 1 - x : x, down = flip_y ? height - 1 - y : y;
-            uint8_t *target =
-                transposed ? image_pixel(image, down, across) : image_pixel(image, across, down);
-            for (int c = 0; c < IMAGE_CHANNELS; c++)
-                target[c] =
-                    (uint8_t)((source[c] * source[3] + 255 * (255 - source[3]) + 127) / 255);
-        }
-    }
-    stbi_image_free(rgba);
-    return true;
 }
 
 // Resizes each row to `length` pixels and writes it as a column, so that two passes do both axes.
@@ -109,19 +51,18 @@ struct image image_resize(const struct image *image, int width, int height)
     return resize_and_transpose(&half_done, height);
 }
 
-static void write_to_stream(void *stream, void *bytes, int size)
-{
-    fwrite(bytes, 1, (size_t)size, stream);
-}
-
 bool image_write_png(const struct image *image, const char *path)
 {
+    png_image png = {.version = PNG_IMAGE_VERSION,
+                     .width = (uint32_t)image->width,
+                     .height = (uint32_t)image->height,
+                     .format = PNG_FORMAT_RGB,
+                     .flags = PNG_IMAGE_FLAG_FAST};
     FILE *stream = fopen(path, "wbe");
     const bool encoded =
-        stream && stbi_write_png_to_func(write_to_stream, stream, image->width, image->height,
-                                         IMAGE_CHANNELS, image->pixels, 0);
+        stream && png_image_write_to_stdio(&png, stream, 0, image->pixels, 0, NULL);
     return file_finish(stream, path) &&
-           (encoded || fail(ARMCLD_ERROR_OUT_OF_MEMORY, "cannot encode %s", path));
+           (encoded || fail(ARMCLD_ERROR_FILE, "cannot encode %s (%s)", path, png.message));
 }
 
 struct colour palette_colour(size_t index)

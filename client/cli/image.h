@@ -1,4 +1,4 @@
-// Photos as 8-bit RGB: reading, resizing, drawing and writing.
+// Photos as 8-bit RGB: resizing, drawing and writing.
 #pragma once
 
 #include "client/cli/file.h"
@@ -23,10 +23,6 @@ struct image image_new(int width, int height);
 void image_free(struct image *image);
 uint8_t *image_pixel(const struct image *image, int x, int y);
 
-// Whether the file starts like a JPEG or a PNG.
-bool image_has_magic(const struct file *file);
-// Turns the photo upright by its EXIF tag, and lays any transparency on white.
-bool image_decode(const struct file *file, struct image *image);
 // Bilinear, and antialiased where it shrinks.
 struct image image_resize(const struct image *image, int width, int height);
 bool image_write_png(const struct image *image, const char *path);

@@ -3,6 +3,7 @@
 
 #include "client/cli/findings.h"
 #include "client/cli/npy.h"
+#include "client/cli/photo.h"
 #include "client/cli/profile.h"
 #include "client/cli/session.h"
 
@@ -120,12 +121,12 @@ static bool read_input(const struct options *options, const armcld_tensor *tenso
                        const struct file *file, struct inputs *inputs)
 {
     struct array *array = &inputs->arrays.items[inputs->arrays.count++];
-    if (!image_has_magic(file))
+    if (!photo_has_magic(file))
         return npy_has_magic(file->bytes, file->size)
                    ? array_from_npy(tensor, file, array)
                    : fail(ARMCLD_ERROR_FILE, "it is not a .npy file, a JPEG or a PNG");
     CLEANUP(image_free) struct image photo = {0};
-    if (!image_decode(file, &photo) || !array_from_photo(options, tensor, &photo, array))
+    if (!photo_decode(file, &photo) || !array_from_photo(options, tensor, &photo, array))
         return false;
     if (!inputs->photo.pixels) {
         inputs->photo = photo;

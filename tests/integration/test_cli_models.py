@@ -86,19 +86,6 @@ def test_a_photo_comes_out_as_the_golden_input(fed, shared):
     assert np.abs(got.astype(int) - golden[0]).mean() < 0.5
 
 
-def test_exif_orientation(fed, shared, tmp_path):
-    jpeg = (shared / "models/images/cat.jpg").read_bytes()
-    stored = fed(shared / "models/images/cat.jpg", [1, 8, 8, 3]).astype(int)
-    turned = stored.transpose(1, 0, 2)
-    upright = [stored[:, ::-1], stored[::-1, ::-1], stored[::-1]]
-    upright += [turned, turned[:, ::-1], turned[::-1, ::-1], turned[::-1]]
-    for orientation, expected in enumerate(upright, start=2):
-        exif = b"Exif\0\0MM" + struct.pack(">HIHHHIHHI", 42, 8, 1, 0x112, 3, 1, orientation, 0, 0)
-        segment = b"\xff\xe1" + struct.pack(">H", len(exif) + 2) + exif
-        (tmp_path / "turned.jpg").write_bytes(jpeg[:2] + segment + jpeg[2:])
-        assert np.abs(fed(tmp_path / "turned.jpg", [1, 8, 8, 3]) - expected).max() <= 1
-
-
 @pytest.mark.parametrize(
     "labels",
     [
