@@ -3,9 +3,11 @@
 import gc
 import os
 import pickle
+import queue
 import signal
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -237,6 +239,48 @@ def test_an_endless_stream_is_read_only_as_needed(mirror):
     next(mirror.stream(frames(), window=3))
     assert len(taken) <= 3
     assert_array_equal(mirror.run(ramp((64, 48)))[0], ramp((64, 48))[::-1])
+
+
+def test_a_stream_gives_results_while_it_waits_for_inputs(mirror):
+    answered = queue.Queue()
+
+    def frames():
+        for n in range(5):
+            yield ramp((64, 48), start=n)
+            assert answered.get(timeout=harness.TIMEOUT) == n
+
+    for n, outputs in mirror.stream(frames()):
+        assert_array_equal(outputs[0], ramp((64, 48), start=n)[::-1])
+        answered.put(n)
+    assert n == 4
+
+
+def test_a_stream_fills_its_window(client, mirror):
+    taken = []
+
+    def frames():
+        for n in range(5):
+            taken.append(n)
+            yield ramp((64, 48))
+
+    with ThreadPoolExecutor(1) as pool:
+        with paused_worker(client):
+            results = pool.submit(dict, mirror.stream(frames(), window=3))
+            wait_until(lambda: len(taken) == 3)
+        assert sorted(results.result()) == list(range(5))
+
+
+@pytest.mark.parametrize("window", [1, 4])
+def test_a_stream_passes_on_its_sources_error(mirror, window):
+    def frames():
+        yield ramp((64, 48))
+        raise LookupError(threading.current_thread())
+
+    with pytest.raises(LookupError) as raised:
+        list(mirror.stream(frames(), window=window))
+    assert (raised.value.args[0] is threading.current_thread()) == (window == 1)
+    with pytest.raises(armcld.DtypeError):
+        list(mirror.stream(iter([ramp((64, 48), np.float32)]), window=window))
 
 
 def test_threads_share_a_client(client):

@@ -1,24 +1,22 @@
 """The blocking client."""
 
 import os
-import select
-import socket as sockets
-import threading
-import time
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
-from contextlib import suppress
 from typing import Any
 
 from numpy.typing import DTypeLike
 
-from ._errors import ConnectError, InvalidError, TimedOutError
+from ._connecting import open_socket, socket_path
+from ._errors import ConnectError, InvalidError
 from ._graph import GraphInfo, Ports, decode_info, single_operator
 from ._prepared import Outputs, Prepared, Run, Source, as_arrays, source_request
 from ._private import PrivateDaemon
 from ._protocol import Request, to_dict
 from ._region import register_array
-from ._session import Call, Progress, Session, connect_error, socket_path
+from ._session import Call, Progress, Session
+from ._stream import Feeder, ThreadFeeder, check_window, may_block, results
 from ._tensor import Array, Tensor
+from ._waiter import Waiter
 
 
 def connect(
@@ -52,17 +50,6 @@ def start_private(socket: object) -> PrivateDaemon:
     return PrivateDaemon()
 
 
-def open_socket(path: str, timeout: float | None) -> sockets.socket:
-    connection = sockets.socket(sockets.AF_UNIX)
-    try:
-        connection.settimeout(timeout)
-        connection.connect(path)
-    except OSError as error:
-        connection.close()
-        raise connect_error(path, error) from None
-    return connection
-
-
 class Client:
     """A connection, from `connect`. Threads may share it; a forked child must make its own.
 
@@ -75,14 +62,7 @@ class Client:
         self.timeout = timeout
         self._session = session
         self._daemon = daemon
-        self._pid = os.getpid()
-        self._lock = threading.RLock()
-        # One waiting thread reads for all of them.
-        self._reading = False
-        self._has_read = threading.Condition(self._lock)
-        self._waiting = 0
-        self._readable = select.poll()
-        self._readable.register(session.socket, select.POLLIN)
+        self._waiter = Waiter(session)
 
     def __enter__(self) -> "Client":
         return self
@@ -92,11 +72,8 @@ class Client:
 
     def close(self) -> None:
         """Frees everything that the daemon holds for this client. Shared arrays stay readable."""
-        with self._lock:
+        with self._waiter.lock:
             self._session.fail(ConnectError("connection", "the client is closed"))
-            if os.getpid() == self._pid:
-                with suppress(OSError):
-                    self._session.socket.shutdown(sockets.SHUT_RDWR)
             self._session.socket.close()
         if self._daemon:
             self._daemon.stop()
@@ -150,9 +127,9 @@ class Client:
 
     def shared_array(self, shape: int | Sequence[int], dtype: DTypeLike) -> Array:
         """A zeroed array that runs read and write in place, as they do its contiguous views."""
-        with self._lock:
+        with self._waiter.lock:
             array, call = register_array(self._session, shape, dtype)
-            self._wait(lambda: call.done, self.timeout)
+        self._waiter.wait(lambda: call.done, self.timeout)
         call.value()
         return array
 
@@ -165,61 +142,10 @@ class Client:
         return to_dict(self._call(lambda: self._session.start(Request(self_test={}))))
 
     def _call(self, start: Callable[[], Call]) -> Any:
-        with self._lock:
+        with self._waiter.lock:
             call = start()
-            self._wait_or_abandon(call, lambda: call.done)
+        self._waiter.wait(lambda: call.done, self.timeout, call)
         return call.value()
-
-    def _wait_or_abandon(self, call: Call, ready: Callable[[], object]) -> None:
-        try:
-            self._wait(ready, self.timeout)
-        except BaseException:
-            self._session.abandon(call)
-            self._session.flush()
-            raise
-
-    def _wait(self, ready: Callable[[], object], timeout: float | None) -> None:
-        """Moves bytes both ways until `ready`. The caller holds the lock, exactly once."""
-        session = self._session
-        give_up = None if timeout is None else time.monotonic() + timeout
-        session.flush()
-        session.handle_replies()
-        while not ready():
-            left = None if give_up is None else max(give_up - time.monotonic(), 0)
-            if self._reading and not session.has_output:
-                self._waiting += 1
-                try:
-                    self._has_read.wait(left)
-                finally:
-                    self._waiting -= 1
-            else:
-                self._exchange(left)
-            if left == 0 and not ready():
-                raise TimedOutError("timeout", f"armcld did not reply within {timeout} s")
-
-    def _exchange(self, seconds: float | None) -> None:
-        session = self._session
-        poller = self._readable
-        if is_writer := session.has_output:
-            poller = select.poll()
-            poller.register(session.socket, select.POLLIN | select.POLLOUT)
-        is_reader = not self._reading
-        self._reading = True
-        try:
-            self._lock.release()
-            try:
-                poller.poll(None if seconds is None else seconds * 1000)
-            finally:
-                self._lock.acquire()
-            if is_reader:
-                session.receive()
-            if is_writer:
-                session.flush()
-        finally:
-            if is_reader:
-                self._reading = False
-                if self._waiting:
-                    self._has_read.notify_all()
 
 
 class Model:
@@ -240,9 +166,11 @@ class Model:
 
     def close(self) -> None:
         """Frees the model on the device, once its runs have ended."""
-        with self._client._lock:
-            if call := self._prepared.release():
-                self._client._wait(lambda: call.done, self._client.timeout)
+        client = self._client
+        with client._waiter.lock:
+            call = self._prepared.release()
+        if call:
+            client._waiter.wait(lambda: call.done, client.timeout)
 
     def tune(self) -> dict[str, Any]:
         """Times the kernel variants, which can take minutes, and returns the protocol's Tuning.
@@ -265,9 +193,9 @@ class Model:
         `deadline` seconds. `profile` asks for the time of each dispatch.
         """
         client = self._client
-        with client._lock:
+        with client._waiter.lock:
             run = self._prepared.start(inputs, out, (priority, deadline, profile))
-            client._wait_or_abandon(run.call, lambda: run.call.done)
+        client._waiter.wait(lambda: run.call.done, client.timeout, run.call)
         return run.outputs()
 
     def submit(
@@ -280,9 +208,9 @@ class Model:
     ) -> "PendingRun":
         """Sends a run and returns at once. Leave shared arrays alone until it is done."""
         client = self._client
-        with client._lock:
+        with client._waiter.lock:
             run = self._prepared.start(inputs, out, (priority, deadline, profile))
-            client._wait_or_abandon(run.call, lambda: not client._session.has_output)
+        client._waiter.wait(lambda: not client._session.has_output, client.timeout, run.call)
         return PendingRun(client, run)
 
     def stream(
@@ -296,36 +224,15 @@ class Model:
         """Yields (position, outputs) as runs finish, with up to `window` of them in flight.
 
         Each item is an array, or a sequence of them for a model with several inputs. An error
-        ends the stream and cancels the runs in flight.
+        ends the stream and cancels the runs in flight. `inputs` is read on another thread, unless
+        it is a list, a tuple or an array, or `window` is 1.
         """
         check_window(window)
-        client = self._client
-        flying: dict[int, PendingRun] = {}
-
-        def finished(wait: bool) -> list[int]:
-            if wait:
-                calls = [pending._run.call for pending in flying.values()]
-                with client._lock:
-                    client._wait(lambda: any(call.done for call in calls), client.timeout)
-            return [position for position, pending in flying.items() if pending.done()]
-
-        try:
-            for position, item in enumerate(inputs):
-                arrays = as_arrays(item)
-                flying[position] = self.submit(*arrays, priority=priority, deadline=deadline)
-                for done in finished(wait=len(flying) >= window):
-                    yield done, flying.pop(done).result()
-            while flying:
-                for done in finished(wait=True):
-                    yield done, flying.pop(done).result()
-        finally:
-            for pending in flying.values():
-                pending.cancel()
-
-
-def check_window(window: int) -> None:
-    if window < 1:
-        raise InvalidError("param", f"window is {window}; it must be at least 1")
+        runs = (
+            self.submit(*as_arrays(item), priority=priority, deadline=deadline) for item in inputs
+        )
+        feeder = ThreadFeeder(runs) if window > 1 and may_block(inputs) else Feeder(runs)
+        yield from results(self._client, feeder, window)
 
 
 class PendingRun:
@@ -337,21 +244,17 @@ class PendingRun:
 
     def done(self) -> bool:
         """Whether `result` would return without waiting."""
-        client, call = self._client, self._run.call
-        with client._lock:
-            while not call.done and not client._reading and client._session.receive():
-                pass
-        return call.done
+        self._client._waiter.catch_up(self._run.call)
+        return self._run.call.done
 
     def result(self, timeout: float | None = None) -> Outputs:
         """Waits for the outputs. After a TimedOutError the run goes on, and can be waited for."""
         client, call = self._client, self._run.call
-        with client._lock:
-            client._wait(lambda: call.done, client.timeout if timeout is None else timeout)
+        client._waiter.wait(lambda: call.done, client.timeout if timeout is None else timeout)
         return self._run.outputs()
 
     def cancel(self) -> None:
         """Asks the daemon to drop the run. Unless it is too late, `result` then raises."""
-        with self._client._lock:
+        with self._client._waiter.lock:
             self._client._session.cancel(self._run.call)
             self._client._session.flush()

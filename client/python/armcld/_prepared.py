@@ -3,7 +3,6 @@
 import os
 import weakref
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
@@ -102,6 +101,7 @@ class Prepared:
         self.free_bounces.clear()
         self._requests.clear()
         self._is_open = False
+        self.session.check()
         if not self._finalizer.detach() or self.session.failure:
             return None
         return self.session.start(Request(release={"handle": self._handle}))
@@ -120,9 +120,13 @@ class Prepared:
                 if region.handle and self._is_open:
                     self.free_bounces.append(Bounce(region, self._tensors, offsets))
 
-            with suppress(OSError):
+            try:
                 region, call = register_region(self.session, offsets[-1])
                 call.on_reply.append(registered)
+            except OSError as error:
+                # Without shared memory the socket serves. With no errno, it is not about memory.
+                if error.errno is None:
+                    raise
         self._has_run = True
 
     def _check(self, arrays: Sequence[Array], targets: Sequence[Array] | None) -> None:
@@ -186,6 +190,8 @@ class Prepared:
     ) -> "Run":
         if not self._is_open:
             raise InvalidError("unknown_handle", "the model is closed")
+        # Before any copy: a child shares the bounce regions with its parent.
+        self.session.refuse_if_forked()
         targets = None if out is None else as_arrays(out)
         shared, unshared_bytes = self._locate(arrays, targets)
         bounce = None
@@ -213,12 +219,13 @@ class Prepared:
                 bounce.views[index][...] = array
             else:
                 inline.append((index, payloads[index], stored_bytes(self._tensors[index], array)))
-        call = self.session.start(request, inline)
+        # Taken before the start, so that no interruption leaves one both free and in use.
         if bounce:
             self.free_bounces.pop()
         elif inline:
             # Some protobuf runtimes never free the bytes that a message has once held.
             del self._requests[key]
+        call = self.session.start(request, inline)
         return Run(self, call, arrays, targets, shared, bounce, profile=options[2])
 
 

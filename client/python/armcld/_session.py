@@ -4,32 +4,26 @@ import os
 import socket
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from google.protobuf.message import DecodeError
 
 from ._errors import ConnectError, Error, ProtocolError, error_for
+from ._fork import renew_after_fork
 from ._protocol import VERSION, Reply, Request, enum_name, enum_number, frame
 
-DEFAULT_SOCKET = "/run/armcld/armcld.sock"
 _READ_BYTES = 256 << 10
 _CHUNK_BYTES = 256 << 10
 _LARGEST_REPLY = 256 << 20
 
 Progress = Callable[[int, int], object]
 
-
-def socket_path(path: str | os.PathLike[str] | None) -> str:
-    return os.fspath(path or os.environ.get("ARMCLD_SOCKET") or DEFAULT_SOCKET)
-
-
-def connect_error(path: str, error: OSError) -> ConnectError:
-    if isinstance(error, PermissionError):
-        advice = "is this user in the socket's group?"
-    else:
-        advice = "is the daemon running? ARMCLD_SOCKET names another socket"
-    reason = error.strerror or error
-    return ConnectError("connection", f"cannot reach armcld at {path}: {reason} ({advice})")
+_INTERRUPTED = (
+    "the connection was closed, because an exception such as KeyboardInterrupt came in the middle "
+    "of a message; connect again"
+)
+_FORKED = "this client was inherited through a fork; the child process must connect by itself"
 
 
 class Call:
@@ -54,6 +48,12 @@ class Call:
 
 
 class Session:
+    """A signal handler can raise anywhere, even between a `send` and the note of what was sent.
+
+    So `_is_changing` is set around every change to the queues. Whoever finds it left set ends the
+    connection. It is never cleared by a `finally`, since an exception is what it is there to show.
+    """
+
     def __init__(self, connection: socket.socket, inline: bool) -> None:
         connection.setblocking(False)
         self.socket = connection
@@ -70,6 +70,27 @@ class Session:
         self._descriptor: int | None = None
         self._incoming = bytearray()
         self._scratch = memoryview(bytearray(_READ_BYTES))
+        self._is_changing = False
+        self._is_inherited = False
+        renew_after_fork(self)
+
+    def check(self) -> None:
+        """Ends the connection if a change was left half done."""
+        if self._is_changing:
+            self.fail(ConnectError("connection", _INTERRUPTED))
+
+    def after_fork(self) -> None:
+        """Lets go of the connection, and leaves it as it is for the parent."""
+        self._is_inherited = True
+        self.failure = self.failure or ConnectError("connection", _FORKED)
+        # The open calls end at the next check: their callbacks should not run inside fork().
+        self._is_changing = True
+        self.socket.close()
+        self._drop_output()
+
+    def refuse_if_forked(self) -> None:
+        if self._is_inherited:
+            raise ConnectError("connection", _FORKED)
 
     @property
     def has_output(self) -> bool:
@@ -95,6 +116,7 @@ class Session:
 
         The session closes `descriptor`.
         """
+        self.check()
         if self.failure:
             if descriptor is not None:
                 os.close(descriptor)
@@ -117,6 +139,7 @@ class Session:
     ) -> Call:
         request.id = self._last_id = self._last_id + 1
         call = self._calls[self._last_id] = Call(self._last_id)
+        # The request joins the output in one step, so an interruption leaves all of it or none.
         if chunked or descriptor is not None or self._unsent or self._outgoing:
             self._outgoing.append((self._frames(call, frame(request), chunked), descriptor))
         else:
@@ -135,6 +158,7 @@ class Session:
                 yield frame(Request(id=call.id, chunk={"index": index, "data": piece}))
 
     def cancel(self, call: Call) -> None:
+        self.check()
         if not call.done:
             self.start(Request(cancel={"request": call.id}))
 
@@ -158,20 +182,29 @@ class Session:
 
     def flush(self) -> None:
         """Writes what the socket takes now."""
+        self.check()
+        if self._unsent or self._outgoing:
+            self._is_changing = True
+            self._write()
+            self._is_changing = False
+
+    def _write(self) -> None:
         try:
             while self._unsent or (self._outgoing and self._next_frame()):
                 if self._descriptor is None:
                     sent = self.socket.send(self._unsent, socket.MSG_NOSIGNAL)
                 else:
                     sent = socket.send_fds(self.socket, [self._unsent], [self._descriptor])
-                    os.close(self._descriptor)
-                    self._descriptor = None
+                    descriptor, self._descriptor = self._descriptor, None
+                    os.close(descriptor)
                 self._unsent = self._unsent[sent:]
         except BlockingIOError:
             pass
         except OSError as error:
+            if error.errno is None:  # not the system's: a signal handler's TimeoutError, say
+                raise
             # The daemon may have said why before it closed the connection.
-            while self.receive():
+            while self._read():
                 pass
             self.fail(ConnectError("connection", f"lost the connection to armcld: {error}"))
 
@@ -187,13 +220,22 @@ class Session:
 
     def receive(self) -> bool:
         """Reads once and handles the complete replies. Returns whether there was anything."""
+        self.check()
+        self._is_changing = True
+        has_read = self._read()
+        self._is_changing = False
+        return has_read
+
+    def _read(self) -> bool:
         if self.failure:
             return False
         try:
             count = self.socket.recv_into(self._scratch)
         except BlockingIOError:
             return False
-        except OSError:
+        except OSError as error:
+            if error.errno is None:
+                raise
             count = 0
         if not count:
             self.fail(ConnectError("connection", "armcld closed the connection"))
@@ -203,11 +245,18 @@ class Session:
             self._handle(bytes(data[4:]))
         else:
             self._incoming += data
-            self.handle_replies()
+            self._handle_incoming()
         return True
 
     def handle_replies(self) -> None:
-        """Some are left over only if an exception, such as a callback's, interrupted a read."""
+        """Some are left over only if a progress callback raised during a read."""
+        self.check()
+        if self._incoming:
+            self._is_changing = True
+            self._handle_incoming()
+            self._is_changing = False
+
+    def _handle_incoming(self) -> None:
         incoming = self._incoming
         while len(incoming) >= 4 and not self.failure:
             end = 4 + int.from_bytes(incoming[:4], "little")
@@ -239,26 +288,38 @@ class Session:
             call.chunks.setdefault(reply.chunk.index, bytearray()).extend(reply.chunk.data)
         elif kind == "progress":
             if call.on_progress and not call.abandoned:
+                # Between two replies all is in order, so the caller's function may raise.
+                self._is_changing = False
                 call.on_progress(reply.progress.programs_built, reply.progress.programs_total)
+                self._is_changing = True
         else:
             self._finish(call, getattr(reply, kind), None)
 
     def _finish(self, call: Call, reply: Any, error: Error | None) -> None:
-        del self._calls[call.id]
-        call.reply, call.error, call.done = reply, error, True
+        # The call stays open to the last, so that after an interruption `fail` still ends it.
+        call.reply, call.error = reply, error
         while call.on_reply:
-            call.on_reply.pop(0)(call)
+            call.on_reply[0](call)
+            del call.on_reply[0]
+        call.done = True
+        del self._calls[call.id]
 
     def fail(self, failure: Error) -> None:
         """Ends the connection and every open call. Its owner still closes the socket."""
-        if self.failure:
-            return
-        self.failure = failure
-        for descriptor in (self._descriptor, *(entry[1] for entry in self._outgoing)):
-            if descriptor is not None:
-                os.close(descriptor)
+        self._is_changing = True
+        failure = self.failure = self.failure or failure
+        with suppress(OSError):
+            self.socket.shutdown(socket.SHUT_RDWR)
+        self._drop_output()
+        for call in list(self._calls.values()):
+            self._finish(call, None, error_for(failure.code, failure.message))
+        self._is_changing = False
+
+    def _drop_output(self) -> None:
+        descriptors = {self._descriptor, *(entry[1] for entry in self._outgoing)}
         self._descriptor = None
         self._outgoing.clear()
         self._unsent = memoryview(b"")
-        for call in list(self._calls.values()):
-            self._finish(call, None, error_for(failure.code, failure.message))
+        for descriptor in descriptors:
+            if descriptor is not None:
+                os.close(descriptor)

@@ -14,14 +14,16 @@ from typing import Any
 
 from numpy.typing import DTypeLike
 
-from ._client import check_window, open_socket, start_private
+from ._client import start_private
+from ._connecting import open_socket, socket_path
 from ._errors import ConnectError
 from ._graph import GraphInfo, Ports, decode_info, single_operator
 from ._prepared import Outputs, Prepared, Source, as_arrays, source_request
 from ._private import PrivateDaemon
 from ._protocol import Request, to_dict
 from ._region import register_array
-from ._session import Call, Progress, Session, socket_path
+from ._session import Call, Progress, Session
+from ._stream import check_window
 from ._tensor import Array, Tensor
 
 __all__ = ["Client", "Model", "connect"]
@@ -150,15 +152,22 @@ class Client:
         return call.value()
 
     def _receive(self) -> None:
-        self._session.receive()
-        if self._session.failure:
-            self._flush()
+        try:
+            self._session.receive()
+        finally:
+            self._session.check()
+            if self._session.failure:
+                self._flush()
 
     def _flush(self) -> None:
         session = self._session
+        # A forked child's socket is closed too, which keeps it off the parent's epoll set.
         if session.socket.fileno() < 0:
             return
-        session.flush()
+        try:
+            session.flush()
+        finally:
+            session.check()
         if session.has_output:
             self._loop.add_writer(self._descriptor, self._flush)
         else:
