@@ -1,86 +1,13 @@
-// The plugin's entry points, its options, and the choice of nodes.
+// The plugin's entry points and its options.
 #include "client/delegate/delegate.h"
 
+#include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#include "client/delegate/subgraph.h"
-
-enum { CONNECT_TIMEOUT_MS = 30000, MESSAGE_BYTES = 1024 };
-
-armcld_error delegate_connect(struct delegate *delegate)
-{
-    armcld_client *client;
-    armcld_error error =
-        armcld_connect_with(delegate->socket, delegate->priority, CONNECT_TIMEOUT_MS, &client);
-    if (error)
-        return error;
-    armcld_disconnect(delegate->client);
-    delegate->client = client;
-    delegate->connections++;
-    return ARMCLD_OK;
-}
-
-// Asks the daemon about the node as a model of its own. Sets *reason if it is to stay on the CPU.
-// An error means that there is no verdict.
-static armcld_error judge_node(struct delegate *delegate, struct tfl_context *context, int index,
-                               const char **reason)
-{
-    struct tfl_node *node;
-    struct tfl_registration *kernel;
-    struct subgraph subgraph = {0};
-    armcld_graph *graph = NULL;
-    armcld_error error = ARMCLD_OK;
-    *reason = "there is no memory to describe it";
-    if (context->get_node(context, index, &node, &kernel) == TFL_OK &&
-        subgraph_init(&subgraph, context, &index, 1, node->inputs, node->outputs))
-        graph = subgraph_export(&subgraph, context);
-    if (graph) {
-        error = armcld_validate(delegate->client, graph, NULL);
-        if (is_disconnection(error) && !(error = delegate_connect(delegate)))
-            error = armcld_validate(delegate->client, graph, NULL);
-        *reason = error ? armcld_last_error() : operation_obstacle(subgraph.operations, context);
-    }
-    armcld_graph_free(graph);
-    subgraph_clear(&subgraph);
-    return is_disconnection(error) ? error : ARMCLD_OK;
-}
-
-static tfl_status claim_nodes(struct tfl_context *context, struct tfl_delegate *base)
-{
-    struct delegate *delegate = base->data;
-    struct tfl_ints *plan;
-    if (context->get_execution_plan(context, &plan) != TFL_OK)
-        return TFL_ERROR;
-    struct tfl_ints *claimed = ints_new(plan->size);
-    if (!claimed)
-        return TFL_ERROR;
-
-    armcld_error error = ARMCLD_OK;
-    pthread_mutex_lock(&delegate->lock);
-    for (int i = 0; i < plan->size && !error; i++) {
-        const char *reason;
-        error = judge_node(delegate, context, plan->data[i], &reason);
-        if (!reason)
-            claimed->data[claimed->size++] = plan->data[i];
-        else if (!error && delegate->verbose)
-            fprintf(stderr, "armcld: node %d stays on the CPU: %s\n", plan->data[i], reason);
-    }
-    pthread_mutex_unlock(&delegate->lock);
-
-    tfl_status status = TFL_ERROR;
-    if (error) {
-        context->report_error(context, "armcld: %s", armcld_last_error());
-    } else {
-        if (delegate->verbose)
-            fprintf(stderr, "armcld: claimed %d of %d nodes\n", claimed->size, plan->size);
-        status = context->replace_nodes(context, partition_kernel, claimed, base);
-    }
-    free(claimed);
-    return status;
-}
+enum { MESSAGE_BYTES = 1024 };
 
 static int find_word(const char *word, const char *const *words)
 {
@@ -90,19 +17,41 @@ static int find_word(const char *word, const char *const *words)
     return -1;
 }
 
+static const char *set_timeout(struct connection *connection, const char *value)
+{
+    if (strcasecmp(value, "none") == 0) {
+        connection->timeout_ms = ARMCLD_FOREVER;
+        return NULL;
+    }
+    // The program's own locale may write a decimal comma.
+    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
+    if (!plain)
+        return "there is no memory for it";
+    char *end;
+    const double seconds = strtod_l(value, &end, plain);
+    freelocale(plain);
+    if (*end || !(seconds >= 0.001 && seconds <= 1e6))
+        return "it must be from 0.001 to 1000000 seconds, or none";
+    connection->timeout_ms = (int)(seconds * 1000);
+    return NULL;
+}
+
 // Returns the rule that the option breaks, or NULL.
 static const char *set_option(struct delegate *delegate, const char *key, const char *value)
 {
+    struct connection *connection = &delegate->connection;
     if (strcasecmp(key, "socket") == 0) {
-        free(delegate->socket);
-        delegate->socket = strdup(value);
-        return delegate->socket ? NULL : "there is no memory for it";
+        free(connection->socket);
+        connection->socket = strdup(value);
+        return connection->socket ? NULL : "there is no memory for it";
     }
+    if (strcasecmp(key, "timeout") == 0)
+        return set_timeout(connection, value);
     if (strcasecmp(key, "priority") == 0) {
         int priority = find_word(value, (const char *[]){"normal", "high", "low", NULL});
         if (priority < 0)
             return "it must be high, normal or low";
-        delegate->priority = priority;
+        connection->priority = priority;
         return NULL;
     }
     if (strcasecmp(key, "verbose") == 0) {
@@ -110,7 +59,7 @@ static const char *set_option(struct delegate *delegate, const char *key, const 
         delegate->verbose = word % 2 == 1;
         return word < 0 ? "it must be true or false" : NULL;
     }
-    return "the options are socket, priority and verbose";
+    return "the options are timeout, socket, priority and verbose";
 }
 
 static bool configure(struct delegate *delegate, const char *const *keys, const char *const *values,
@@ -124,7 +73,7 @@ static bool configure(struct delegate *delegate, const char *const *keys, const 
             return false;
         }
     }
-    if (delegate_connect(delegate)) {
+    if (connection_open(&delegate->connection)) {
         snprintf(message, MESSAGE_BYTES, "armcld: %s", armcld_last_error());
         return false;
     }
@@ -141,7 +90,7 @@ struct tfl_delegate *tflite_plugin_create_delegate(const char *const *keys,
         delegate->base.data = delegate;
         delegate->base.prepare = claim_nodes;
         delegate->base.flags = TFL_ALLOW_DYNAMIC_TENSORS | TFL_REQUIRE_PROPAGATED_SHAPES;
-        pthread_mutex_init(&delegate->lock, NULL);
+        connection_init(&delegate->connection);
         if (configure(delegate, keys, values, count, message))
             return &delegate->base;
         tflite_plugin_destroy_delegate(&delegate->base);
@@ -158,8 +107,6 @@ void tflite_plugin_destroy_delegate(struct tfl_delegate *base)
     if (!base)
         return;
     struct delegate *delegate = base->data;
-    armcld_disconnect(delegate->client);
-    pthread_mutex_destroy(&delegate->lock);
-    free(delegate->socket);
+    connection_clear(&delegate->connection);
     free(delegate);
 }

@@ -1,5 +1,8 @@
 lib_LTLIBRARIES += client/libarmcld_delegate.la
 client_libarmcld_delegate_la_SOURCES = \
+	client/delegate/claim.c \
+	client/delegate/connection.c \
+	client/delegate/connection.h \
 	client/delegate/delegate.c \
 	client/delegate/delegate.h \
 	client/delegate/flat_writer.c \

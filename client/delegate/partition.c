@@ -8,9 +8,10 @@
 enum { TENSOR_ALIGNMENT = 4096 };
 
 struct partition {
-    struct delegate *delegate;
+    struct connection *connection;
+    struct tfl_context *context;
     struct subgraph subgraph;
-    unsigned connection; // on which these three were made
+    unsigned generation; // of the connection, when these three were made
     armcld_model *model;
     armcld_region *region;
     armcld_run *run;
@@ -18,9 +19,11 @@ struct partition {
 
 static void unload(struct partition *partition)
 {
-    armcld_run_free(partition->run);
-    armcld_region_free(partition->region);
-    armcld_model_free(partition->model);
+    if (partition->generation >= partition->connection->first_intact) {
+        armcld_run_free(partition->run);
+        armcld_region_free(partition->region);
+        armcld_model_free(partition->model);
+    }
     partition->run = NULL;
     partition->region = NULL;
     partition->model = NULL;
@@ -41,7 +44,7 @@ static armcld_error bind_region(struct partition *partition)
         size += room_for(tensor);
     for (size_t i = 0; (tensor = armcld_model_output(model, i)); i++)
         size += room_for(tensor);
-    armcld_error error = armcld_region_new(partition->delegate->client, size, &partition->region);
+    armcld_error error = armcld_region_new(partition->connection->client, size, &partition->region);
     size_t offset = 0;
     for (size_t i = 0; !error && (tensor = armcld_model_input(model, i)); i++) {
         error = armcld_run_set_input_region(partition->run, i, partition->region, offset);
@@ -66,7 +69,7 @@ static bool same_shape(const armcld_tensor *ours, const struct tfl_tensor *their
 
 static bool is_loaded(const struct partition *partition, const struct tfl_context *context)
 {
-    if (!partition->model || partition->connection != partition->delegate->connections)
+    if (!partition->model || partition->generation != partition->connection->generation)
         return false;
     const struct tfl_ints *inputs = partition->subgraph.inputs;
     for (int i = 0; i < inputs->size; i++)
@@ -76,15 +79,32 @@ static bool is_loaded(const struct partition *partition, const struct tfl_contex
     return true;
 }
 
-static armcld_error load(struct partition *partition, struct tfl_context *context)
+// A first compile may outlast the timeout, which therefore starts anew while programs get built.
+static armcld_error await_model(armcld_model *model, int timeout_ms)
 {
-    if (is_loaded(partition, context))
+    for (uint32_t built = 0, total;;) {
+        const uint32_t before = built;
+        armcld_error error = armcld_model_wait(model, timeout_ms);
+        armcld_model_progress(model, &built, &total);
+        if (error != ARMCLD_ERROR_TIMEOUT || built == before)
+            return error;
+    }
+}
+
+static armcld_error load(void *data)
+{
+    struct partition *partition = data;
+    const struct connection *connection = partition->connection;
+    if (is_loaded(partition, partition->context))
         return ARMCLD_OK;
     unload(partition);
-    partition->connection = partition->delegate->connections;
-    armcld_graph *graph = subgraph_export(&partition->subgraph, context);
-    armcld_error error = armcld_prepare(partition->delegate->client, graph, &partition->model);
+    partition->generation = connection->generation;
+    armcld_graph *graph =
+        subgraph_export(&partition->subgraph, partition->context, (struct stand_in){0});
+    armcld_error error = armcld_prepare_start(connection->client, graph, &partition->model);
     armcld_graph_free(graph);
+    if (!error)
+        error = await_model(partition->model, connection->timeout_ms);
     if (!error)
         error = armcld_run_new(partition->model, &partition->run);
     if (!error)
@@ -94,9 +114,11 @@ static armcld_error load(struct partition *partition, struct tfl_context *contex
     return error;
 }
 
-static armcld_error load_and_run(struct partition *partition, struct tfl_context *context)
+static armcld_error load_and_run(void *data)
 {
-    armcld_error error = load(partition, context);
+    struct partition *partition = data;
+    const struct tfl_context *context = partition->context;
+    armcld_error error = load(partition);
     if (error)
         return error;
     const struct tfl_ints *inputs = partition->subgraph.inputs;
@@ -111,16 +133,13 @@ static armcld_error load_and_run(struct partition *partition, struct tfl_context
 }
 
 // Neither step has an effect but its result, so it is safe to repeat after a restart.
-static tfl_status attempt(armcld_error (*step)(struct partition *, struct tfl_context *),
-                          struct partition *partition, struct tfl_context *context)
+static tfl_status attempt(armcld_error (*step)(void *data), struct partition *partition,
+                          struct tfl_context *context)
 {
-    struct delegate *delegate = partition->delegate;
-    pthread_mutex_lock(&delegate->lock);
-    armcld_error error = step(partition, context);
-    if (error == ARMCLD_ERROR_DEVICE_LOST ||
-        (is_disconnection(error) && !(error = delegate_connect(delegate))))
-        error = step(partition, context);
-    pthread_mutex_unlock(&delegate->lock);
+    partition->context = context;
+    connection_lock(partition->connection);
+    armcld_error error = connection_attempt(partition->connection, step, partition);
+    connection_unlock(partition->connection);
     if (error)
         context->report_error(context, "armcld: %s", armcld_last_error());
     return error ? TFL_ERROR : TFL_OK;
@@ -137,6 +156,39 @@ static tfl_status resize_like(struct tfl_context *context, struct tfl_tensor *th
     return context->resize_tensor(context, theirs, dims);
 }
 
+// As the interpreter has worked out the shapes.
+static bool computes_empty_tensor(const struct subgraph *subgraph,
+                                  const struct tfl_context *context)
+{
+    for (size_t i = 0; i < subgraph->operation_count; i++) {
+        const struct tfl_ints *outputs = subgraph->operations[i].node.outputs;
+        for (int j = 0; j < outputs->size; j++) {
+            const struct tfl_tensor *output = &context->tensors[outputs->data[j]];
+            for (int axis = 0; output->dims && axis < output->dims->size; axis++)
+                if (tensor_axis_is_open(output, axis) && output->dims->data[axis] == 0)
+                    return true;
+        }
+    }
+    return false;
+}
+
+static bool is_about_shapes(armcld_error error)
+{
+    return error == ARMCLD_ERROR_INPUT_SHAPE || error == ARMCLD_ERROR_OUTPUT_SHAPE ||
+           error == ARMCLD_ERROR_KERNEL_EXTENT || error == ARMCLD_ERROR_PARAM;
+}
+
+static armcld_error load_unless_empty(void *data)
+{
+    struct partition *partition = data;
+    armcld_error error = load(partition);
+    // Programs often allocate once before they resize, when a window does not yet fit the
+    // placeholder. An invoke at that size loads again, and reports the refusal.
+    if (is_about_shapes(error) && computes_empty_tensor(&partition->subgraph, partition->context))
+        return ARMCLD_OK;
+    return error;
+}
+
 static tfl_status partition_prepare(struct tfl_context *context, struct tfl_node *node)
 {
     struct partition *partition = node->user_data;
@@ -144,9 +196,9 @@ static tfl_status partition_prepare(struct tfl_context *context, struct tfl_node
         context->report_error(context, "armcld: out of memory");
         return TFL_ERROR;
     }
-    tfl_status status = attempt(load, partition, context);
+    tfl_status status = attempt(load_unless_empty, partition, context);
     const struct tfl_ints *outputs = partition->subgraph.outputs;
-    for (int i = 0; status == TFL_OK && i < outputs->size; i++)
+    for (int i = 0; status == TFL_OK && partition->model && i < outputs->size; i++)
         status = resize_like(context, &context->tensors[outputs->data[i]],
                              armcld_model_output(partition->model, i));
     return status;
@@ -179,9 +231,9 @@ static void partition_free(struct tfl_context *context, void *user_data)
     struct partition *partition = user_data;
     if (!partition)
         return;
-    pthread_mutex_lock(&partition->delegate->lock);
+    connection_lock(partition->connection);
     unload(partition);
-    pthread_mutex_unlock(&partition->delegate->lock);
+    connection_unlock(partition->connection);
     subgraph_clear(&partition->subgraph);
     free(partition);
 }
@@ -193,7 +245,8 @@ static void *partition_init(struct tfl_context *context, const char *buffer, siz
     struct partition *partition = calloc(1, sizeof *partition);
     if (!partition)
         return NULL;
-    partition->delegate = params->delegate->data;
+    struct delegate *delegate = params->delegate->data;
+    partition->connection = &delegate->connection;
     if (subgraph_init(&partition->subgraph, context, params->nodes->data, params->nodes->size,
                       params->inputs, params->outputs))
         return partition;

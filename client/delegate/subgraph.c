@@ -87,6 +87,12 @@ static bool is_constant(const struct tfl_tensor *tensor)
     return tensor->allocation_type == TFL_ALLOCATION_CONSTANT;
 }
 
+bool tensor_axis_is_open(const struct tfl_tensor *tensor, int axis)
+{
+    const struct tfl_ints *signature = tensor->dims_signature;
+    return signature && signature->size == tensor->dims->size && signature->data[axis] < 0;
+}
+
 static struct tfl_ints *distinct_variables(const struct tfl_context *context,
                                            const struct tfl_ints *tensors)
 {
@@ -245,12 +251,25 @@ static void write_quantization(struct flat_writer *out, size_t table,
         flat_store(out, items + 8 * (size_t)i, &(int64_t){points->data[i % points->size]}, 8);
 }
 
+static void write_shape(struct flat_writer *out, size_t table, const struct tfl_tensor *tensor,
+                        struct stand_in stand_in)
+{
+    const struct tfl_ints *dims = tensor->dims;
+    size_t items =
+        flat_vector(out, flat_field(out, table, TENSOR_SHAPE), dims->data, dims->size, 4);
+    bool is_last = true;
+    for (int axis = dims->size - 1; stand_in.size && axis >= 0; axis--) {
+        if (!tensor_axis_is_open(tensor, axis))
+            continue;
+        if (is_last || (axis > 0 && !stand_in.last_only))
+            flat_store(out, items + 4 * (size_t)axis, &stand_in.size, 4);
+        is_last = false;
+    }
+}
+
 static void write_tensor(struct flat_writer *out, size_t table, const struct tfl_tensor *tensor)
 {
     flat_scalar(out, table, TENSOR_TYPE, schema_type(tensor->type));
-    if (tensor->dims)
-        flat_vector(out, flat_field(out, table, TENSOR_SHAPE), tensor->dims->data,
-                    tensor->dims->size, 4);
     if (tensor->name)
         flat_string(out, flat_field(out, table, TENSOR_NAME), tensor->name);
     const struct tfl_affine_quantization *affine = tensor->quantization.params;
@@ -264,7 +283,8 @@ static size_t write_slots(struct flat_writer *out, size_t table, unsigned field,
     return flat_vector(out, flat_field(out, table, field), NULL, count, 4);
 }
 
-static void write_model(struct exporter *exporter, const struct subgraph *subgraph)
+static void write_model(struct exporter *exporter, const struct subgraph *subgraph,
+                        struct stand_in stand_in)
 {
     struct flat_writer *out = &exporter->out;
     size_t model = flat_table(out, flat_begin(out, "TFL3"));
@@ -291,6 +311,9 @@ static void write_model(struct exporter *exporter, const struct subgraph *subgra
         const struct tfl_tensor *tensor = &exporter->context->tensors[exporter->tensors->data[i]];
         size_t table = flat_table(out, tensors + 4 * i);
         write_tensor(out, table, tensor);
+        if (tensor->dims &&
+            (is_constant(tensor) || contains(subgraph->inputs, exporter->tensors->data[i])))
+            write_shape(out, table, tensor, stand_in);
         flat_scalar(out, table, TENSOR_BUFFER, i + 1);
         size_t buffer = flat_table(out, buffers + 4 * (i + 1));
         if (is_constant(tensor))
@@ -298,7 +321,8 @@ static void write_model(struct exporter *exporter, const struct subgraph *subgra
     }
 }
 
-armcld_graph *subgraph_export(const struct subgraph *subgraph, const struct tfl_context *context)
+armcld_graph *subgraph_export(const struct subgraph *subgraph, const struct tfl_context *context,
+                              struct stand_in stand_in)
 {
     struct exporter exporter = {
         .context = context,
@@ -307,7 +331,7 @@ armcld_graph *subgraph_export(const struct subgraph *subgraph, const struct tfl_
     };
     armcld_graph *graph = NULL;
     if (exporter.numbers && exporter.tensors) {
-        write_model(&exporter, subgraph);
+        write_model(&exporter, subgraph, stand_in);
         if (!exporter.out.failed)
             graph = armcld_graph_from_bytes(ARMCLD_FORMAT_TFLITE, exporter.out.bytes,
                                             exporter.out.size);

@@ -25,8 +25,20 @@ bool subgraph_init(struct subgraph *subgraph, struct tfl_context *context, const
                    size_t count, const struct tfl_ints *inputs, const struct tfl_ints *outputs);
 void subgraph_clear(struct subgraph *subgraph);
 
-// With the tensors' present shapes. NULL if it does not fit in memory.
-armcld_graph *subgraph_export(const struct subgraph *subgraph, const struct tfl_context *context);
+// Whether the model leaves this size to be set when it runs.
+bool tensor_axis_is_open(const struct tfl_tensor *tensor, int axis);
+
+// A size for each input's last open axis and, unless `last_only`, for its other open axes after
+// the first, which is the batch. 0 keeps the present sizes.
+struct stand_in {
+    int size;
+    bool last_only;
+};
+
+// Only inputs and constants get a shape, since the others' may be stale. NULL if it does not fit
+// in memory.
+armcld_graph *subgraph_export(const struct subgraph *subgraph, const struct tfl_context *context,
+                              struct stand_in stand_in);
 
 // Why the export would not say all there is to know about the operation, or NULL.
 const char *operation_obstacle(const struct operation *operation,

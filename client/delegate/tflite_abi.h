@@ -80,7 +80,14 @@ struct tfl_registration {
     int32_t builtin_code;
     const char *custom_name;
     int version;
+    void *registration_external;
+    void *async_kernel;
+    uint64_t inplace_operator;
+    // This is passed by value. On these two, such an argument lies apart from the others. Elsewhere
+    // the next ones follow it on the stack, so its size must be exactly the interpreter's.
+#if defined(__x86_64__) || defined(__aarch64__)
     uint64_t later_members[16];
+#endif
 };
 
 struct tfl_delegate {

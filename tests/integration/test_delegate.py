@@ -4,12 +4,16 @@ import gc
 import importlib.util
 import os
 import signal
+import socket
 import subprocess
+import traceback
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from serving import frozen, wait_until
 
 import harness
 from harness.samples import ramp, relu_model
@@ -211,6 +215,75 @@ def test_shapes_that_depend_on_data(load, client):
     assert runs(client) == before + 3
 
 
+def open_tensor(make, signature):
+    return make([max(size, 1) for size in signature], np.float32, signature=signature)
+
+
+def test_a_stored_shape_behind_a_computed_one_is_not_believed(lite, load, client):
+    model = Model()
+    x, shape = model.input([8], np.float32), model.input([3], np.int32)
+    rows = open_tensor(model.tensor, [-1, -1, 4])
+    model.operator("RESHAPE", [x, shape], [rows])
+    y = open_tensor(model.output, [-1, -1, 3])
+    model.operator("FULLY_CONNECTED", [rows, weights(3, 4), -1], [y], keep_num_dims=True)
+    interpreter = load(model.serialize())
+    before = runs(client)
+    for dims in ([1, 2, 4], [2, 1, 4]):
+        (output,) = invoke(interpreter, weights(8), ints(dims))
+        assert output.shape == (*dims[:2], 3)
+        assert_allclose(output, weights(8).reshape(dims) @ weights(3, 4).T, atol=1e-5)
+    assert runs(client) == before + 2
+
+
+IMAGE = [-1, -1, -1, 4]
+STRIDED = {"padding": VALID, "stride_w": 2, "stride_h": 2}
+CONVOLUTION = ("CONV_2D", [weights(4, 3, 3, 4), weights(4)], STRIDED, IMAGE)
+OPEN_SIZES = [
+    CONVOLUTION,
+    ("MAX_POOL_2D", [], {**STRIDED, "filter_width": 40, "filter_height": 2}, IMAGE),
+    ("RESHAPE", [ints([-1, 7, 5])], {}, [-1, 7, 5]),
+    ("RESHAPE", [ints([2, 10, 84])], {}, [2, 10, 84]),
+    ("FULLY_CONNECTED", [weights(3, 168), -1], {}, [-1, 3]),
+]
+
+
+def open_model(op, operands, options, signature):
+    model = Model()
+    x, y = open_tensor(model.input, IMAGE), open_tensor(model.output, signature)
+    model.operator(op, [x, *operands], [y], **options)
+    return model.serialize()
+
+
+def resize_and_invoke(interpreter, array):
+    interpreter.resize_tensor_input(0, array.shape)
+    interpreter.allocate_tensors()
+    return invoke(interpreter, array)[0]
+
+
+@pytest.mark.parametrize("case", OPEN_SIZES, ids=[case[0] for case in OPEN_SIZES])
+def test_a_node_that_does_not_fit_its_placeholder_is_claimed(lite, daemon, client, case):
+    content, array = open_model(*case), weights(2, 5, 42, 4)
+    resolver = lite.OpResolverType.BUILTIN_REF
+    cpu = lite.Interpreter(model_content=content, experimental_op_resolver_type=resolver)
+    expected = resize_and_invoke(cpu, array)
+    delegate = lite.load_delegate(str(LIBRARY), {"socket": daemon.socket})
+    interpreter = lite.Interpreter(model_content=content, experimental_delegates=[delegate])
+    before = runs(client)
+    output = resize_and_invoke(interpreter, array)
+    assert runs(client) == before + 1
+    assert output.shape == expected.shape
+    assert_allclose(output, expected, rtol=0, atol=1e-4 * np.ptp(expected))
+
+
+def test_tensors_can_be_allocated_before_the_resize(load, client):
+    interpreter = load(open_model(*CONVOLUTION))
+    with pytest.raises(RuntimeError, match="armcld: "):
+        invoke(interpreter, weights(1, 1, 1, 4))
+    before = runs(client)
+    assert resize_and_invoke(interpreter, weights(1, 5, 7, 4)).shape == (1, 2, 3, 4)
+    assert runs(client) == before + 1
+
+
 def test_threads_share_a_delegate(lite, load, daemon):
     delegate = lite.load_delegate(str(LIBRARY), {"socket": daemon.socket})
 
@@ -237,13 +310,90 @@ def test_priority_and_the_default_socket(lite, daemon, client, monkeypatch):
         ({"socket": "none"}, "none"),
         ({"priority": "urgent"}, "urgent.*high, normal or low"),
         ({"verbose": "loud"}, "loud.*true or false"),
-        ({"sockets": "x"}, "socket, priority and verbose"),
+        *(({"timeout": bad}, "seconds, or none") for bad in ("", "0", "-1", "5s", "nan", "1e9")),
+        ({"sockets": "x"}, "timeout, socket, priority and verbose"),
     ],
 )
 def test_a_failure_at_load_is_explained(lite, options, words, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(ValueError, match=f"armcld: .*{words}"):
         lite.load_delegate(str(LIBRARY), options)
+
+
+def check_relu(interpreter, value):
+    assert invoke(interpreter, np.float32([-1, value]))[0].tolist() == [0, value]
+
+
+def test_a_frozen_daemon_times_out(lite, load, daemon):
+    def patiently(action):
+        """A busy machine may miss so short a timeout too."""
+
+        def attempt():
+            with suppress(RuntimeError, ValueError):
+                return [action()]
+
+        return wait_until(attempt)[0]
+
+    compiled = load(relu_model((2,)), timeout="none")
+    check_relu(compiled, 1)
+    interpreter = patiently(lambda: load(relu_model((2,)), timeout="0.25"))
+    with frozen(daemon.pid):
+        with pytest.raises(RuntimeError, match=r"armcld: .* 250 ms"):
+            check_relu(interpreter, 2)
+        with pytest.raises(ValueError, match=r"armcld: .* 50 ms"):
+            lite.load_delegate(str(LIBRARY), {"socket": daemon.socket, "timeout": "0.05"})
+    patiently(lambda: check_relu(interpreter, 3))
+
+
+def fork(action):
+    if pid := os.fork():
+        return pid
+    try:
+        signal.alarm(int(harness.TIMEOUT))
+        action()
+        os._exit(0)
+    except BaseException:
+        traceback.print_exc()
+    os._exit(1)
+
+
+def test_forked_children_connect_anew(load):
+    interpreter = load(relu_model((2,)))
+
+    def work():
+        for step in range(50):
+            check_relu(interpreter, os.getpid() + step)
+
+    children = [fork(work) for _ in range(2)]
+    work()
+    assert [os.waitpid(pid, 0)[1] for pid in children] == [0, 0]
+    work()
+
+
+def test_a_fork_while_another_thread_invokes(lite, load, daemon, tmp_path):
+    link, mute = tmp_path / "link", tmp_path / "mute"
+
+    def point_at(target):
+        link.unlink(missing_ok=True)
+        link.symlink_to(target)
+
+    point_at(daemon.socket)
+    delegate = lite.load_delegate(str(LIBRARY), {"socket": str(link)})
+    busy, idle = (load(relu_model((2,)), delegate) for _ in range(2))
+
+    # A child has to connect, and holds the delegate's lock until the listener hangs up.
+    def child():
+        with socket.socket(socket.AF_UNIX) as listener, ThreadPoolExecutor(1) as pool:
+            listener.bind(str(mute))
+            listener.listen()
+            point_at(mute)
+            waiting = pool.submit(check_relu, busy, 1)
+            with listener.accept()[0]:
+                point_at(daemon.socket)
+                assert os.waitpid(fork(lambda: check_relu(idle, 2)), 0)[1] == 0
+            waiting.result()
+
+    assert os.waitpid(fork(child), 0)[1] == 0
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
