@@ -5,8 +5,9 @@
  * signal handlers.
  *
  * Threads. A client, with the models, runs and regions made from it, may be used by one thread at
- * a time; so may a graph. Different clients and graphs are independent. After fork(), only one of
- * the two processes may use a client.
+ * a time; so may a graph. Different clients and graphs are independent. A client belongs to the
+ * process that connected. In a forked child its calls fail with ARMCLD_ERROR_CONNECTION, and
+ * freeing it or its objects there does not affect the parent.
  *
  * Lifetimes. Objects may be freed in any order, and freeing NULL does nothing. Arguments are copied
  * unless a comment says otherwise. A returned pointer to const lives as long as its owner.

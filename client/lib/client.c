@@ -27,13 +27,24 @@ static void client_fail(armcld_client *client, armcld_error code, const char *me
         return;
     failure_set(&client->failure, code, "%s", message);
     // The descriptor stays open, because an event loop may be watching it.
-    shutdown(client->fd, SHUT_RDWR);
+    if (client->owner == getpid())
+        shutdown(client->fd, SHUT_RDWR);
     frame_writer_free(&client->writer);
     while (!TAILQ_EMPTY(&client->open_requests)) {
         struct request *request = TAILQ_FIRST(&client->open_requests);
         failure_set(&request->failure, code, "%s", message);
         request_end(client, request);
     }
+}
+
+// Every way to the socket begins here.
+static bool client_is_usable(armcld_client *client)
+{
+    if (client->owner != getpid())
+        client_fail(client, ARMCLD_ERROR_CONNECTION,
+                    "this client was inherited through a fork; the child process must connect by "
+                    "itself");
+    return !client->failure.code;
 }
 
 static void client_fail_errno(armcld_client *client, int error)
@@ -57,7 +68,7 @@ static void client_flush(armcld_client *client)
 
 static void client_send(armcld_client *client, const Armcld__V1__Request *message, int fd)
 {
-    if (client->failure.code)
+    if (!client_is_usable(client))
         return;
     int result = frame_queue(&client->writer, &message->base, fd);
     if (result < 0)
@@ -220,7 +231,7 @@ static bool client_receive(armcld_client *client)
 
 armcld_error armcld_process(armcld_client *client)
 {
-    if (!client->failure.code)
+    if (client_is_usable(client))
         client_flush(client);
     for (int i = 0; i < MAX_READS && !client->failure.code && client_receive(client); i++)
         continue;
@@ -236,7 +247,7 @@ static int64_t now_us(void)
 armcld_error client_wait(armcld_client *client, struct request *request, int timeout_ms)
 {
     const int64_t deadline = timeout_ms > 0 ? now_us() + (int64_t)timeout_ms * 1000 : 0;
-    if (timeout_ms == 0 && request->open)
+    if (request->open && client_is_usable(client) && timeout_ms == 0)
         armcld_process(client);
     while (request->open) {
         int64_t left_ms = timeout_ms > 0 ? (deadline - now_us() + 999) / 1000 : timeout_ms;
@@ -301,10 +312,10 @@ void armcld_disconnect(armcld_client *client)
 {
     if (!client)
         return;
-    // Closed before the failure, whose shutdown() would also cut off the other side of a fork.
+    // Its shutdown() ends the connection even if a forked child still has the descriptor.
+    client_fail(client, ARMCLD_ERROR_CONNECTION, "the client was disconnected");
     close(client->fd);
     client->fd = -1;
-    client_fail(client, ARMCLD_ERROR_CONNECTION, "the client was disconnected");
     frame_reader_free(&client->reader);
     client_unref(client);
 }

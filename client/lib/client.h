@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sys/queue.h>
+#include <sys/types.h>
 
 #include "client/lib/error.h"
 #include "proto/armcld.pb-c.h"
@@ -22,6 +23,7 @@ struct request {
 
 struct armcld_client {
     unsigned references; // the caller's, and one for each model and region
+    pid_t owner;         // a forked child shares the socket, and must leave it alone
     int fd;
     int timeout_ms;
     uint64_t last_id;

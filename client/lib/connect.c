@@ -2,6 +2,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <libgen.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -20,20 +22,41 @@ const char *armcld_default_socket(void)
     return path && *path ? path : DEFAULT_SOCKET_PATH;
 }
 
+static void name_group(gid_t id, char *name, size_t size)
+{
+    struct group storage, *group = NULL;
+    char strings[16384];
+    if (getgrgid_r(id, &storage, strings, sizeof strings, &group) == 0 && group)
+        snprintf(name, size, "%s", group->gr_name);
+    else
+        snprintf(name, size, "%u", id);
+}
+
 static armcld_error explain_denial(const char *path)
 {
-    const char *name = "armcld";
+    // If the socket cannot even be seen, the obstacle is the last folder that can.
+    char copy[sizeof(struct sockaddr_un)], *obstacle = copy;
+    snprintf(copy, sizeof copy, "%s", path);
     struct stat file;
-    struct group storage, *group = NULL;
-    char strings[4096];
-    if (stat(path, &file) == 0 && file.st_gid != 0 && (file.st_mode & S_IWGRP) &&
-        getgrgid_r(file.st_gid, &storage, strings, sizeof strings, &group) == 0 && group)
-        name = group->gr_name;
+    while (stat(obstacle, &file) != 0) {
+        if (strcmp(obstacle, ".") == 0 || strcmp(obstacle, "/") == 0)
+            return error_fail(ARMCLD_ERROR_PERMISSION,
+                              "permission denied for %s: the folder '%s' is closed to this user",
+                              path, obstacle);
+        obstacle = dirname(obstacle);
+    }
+    char group[256];
+    name_group(file.st_gid, group, sizeof group);
+    if (file.st_gid == 0 || !(file.st_mode & (S_ISDIR(file.st_mode) ? S_IXGRP : S_IWGRP)))
+        return error_fail(ARMCLD_ERROR_PERMISSION,
+                          "permission denied for %s: %s has group %s and mode %04o; its owner must "
+                          "open it to a group of this user's",
+                          path, obstacle, group, file.st_mode & ALLPERMS);
     return error_fail(
         ARMCLD_ERROR_PERMISSION,
         "permission denied for %s: only members of group %s may connect. Join it with "
         "'sudo usermod -aG %s $USER', then log in again",
-        path, name, name);
+        path, group, group);
 }
 
 static armcld_error explain_failure(const char *path)
@@ -103,6 +126,7 @@ armcld_error armcld_connect_with(const char *path, armcld_priority priority, int
     if (!opened)
         return error_no_memory();
     opened->references = 1;
+    opened->owner = getpid();
     opened->fd = -1;
     opened->timeout_ms = timeout_ms;
     opened->vigil.brief_ns = vigil_has_spare_cores() ? BRIEF_ANSWER_NS : 0;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "client/lib/armcld.h"
@@ -238,6 +239,51 @@ static void test_daemon_dies(void)
     armcld_run_free(run);
 }
 
+// The parent's result waits in the socket, where the child could take it.
+static void test_fork(void)
+{
+    uint8_t input[64];
+    fill(input, sizeof input, 0);
+    armcld_run *run = reversing_run(sizeof input), *idle = reversing_run(sizeof input);
+    armcld_region *region;
+    OK(armcld_region_new(client, sizeof input, &region));
+    OK(armcld_run_set_output_region(idle, 0, region, 0));
+    OK(armcld_run_set_input(run, 0, input, sizeof input));
+    OK(armcld_run_set_input(idle, 0, input, sizeof input));
+    OK(armcld_run_start(run));
+    EXPECT(poll(&(struct pollfd){armcld_fd(client), POLLIN, 0}, 1, -1) == 1);
+
+    enum { WAIT, START, PROCESS, CANCEL, ONLY_FREE };
+    for (int first = WAIT; first <= ONLY_FREE; first++) {
+        const pid_t child = fork();
+        if (child == 0) {
+            if (first == WAIT)
+                FAILS(armcld_run_wait(run, ARMCLD_FOREVER), CONNECTION, "fork");
+            if (first == START)
+                FAILS(armcld_run_start(idle), CONNECTION, "fork");
+            if (first == PROCESS)
+                FAILS(armcld_process(client), CONNECTION, "fork");
+            if (first == CANCEL)
+                FAILS(armcld_run_cancel(run), CONNECTION, "fork");
+            armcld_run_free(run);
+            armcld_run_free(idle);
+            armcld_region_free(region);
+            armcld_disconnect(client);
+            OK(armcld_connect(NULL, &client));
+            _exit(EXIT_SUCCESS);
+        }
+        int status;
+        EXPECT(waitpid(child, &status, 0) == child && status == 0);
+    }
+    OK(armcld_run_wait(run, ARMCLD_FOREVER));
+    expect_reversed(run, sizeof input, 0);
+    OK(armcld_run_execute(idle));
+    expect_reversed(idle, sizeof input, 0);
+    armcld_run_free(run);
+    armcld_run_free(idle);
+    armcld_region_free(region);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -245,7 +291,8 @@ int main(int argc, char **argv)
         void (*function)(void);
     } scenarios[] = {{"pipeline", test_pipeline}, {"regions", test_regions},
                      {"mistakes", test_mistakes}, {"status", test_status},
-                     {"timeouts", test_timeouts}, {"daemon_dies", test_daemon_dies}};
+                     {"timeouts", test_timeouts}, {"daemon_dies", test_daemon_dies},
+                     {"fork", test_fork}};
     EXPECT(argc == 3);
     daemon_pid = (pid_t)strtol(argv[2], NULL, 10);
     EXPECT(daemon_pid > 1);

@@ -1,9 +1,12 @@
 """libarmcld, through the scenarios of c_api.c and the examples."""
 
+import grp
 import json
 import os
+import shutil
 import socket
 import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -27,7 +30,7 @@ def run_program(name, socket_path, *args, wrapper=()):
     return done
 
 
-@pytest.mark.parametrize("scenario", ["pipeline", "regions", "mistakes", "status"])
+@pytest.mark.parametrize("scenario", ["pipeline", "regions", "mistakes", "status", "fork"])
 def test_scenario(daemon, scenario):
     done = run_program("tests/integration/c_api", daemon.socket, scenario, daemon.pid)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
@@ -50,14 +53,53 @@ def test_a_missing_daemon_is_explained(tmp_path):
     assert f"no daemon listens on {tmp_path}/none" in done.stderr
 
 
-def test_someone_outside_the_group_is_told_to_join_it(tmp_path):
+def denials(path):
+    """What the library and the Python package say."""
     # Root passes every permission check unless it gives that power up.
-    wrapper = ("setpriv", "--bounding-set=-dac_override") if os.geteuid() == 0 else ()
+    powers = "--bounding-set=-dac_override,-dac_read_search"
+    wrapper = ("setpriv", powers) if os.geteuid() == 0 else ()
+    python = subprocess.run(
+        [*wrapper, sys.executable, "-c", f"import armcld; armcld.connect({str(path)!r})"],
+        env={**os.environ, "PYTHONPATH": str(harness.ROOT / "client/python")},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    return run_program("client/examples/gemm", path, wrapper=wrapper).stderr, python.stderr
+
+
+@pytest.mark.parametrize(
+    ("closed", "mode", "words"),
+    [
+        ("run/s", 0o060, "usermod -aG {} "),
+        ("run", 0o050, "usermod -aG {} "),
+        ("run/s", 0o000, "run/s has group {} and mode 0000"),
+    ],
+)
+def test_a_denial_names_the_real_group(tmp_path, closed, mode, words):
+    others = (group for group in grp.getgrall() if group.gr_gid)
+    group = next(others) if os.geteuid() == 0 else grp.getgrgid(os.getegid())
+    (tmp_path / "run").mkdir()
     with socket.socket(socket.AF_UNIX) as listener:
-        listener.bind(str(tmp_path / "s"))
-        (tmp_path / "s").chmod(0)
-        done = run_program("client/examples/gemm", tmp_path / "s", wrapper=wrapper)
-    assert "usermod -aG armcld" in done.stderr
+        listener.bind(str(tmp_path / "run/s"))
+        os.chown(tmp_path / closed, -1, group.gr_gid)
+        (tmp_path / closed).chmod(mode)
+        messages = denials(tmp_path / "run/s")
+        (tmp_path / closed).chmod(0o700)
+    for message in messages:
+        assert words.format(group.gr_name) in message
+
+
+@pytest.mark.parametrize("target", ["armv7-linux-gnueabihf", "i686-linux-gnu"])
+def test_the_delegate_passes_a_registration_of_the_interpreters_size(target):
+    """Where arguments follow it on the stack, any other size would shift them."""
+    harness.require(shutil.which("clang"), "clang")
+    flags = [f"--target={target}", "-ffreestanding", "-fsyntax-only", f"-I{harness.ROOT}"]
+    source = """
+        #include "client/delegate/tflite_abi.h"
+        _Static_assert(sizeof(struct tfl_registration) == 48, "ten words and 64 bits");
+    """
+    subprocess.run(["clang", *flags, "-xc", "-"], input=source, text=True, check=True)
 
 
 def test_another_program_on_the_socket_is_noticed(tmp_path):
