@@ -35,7 +35,8 @@ static const struct device_info *find_device(const char *name, struct status *st
 // A model takes the way that it would to a worker.
 static struct graph *read_model(const uint8_t *bytes, size_t size, struct status *status)
 {
-    struct graph *imported = tflite_import(bytes, size, 0, &LIMITS, status);
+    struct graph *imported =
+        tflite_import(bytes, size, &(struct import_options){0}, &LIMITS, status);
     AUTO_FREE uint8_t *written = imported ? graph_write(imported, INT32_MAX, &size, status) : NULL;
     graph_free(imported);
     return written ? graph_read(written, size, &LIMITS, status) : NULL;

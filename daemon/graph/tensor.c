@@ -24,6 +24,7 @@ const struct dtype_info *dtype_info(enum dtype dtype)
         [DTYPE_QSYMM8_PER_CHANNEL] = {"QSYMM8_PER_CHANNEL", 1, INT8_MIN, INT8_MAX},
         [DTYPE_QSYMM16] = {"QSYMM16", 2, INT16_MIN, INT16_MAX},
         [DTYPE_QASYMM16] = {"QASYMM16", 2, 0, UINT16_MAX},
+        [DTYPE_BOOL] = {"BOOL", 1, 0, 1},
     };
     return &table[dtype];
 }

@@ -26,6 +26,7 @@ enum dtype {
     DTYPE_QSYMM8_PER_CHANNEL,
     DTYPE_QSYMM16,
     DTYPE_QASYMM16,
+    DTYPE_BOOL,
     DTYPE_END,
 };
 
@@ -87,6 +88,7 @@ struct tensor {
     struct tensor *rows;
 
     bool shape_is_stated; // so its writer must give that one
+    unsigned open_axes;   // of a model's input: a bit for each size that its file leaves open
 
     // Its place in the graph, which the builder keeps.
     size_t id;

@@ -151,7 +151,9 @@ static bool check(struct checked_graph *checked, const uint8_t *bytes, size_t si
 {
     const bool is_model = options->format == ARMCLD__V1__FORMAT__FORMAT_TFLITE;
     struct graph *graph =
-        is_model ? tflite_import(bytes, size, options->batch_size, &options->limits, status)
+        is_model ? tflite_import(bytes, size,
+                                 &(struct import_options){.batch_size = options->batch_size},
+                                 &options->limits, status)
                  : graph_read(bytes, size, &options->limits, status);
     AUTO_FREE uint8_t *written =
         graph && is_model ? graph_write(graph, options->max_graph_bytes, &size, status) : NULL;

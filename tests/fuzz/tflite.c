@@ -20,7 +20,8 @@ static void import_and_plan(const uint8_t *data, size_t size, uint32_t batch_siz
     const struct plan_options options = {.fuse = true, .share_memory = true};
     struct status status = {0};
     size_t length;
-    struct graph *graph = tflite_import(data, size, batch_size, &limits, &status);
+    struct graph *graph = tflite_import(
+        data, size, &(struct import_options){.batch_size = batch_size}, &limits, &status);
     AUTO_FREE uint8_t *bytes = graph ? graph_write(graph, 1 << 24, &length, &status) : NULL;
     graph_free(graph);
     if (!bytes) {

@@ -6,8 +6,7 @@
 #include "daemon/graph/builder.h"
 #include "daemon/import/message/implied.h"
 
-_Static_assert((int)DTYPE_QASYMM16 == (int)ARMCLD__V1__DTYPE__DTYPE_QASYMM16,
-               "dtypes match the wire");
+_Static_assert((int)DTYPE_BOOL == (int)ARMCLD__V1__DTYPE__DTYPE_BOOL, "dtypes match the wire");
 
 // A node that has been read. A message may list its nodes in any order.
 struct pending {

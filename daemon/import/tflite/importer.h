@@ -15,9 +15,11 @@ struct importer {
     struct reader reader;
     struct graph *graph;
     struct status refusal; // the builder's, once it has refused a part
+    const char *advice;    // what may help if it has
     struct vector tensor_tables, buffer_tables;
     struct model_tensor **tensors; // each NULL until it is needed
     int64_t model_batch, batch;
+    bool reads_shapes; // the model has a SHAPE operator
 
     struct {
         char text[112];

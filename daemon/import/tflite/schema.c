@@ -51,6 +51,12 @@ static const char *const element_types[] = {
 };
 // clang-format on
 
+// Old files have only the narrow field, and new ones cap it at 127.
+int32_t builtin_of(struct table code)
+{
+    return (int32_t)max64(table_byte(code, CODE_OLD_BUILTIN), table_int(code, CODE_BUILTIN));
+}
+
 const char *builtin_name(int32_t code)
 {
     return (uint32_t)code < COUNT_OF(builtins) ? builtins[code] : NULL;

@@ -1,7 +1,7 @@
 // The numbers that the TensorFlow Lite schema gives to fields, types and operators.
 #pragma once
 
-#include <stdint.h>
+#include "daemon/import/tflite/flatbuffer.h"
 
 enum { SCHEMA_VERSION = 3 };
 
@@ -18,6 +18,7 @@ enum {
     TENSOR_QUANTIZATION,
     TENSOR_IS_VARIABLE,
     TENSOR_SPARSITY,
+    TENSOR_SHAPE_SIGNATURE,
 };
 
 enum {
@@ -45,6 +46,7 @@ enum element_type {
     TYPE_INT32 = 2,
     TYPE_UINT8 = 3,
     TYPE_INT64 = 4,
+    TYPE_BOOL = 6,
     TYPE_INT16 = 7,
     TYPE_INT8 = 9,
     TYPE_UINT32 = 15,
@@ -71,7 +73,9 @@ enum options_type {
     OPTIONS_LEAKY_RELU = 75,
 };
 
-enum { BUILTIN_CUSTOM = 32 };
+enum { BUILTIN_CUSTOM = 32, BUILTIN_SHAPE = 77 };
+
+int32_t builtin_of(struct table code);
 
 // NULL for a number that is newer than this list.
 const char *builtin_name(int32_t code);

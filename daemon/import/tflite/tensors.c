@@ -16,6 +16,7 @@ static const struct element {
     [TYPE_INT32] = {4, DTYPE_S32, 0},
     [TYPE_UINT8] = {1, DTYPE_U8, DTYPE_QASYMM8},
     [TYPE_INT64] = {8, DTYPE_S64, 0},
+    [TYPE_BOOL] = {1, DTYPE_BOOL, 0},
     [TYPE_INT16] = {2, DTYPE_S16, DTYPE_QSYMM16},
     [TYPE_INT8] = {1, DTYPE_S8, DTYPE_QASYMM8_SIGNED},
     [TYPE_UINT32] = {4, DTYPE_U32, 0},

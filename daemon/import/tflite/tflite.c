@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "daemon/import/tflite/formats.h"
+#include "daemon/import/tflite/inputs.h"
 #include "daemon/import/tflite/operators.h"
 
 // Tables can be shared, so a small file can describe an enormous model. Beyond its own size, an
@@ -28,12 +29,18 @@ static void note_custom_operator(struct importer *importer, const char *name)
         import_unsupported(importer, "custom operator %.64s", name);
 }
 
+static bool has_builtin(struct vector codes, int32_t builtin)
+{
+    for (size_t i = 0; i < codes.count; i++)
+        if (builtin_of(vector_table(codes, (int64_t)i, "operator code")) == builtin)
+            return true;
+    return false;
+}
+
 // NULL, and noted, if the operator is not supported.
 static const struct translation *identify_operator(struct importer *importer, struct table code)
 {
-    // Old files have only the narrow field, and new ones cap it at 127.
-    int32_t builtin =
-        (int32_t)max64(table_byte(code, CODE_OLD_BUILTIN), table_int(code, CODE_BUILTIN));
+    const int32_t builtin = builtin_of(code);
     bool is_custom = builtin == BUILTIN_CUSTOM;
     const char *name = is_custom ? import_text(importer, table_vector(code, CODE_CUSTOM, 1))
                                  : builtin_name(builtin);
@@ -138,32 +145,6 @@ static void import_operator(struct importer *importer, struct vector codes, stru
         translation->translate(&operation);
 }
 
-static void import_inputs(struct importer *importer, struct vector indices, uint32_t batch_size)
-{
-    for (size_t i = 0; i < indices.count; i++) {
-        struct model_tensor *tensor = import_tensor(importer, indices, i);
-        const struct shape *shape = &tensor->description.shape;
-        if (tensor->obstacle)
-            import_unsupported(importer, "inputs that are %s", tensor->obstacle);
-        if (!importer->model_batch && shape->rank > 0) {
-            importer->model_batch = shape->dims[0];
-            importer->batch = batch_size ? batch_size : shape->dims[0];
-        }
-        tensor->is_computed = tensor->description.shape_is_stated = true;
-        tensor->is_batched = importer->batch != importer->model_batch && importer->model_batch &&
-                             shape->rank > 0 && shape->dims[0] == importer->model_batch;
-        struct tensor *input = graph_tensor(importer, tensor);
-        if (input && tensor->is_batched)
-            input->shape.dims[0] = importer->batch;
-        if (input)
-            graph_add_input(importer->graph, input, &importer->refusal);
-    }
-    if (batch_size > 1 && !importer->model_batch)
-        reader_fail(&importer->reader, STATUS_PARAM,
-                    "batch size %" PRIu32 " cannot be set: no input of the model has a batch axis",
-                    batch_size);
-}
-
 static void import_outputs(struct importer *importer, struct vector indices)
 {
     for (size_t i = 0; i < indices.count; i++) {
@@ -190,7 +171,7 @@ static void require_identifier(struct reader *reader)
                 "offset 4");
 }
 
-static void import_model(struct importer *importer, uint32_t batch_size)
+static void import_model(struct importer *importer, const struct import_options *options)
 {
     struct reader *reader = &importer->reader;
     reader_enter(reader, "the header");
@@ -213,8 +194,9 @@ static void import_model(struct importer *importer, uint32_t batch_size)
     importer->tensors =
         import_alloc(importer, importer->tensor_tables.count, sizeof(struct model_tensor *));
 
+    importer->reads_shapes = has_builtin(codes, BUILTIN_SHAPE);
     reader_enter(reader, "the list of inputs");
-    import_inputs(importer, inputs, batch_size);
+    import_inputs(importer, inputs, options);
     for (size_t i = 0; i < operators.count; i++)
         import_operator(importer, codes, operators, i);
     reader_enter(reader, "the list of outputs");
@@ -222,18 +204,19 @@ static void import_model(struct importer *importer, uint32_t batch_size)
     if (importer->unsupported_count)
         import_refuse_unsupported(importer);
     if (importer->refusal.code)
-        reader_fail(reader, importer->refusal.code, "%s", importer->refusal.message);
+        reader_fail(reader, importer->refusal.code, "%s%s%s", importer->refusal.message,
+                    importer->advice ? "; " : "", importer->advice ?: "");
 }
 
-static bool try_import(struct importer *importer, uint32_t batch_size)
+static bool try_import(struct importer *importer, const struct import_options *options)
 {
     if (setjmp(importer->reader.escape))
         return false;
-    import_model(importer, batch_size);
+    import_model(importer, options);
     return true;
 }
 
-struct graph *tflite_import(const uint8_t *file, size_t size, uint32_t batch_size,
+struct graph *tflite_import(const uint8_t *file, size_t size, const struct import_options *options,
                             const struct graph_limits *limits, struct status *status)
 {
     struct importer importer = {.reader = {.bytes = file, .size = size, .status = status},
@@ -241,7 +224,7 @@ struct graph *tflite_import(const uint8_t *file, size_t size, uint32_t batch_siz
     if (!importer.graph)
         return NULL;
     importer.graph->pool.cap = size + DESCRIPTION_BYTES;
-    if (try_import(&importer, batch_size) && graph_finish(importer.graph, status))
+    if (try_import(&importer, options) && graph_finish(importer.graph, status))
         return importer.graph;
     graph_free(importer.graph);
     return NULL;
