@@ -22,6 +22,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/import/message/read.c daemon/import/message/read.h \
 	daemon/import/message/write.c daemon/import/message/write.h \
 	daemon/import/options.h \
+	daemon/import/outline.h \
 	daemon/import/tflite/arrange.c daemon/import/tflite/arrange.h \
 	daemon/import/tflite/broadcast.c daemon/import/tflite/broadcast.h \
 	daemon/import/tflite/flatbuffer.c daemon/import/tflite/flatbuffer.h \
@@ -29,8 +30,11 @@ daemon_libcore_la_SOURCES = \
 	daemon/import/tflite/formats.c daemon/import/tflite/formats.h \
 	daemon/import/tflite/importer.c daemon/import/tflite/importer.h \
 	daemon/import/tflite/inputs.c daemon/import/tflite/inputs.h \
+	daemon/import/tflite/model.c daemon/import/tflite/model.h \
 	daemon/import/tflite/operation.c daemon/import/tflite/operation.h \
 	daemon/import/tflite/operators.c daemon/import/tflite/operators.h \
+	daemon/import/tflite/outline.c \
+	daemon/import/tflite/refusal.c daemon/import/tflite/refusal.h \
 	daemon/import/tflite/schema.c daemon/import/tflite/schema.h \
 	daemon/import/tflite/slice.c daemon/import/tflite/slice.h \
 	daemon/import/tflite/tensors.c daemon/import/tflite/tensors.h \

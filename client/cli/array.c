@@ -85,6 +85,8 @@ char dtype_kind(armcld_dtype dtype)
     case ARMCLD_QASYMM8:
     case ARMCLD_QASYMM16:
         return 'u';
+    case ARMCLD_BOOL:
+        return 'b';
     default:
         return 'i';
     }
@@ -98,6 +100,8 @@ bool dtype_same_storage(armcld_dtype a, armcld_dtype b)
 struct storage_text storage_text(armcld_dtype dtype)
 {
     const char kind = dtype_kind(dtype);
+    if (kind == 'b' || !armcld_dtype_name(dtype))
+        return kind == 'b' ? (struct storage_text){"bool"} : (struct storage_text){"another type"};
     struct storage_text result;
     snprintf(result.text, sizeof result.text, "%s%s%u", kind == 'u' ? "u" : "",
              kind == 'f' ? "float" : "int", (uint8_t)(8 * armcld_dtype_size(dtype)));
@@ -106,8 +110,10 @@ struct storage_text storage_text(armcld_dtype dtype)
 
 void dtype_range(armcld_dtype dtype, int64_t *min, int64_t *max)
 {
-    const bool is_signed = dtype_kind(dtype) != 'u';
+    const bool is_signed = dtype_kind(dtype) != 'u' && dtype != ARMCLD_BOOL;
     *max = (int64_t)(UINT64_MAX >> (64 - 8 * armcld_dtype_size(dtype) + is_signed));
+    if (dtype == ARMCLD_BOOL)
+        *max = 1;
     *min = is_signed ? -*max - 1 : 0;
 }
 

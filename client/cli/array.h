@@ -37,7 +37,7 @@ struct shape_text {
 };
 struct shape_text shape_text(const struct array *array);
 
-// NumPy's letter for the storage: 'f', 'i' or 'u'.
+// NumPy's letter for the storage: 'f', 'i', 'u' or 'b'.
 char dtype_kind(armcld_dtype dtype);
 bool dtype_same_storage(armcld_dtype a, armcld_dtype b);
 // Such as "uint8".

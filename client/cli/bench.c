@@ -334,8 +334,9 @@ static bool bench_requests(const struct options *options, const struct file *fil
     CLEANUP(request_file_close) struct request_file requests = {0};
     if (!request_file_open(&requests, file, options->arguments[0]))
         return false;
-    if (options->batch)
-        return fail(ARMCLD_ERROR_USAGE, "--batch is for models; a request gives its own shapes");
+    if ((options->batch || options->input_shapes.count))
+        return fail(ARMCLD_ERROR_USAGE, "%s is for models; a request gives its own shapes",
+                    options->batch ? "--batch" : "--input-shape");
     bool all_done = true;
     for (json_t *next; request_file_next(&requests, &next); fflush(stdout)) {
         json_auto_t *json = next;

@@ -1,5 +1,6 @@
 // The command `infer`: files become a model's inputs, and its outputs become files and findings.
 #include <math.h>
+#include <string.h>
 
 #include "client/cli/findings.h"
 #include "client/cli/npy.h"
@@ -8,12 +9,17 @@
 #include "client/cli/session.h"
 
 struct inputs {
+    struct file *files;
+    size_t file_count;
     struct arrays arrays;
     struct image photo; // the first one
 };
 
 static void inputs_free(struct inputs *inputs)
 {
+    for (size_t i = 0; i < inputs->file_count; i++)
+        file_free(&inputs->files[i]);
+    free(inputs->files);
     arrays_free(&inputs->arrays);
     image_free(&inputs->photo);
 }
@@ -144,15 +150,71 @@ static bool read_inputs(const struct options *options, const armcld_model *model
                     "the model expects %zu input%s, not %zu; 'armclctl inspect' lists them", count,
                     count == 1 ? "" : "s", options->argument_count - 1);
     inputs->arrays.items = allocate(count, sizeof(struct array));
-    for (size_t i = 0; i < count; i++) {
-        const char *path = options->arguments[i + 1];
-        CLEANUP(file_free) struct file file = {0};
-        if (!file_read(&file, path))
-            return false;
-        if (!read_input(options, armcld_model_input(model, i), &file, inputs))
-            return fail_in("%s", path);
-    }
+    for (size_t i = 0; i < count; i++)
+        if (!read_input(options, armcld_model_input(model, i), &inputs->files[i], inputs))
+            return fail_in("%s", options->arguments[i + 1]);
     return true;
+}
+
+static bool read_files(const struct options *options, struct inputs *inputs)
+{
+    inputs->files = allocate(options->argument_count - 1, sizeof(struct file));
+    for (size_t i = 1; i < options->argument_count; i++)
+        if (!file_read(&inputs->files[inputs->file_count++], options->arguments[i]))
+            return false;
+    return true;
+}
+
+static bool has_shape_option(const struct options *options, size_t index,
+                             const armcld_tensor *input)
+{
+    for (size_t i = 0; i < options->input_shapes.count; i++) {
+        const char *name = options->input_shapes.items[i].name;
+        if (name ? strcmp(name, armcld_tensor_name(input)) == 0 : index == 0)
+            return true;
+    }
+    return false;
+}
+
+// Whether the file's shape differs from the input's, and only where that is open.
+static bool fills_open_sizes(const struct array *given, const armcld_tensor *input)
+{
+    const struct array stated = array_of_tensor(input);
+    for (size_t axis = 0; axis < given->rank && axis < stated.rank; axis++)
+        if (given->dims[axis] != stated.dims[axis] && !armcld_tensor_axis_is_open(input, axis))
+            return false;
+    return given->rank == stated.rank && !array_same_shape(given, &stated);
+}
+
+// Whether any shape was set. A file that does not fit is reported when it is read.
+static bool adopt_shapes(const struct options *options, const struct inputs *inputs,
+                         const armcld_model *model, armcld_graph *graph)
+{
+    bool adopted = false;
+    for (size_t i = 0; i < inputs->file_count && i < armcld_model_input_count(model); i++) {
+        const armcld_tensor *input = armcld_model_input(model, i);
+        const struct file *file = &inputs->files[i];
+        CLEANUP(array_free) struct array given = {0};
+        if (!has_shape_option(options, i, input) && npy_has_magic(file->bytes, file->size) &&
+            npy_parse(file->bytes, file->size, &given) && fills_open_sizes(&given, input)) {
+            armcld_graph_set_input_shape_at(graph, i, given.rank, given.dims);
+            adopted = true;
+        }
+    }
+    return adopted;
+}
+
+// Gives the graph the open sizes of the .npy files, and checks it.
+static bool describe(const struct options *options, const struct inputs *inputs,
+                     armcld_client *client, armcld_graph *graph, armcld_model **model)
+{
+    armcld_error verdict = armcld_describe(client, graph, model);
+    if (*model && !options->batch && adopt_shapes(options, inputs, *model, graph)) {
+        armcld_model_free(*model);
+        verdict = armcld_describe(client, graph, model);
+    }
+    problem.code = ARMCLD_OK;
+    return check(verdict);
 }
 
 static bool write_outputs(const char *folder, const armcld_run *run)
@@ -178,9 +240,11 @@ bool command_infer(const struct options *options)
 
     // The inputs are checked first, so that a mistake costs no compile.
     CLEANUP(model_close) armcld_model *description = NULL;
-    if (!check(armcld_validate(client, graph, &description)))
-        return fail_in("%s", path);
     CLEANUP(inputs_free) struct inputs inputs = {0};
+    if (!read_files(options, &inputs))
+        return false;
+    if (!describe(options, &inputs, client, graph, &description))
+        return fail_in("%s", path);
     CLEANUP(model_close) armcld_model *model = NULL;
     CLEANUP(run_close) armcld_run *run = NULL;
     if (!read_inputs(options, description, &inputs) ||

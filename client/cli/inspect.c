@@ -4,6 +4,15 @@
 
 typedef const armcld_tensor *tensor_getter(const armcld_model *model, size_t index);
 
+static json_t *open_axes(const armcld_tensor *tensor)
+{
+    json_t *axes = json_array();
+    for (size_t axis = 0; axis < armcld_tensor_rank(tensor); axis++)
+        if (armcld_tensor_axis_is_open(tensor, axis))
+            json_array_append_new(axes, json_integer((json_int_t)axis));
+    return axes;
+}
+
 static void print_tensors(const armcld_model *model, const char *side, tensor_getter *get)
 {
     const armcld_tensor *tensor;
@@ -15,6 +24,13 @@ static void print_tensors(const armcld_model *model, const char *side, tensor_ge
         if (armcld_tensor_scale_count(tensor))
             printf(", %s, scale %.9g, zero point %d", armcld_dtype_name(array.dtype),
                    armcld_tensor_scales(tensor)[0], armcld_tensor_zero_point(tensor));
+        const char *separator = ", open axes ";
+        for (size_t axis = 0; axis < array.rank; axis++) {
+            if (armcld_tensor_axis_is_open(tensor, axis)) {
+                printf("%s%zu", separator, axis);
+                separator = ",";
+            }
+        }
         putchar('\n');
     }
 }
@@ -34,32 +50,37 @@ static json_t *tensors_to_json(const armcld_model *model, tensor_getter *get)
             json_object_update_new(item, json_pack("{sf si}", "scale",
                                                    (double)armcld_tensor_scales(tensor)[0],
                                                    "zero_point", armcld_tensor_zero_point(tensor)));
+        json_auto_t *open = open_axes(tensor);
+        if (json_array_size(open))
+            json_object_set(item, "open_axes", open);
         json_array_append_new(list, item);
     }
     return list;
 }
 
-static void print_model(const armcld_model *model, bool as_json)
+static void print_model(const armcld_model *model)
 {
-    if (!as_json) {
-        print_tensors(model, "input", armcld_model_input);
-        print_tensors(model, "output", armcld_model_output);
-        puts("operators");
-    }
-    json_auto_t *operators = json_object();
+    print_tensors(model, "input", armcld_model_input);
+    print_tensors(model, "output", armcld_model_output);
+    puts("operators");
     const char *op;
     uint32_t nodes;
     for (size_t i = 0; (op = armcld_model_operator(model, i, &nodes)); i++) {
-        if (as_json)
-            json_object_set_new(operators, op, json_integer(nodes));
-        else
-            printf("  %5u  %s\n", nodes, op);
+        printf("  %5u  ", nodes);
+        text_print(stdout, op, 0);
+        putchar('\n');
     }
-    if (as_json)
-        json_print(json_pack("{sb so so sO}", "valid", true, "inputs",
-                             tensors_to_json(model, armcld_model_input), "outputs",
-                             tensors_to_json(model, armcld_model_output), "operators", operators));
-    puts(as_json ? "" : "can run: yes");
+}
+
+static json_t *model_to_json(const armcld_model *model)
+{
+    json_t *operators = json_object();
+    const char *op;
+    uint32_t nodes;
+    for (size_t i = 0; (op = armcld_model_operator(model, i, &nodes)); i++)
+        json_object_set_new(operators, op, json_integer(nodes));
+    return json_pack("{so so so}", "inputs", tensors_to_json(model, armcld_model_input), "outputs",
+                     tensors_to_json(model, armcld_model_output), "operators", operators);
 }
 
 bool command_inspect(const struct options *options)
@@ -70,21 +91,25 @@ bool command_inspect(const struct options *options)
     if (!session_read_model(options, options->arguments[0], &graph) ||
         !session_connect(options, &client))
         return false;
-    if (check(armcld_validate(client, graph, &model))) {
-        print_model(model, options->json);
-        return true;
-    }
-    if (!session_got_verdict())
+    const bool valid = check(armcld_describe(client, graph, &model));
+    if (!valid && !session_got_verdict())
         return false;
     if (options->json) {
-        json_print(json_pack("{sb so}", "valid", false, "error", json_problem()));
+        json_t *report =
+            json_pack("{sb so*}", "valid", valid, "error", valid ? NULL : json_problem());
+        if (model)
+            json_object_update_new(report, model_to_json(model));
+        json_print(report);
     } else {
-        puts("can run: no");
-        text_print_lines(stdout, problem.message);
+        if (model)
+            print_model(model);
+        fputs(valid ? "can run: yes" : "can run: no\n", stdout);
+        if (!valid)
+            text_print_lines(stdout, problem.message);
     }
     putchar('\n');
     problem.code = ARMCLD_OK;
-    return false;
+    return valid;
 }
 
 static bool warm_model(const struct options *options, armcld_client *client, const char *path)

@@ -82,14 +82,14 @@ static bool parse_descr(const char *descr, struct array *array)
 {
     const char *type = descr + (strchr("<>|=", descr[0]) != NULL);
     // The plain types come before the quantized ones.
-    for (array->dtype = ARMCLD_F32; array->dtype <= ARMCLD_S64; array->dtype++) {
+    for (array->dtype = ARMCLD_F32; armcld_dtype_name(array->dtype); array->dtype++) {
         const char name[] = {dtype_kind(array->dtype),
                              (char)('0' + armcld_dtype_size(array->dtype)), 0};
         if (strcmp(type, name) == 0)
             return true;
     }
     return fail(ARMCLD_ERROR_DTYPE,
-                "its type is '%s'%s; armcld takes float32, float16, int64 and 8- to 32-bit "
+                "its type is '%s'%s; armcld takes float32, float16, bool, int64 and 8- to 32-bit "
                 "integers. Convert it with astype()",
                 descr, strcmp(type, "f8") == 0 ? " (float64)" : "");
 }

@@ -58,6 +58,7 @@ enum value_type {
     PER_COLOUR,
     PRIORITY,
     VARIANT,
+    INPUT_SHAPE,
     SHOW_HELP,
     SHOW_VERSION
 };
@@ -88,6 +89,8 @@ static const struct setting {
     {"no-fuse", NULL, FLAG, PREPARING | TUNE, AT(no_fuse), "do not fuse operators"},
     {"batch", "N", COUNT, INFER | INSPECT | BENCH | WARM | TUNE, AT(batch),
      "replace the model's batch size"},
+    {"input-shape", "NAME=1xHxWx3", INPUT_SHAPE, INFER | INSPECT | BENCH | WARM | TUNE,
+     AT(input_shapes), "set an input's open sizes; may be repeated"},
     {"labels", "FILE", TEXT, INFER, AT(labels), "class names, one a line"},
     {"mean", "M[,M,M]", PER_COLOUR, INFER, AT(mean), "a photo is fed as (pixel - mean) / std"},
     {"std", "S[,S,S]", PER_COLOUR, INFER, AT(std),
@@ -117,7 +120,7 @@ static void print_help_line(const char *prefix, const char *name, const char *va
                             const char *help)
 {
     AUTO_FREE char *left = format_text("%s%s %s", prefix, name, value ? value : "");
-    printf("  %-22s%s\n", left, help);
+    printf(strlen(left) < 22 ? "  %-22s%s\n" : "  %s\n                        %s\n", left, help);
 }
 
 static _Noreturn void exit_with_help(const struct command *command)
@@ -171,6 +174,28 @@ static bool parse_colours(char *text, struct colour_values *colours)
     return !*end && count != 2;
 }
 
+// A name may hold an equals sign itself.
+static const char *add_input_shape(char *text, struct input_shapes *shapes)
+{
+    if (shapes->count == MAX_INPUT_SHAPES)
+        return "at most 32 shapes";
+    char *equals = strrchr(text, '=');
+    char *end = equals;
+    struct array shape = {0};
+    do {
+        const char *size = end ? end + 1 : text;
+        shape.dims[shape.rank] = strtoll(size, &end, 10);
+        if (end == size || shape.dims[shape.rank] < 1 || shape.dims[shape.rank++] > INT32_MAX ||
+            (*end && (!strchr("xX,", *end) || shape.rank == ARRAY_MAX_RANK)))
+            return "a name and sizes from 1, such as image=1x320x320x3";
+    } while (*end);
+    if (equals)
+        *equals = '\0';
+    shapes->items[shapes->count].name = equals ? text : NULL;
+    shapes->items[shapes->count++].shape = shape;
+    return NULL;
+}
+
 // Returns the rule that the text breaks, or NULL.
 static const char *store_value(const struct setting *setting, char *text, void *member)
 {
@@ -211,6 +236,8 @@ static const char *store_value(const struct setting *setting, char *text, void *
             }
         }
         return "at most 16 variants";
+    case INPUT_SHAPE:
+        return add_input_shape(text, member);
     case FLAG:
         *(bool *)member = true;
         return NULL;

@@ -1,13 +1,21 @@
 // The command line, and the commands that it chooses from.
 #pragma once
 
-#include "client/cli/problem.h"
+#include "client/cli/array.h"
 
-enum { EXIT_USAGE = 2, MAX_VARIANTS = 16, COLOURS = 3 };
+enum { EXIT_USAGE = 2, MAX_VARIANTS = 16, MAX_INPUT_SHAPES = 32, COLOURS = 3 };
 
 struct colour_values {
     bool given;
     double values[COLOURS];
+};
+
+struct input_shapes {
+    struct {
+        const char *name; // NULL for the first input
+        struct array shape;
+    } items[MAX_INPUT_SHAPES];
+    size_t count;
 };
 
 struct options {
@@ -22,6 +30,7 @@ struct options {
     const char *variants[MAX_VARIANTS + 1];
     bool no_fuse;
     long batch;
+    struct input_shapes input_shapes;
 
     bool json, profile, send_inline;
     const char *output_dir, *labels, *draw, *mask;

@@ -86,6 +86,14 @@ void session_configure(const struct options *options, armcld_graph *graph)
         armcld_graph_set_fusion(graph, false);
     if (options->batch)
         armcld_graph_set_batch_size(graph, (uint32_t)options->batch);
+    for (size_t i = 0; i < options->input_shapes.count; i++) {
+        const char *name = options->input_shapes.items[i].name;
+        const struct array *shape = &options->input_shapes.items[i].shape;
+        if (name)
+            armcld_graph_set_input_shape(graph, name, shape->rank, shape->dims);
+        else
+            armcld_graph_set_input_shape_at(graph, 0, shape->rank, shape->dims);
+    }
 }
 
 bool session_read_model(const struct options *options, const char *path, armcld_graph **graph)

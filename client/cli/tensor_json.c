@@ -160,6 +160,9 @@ static bool read_element(const json_t *value, struct array *array, size_t index)
         array_set(array, index, real);
         if (isinf(real) || !isinf(array_get(array, index)))
             return true;
+    } else if (array->dtype == ARMCLD_BOOL && json_is_boolean(value)) {
+        array_set_integer(array, index, json_is_true(value));
+        return true;
     } else if (!is_float && json_to_integer(value, &integer) && integer >= min && integer <= max) {
         array_set_integer(array, index, integer);
         return true;

@@ -133,7 +133,8 @@ typedef enum armcld_dtype {
     ARMCLD_QASYMM8_SIGNED = 11,
     ARMCLD_QSYMM8_PER_CHANNEL = 12,
     ARMCLD_QSYMM16 = 13,
-    ARMCLD_QASYMM16 = 14
+    ARMCLD_QASYMM16 = 14,
+    ARMCLD_BOOL = 15
 } armcld_dtype;
 
 /* Such as "QASYMM8", and the bytes in one element. NULL and 0 for an unknown type. */
@@ -153,6 +154,8 @@ int armcld_tensor_axis(const armcld_tensor *tensor);
 int32_t armcld_tensor_zero_point(const armcld_tensor *tensor);
 /* The first dimension depends on the data. A model gives the largest, a run the true one. */
 bool armcld_tensor_has_variable_rows(const armcld_tensor *tensor);
+/* For a model's input: whether the file leaves this size open. */
+bool armcld_tensor_axis_is_open(const armcld_tensor *tensor, size_t axis);
 /* The bytes of a constant or of a run's output, else NULL. */
 const void *armcld_tensor_data(const armcld_tensor *tensor);
 
@@ -179,6 +182,11 @@ armcld_error armcld_graph_serialize(armcld_graph *graph, const void **bytes, siz
 
 /* Replaces the batch size of a .tflite model. */
 void armcld_graph_set_batch_size(armcld_graph *graph, uint32_t batch_size);
+/* Sets the open sizes of a model's input, which is given by its name or by its position. */
+void armcld_graph_set_input_shape(armcld_graph *graph, const char *name, size_t rank,
+                                  const int64_t *dims);
+void armcld_graph_set_input_shape_at(armcld_graph *graph, size_t index, size_t rank,
+                                     const int64_t *dims);
 /* Asks for a kernel variant, named as in the status, wherever it fits. */
 void armcld_graph_use_variant(armcld_graph *graph, const char *variant);
 /* Both are on at first, and neither changes a result. */
@@ -317,6 +325,9 @@ armcld_node *armcld_op_binary(armcld_graph *graph, const char *op, armcld_tensor
 /* Checks a graph without using the device. The model describes it and cannot be run. Pass NULL for
  * `model` if the verdict is enough. */
 armcld_error armcld_validate(armcld_client *client, armcld_graph *graph, armcld_model **model);
+/* The same, but a model file that is refused may give a model too, with the ports and operators
+ * that the file states. There, a type that armcld lacks is 0. Free the model in either case. */
+armcld_error armcld_describe(armcld_client *client, armcld_graph *graph, armcld_model **model);
 /* Checks a graph, puts its constants on the device and builds its kernels. */
 armcld_error armcld_prepare(armcld_client *client, armcld_graph *graph, armcld_model **model);
 /* The same without blocking. The model is ready once armcld_model_wait() gives ARMCLD_OK. */

@@ -117,6 +117,8 @@ void request_clear(armcld_client *client, struct request *request)
     failure_clear(&request->failure);
     armcld__v1__reply__free_unpacked(request->reply, NULL);
     request->reply = NULL;
+    armcld__v1__graph_info__free_unpacked(request->outline, NULL);
+    request->outline = NULL;
 }
 
 armcld_error client_start(armcld_client *client, struct request *request,
@@ -198,6 +200,10 @@ static void client_handle(armcld_client *client, Armcld__V1__Reply *reply)
         return;
     } else if (reply->kind_case == ARMCLD__V1__REPLY__KIND_ERROR) {
         failure_set(&request->failure, reply_code(reply->error), "%s", reply_message(reply->error));
+        if (reply->error->model && !request->outline) {
+            request->outline = reply->error->model;
+            reply->error->model = NULL;
+        }
         request_end(client, request);
     } else if (request->on_part) {
         request->on_part(request, reply);

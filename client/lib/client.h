@@ -17,6 +17,7 @@ struct request {
     struct failure failure;
     Armcld__V1__Reply *reply; // the final one, if it is of the expected kind
     // Both are optional, and may set the failure.
+    Armcld__V1__GraphInfo *outline; // of a model that was refused
     void (*on_part)(struct request *request, const Armcld__V1__Reply *reply);
     void (*on_end)(struct request *request);
 };

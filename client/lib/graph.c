@@ -181,6 +181,61 @@ void armcld_graph_set_batch_size(armcld_graph *graph, uint32_t batch_size)
     graph->options->batch_size = batch_size;
 }
 
+// The entry for an input, which is added if there is none yet. `name` may be NULL.
+static Armcld__V1__InputShape *input_shape_entry(armcld_graph *graph, const char *name,
+                                                 uint32_t index)
+{
+    Armcld__V1__PrepareOptions *options = graph->options;
+    const Armcld__V1__InputShape__InputCase kind =
+        name ? ARMCLD__V1__INPUT_SHAPE__INPUT_NAME : ARMCLD__V1__INPUT_SHAPE__INPUT_INDEX;
+    for (size_t i = 0; i < options->n_input_shapes; i++) {
+        Armcld__V1__InputShape *entry = options->input_shapes[i];
+        if (entry->input_case == kind &&
+            (name ? !strcmp(entry->name, name) : entry->index == index))
+            return entry;
+    }
+    Armcld__V1__InputShape *entry =
+        graph_new_message(graph, &armcld__v1__input_shape__descriptor, sizeof *entry);
+    if (!entry || !graph_append(graph, &options->input_shapes, &options->n_input_shapes, &entry,
+                                sizeof(void *))) {
+        free(entry);
+        return NULL;
+    }
+    entry->input_case = kind;
+    if (name)
+        entry->name = graph_copy_text(graph, name);
+    else
+        entry->index = index;
+    entry->shape = graph_new_message(graph, &armcld__v1__shape__descriptor, sizeof *entry->shape);
+    return entry;
+}
+
+static void set_input_shape(armcld_graph *graph, const char *name, size_t index, size_t rank,
+                            const int64_t *dims)
+{
+    if (!graph || graph->failure.code)
+        return;
+    const Armcld__V1__InputShape *entry =
+        input_shape_entry(graph, name, index < UINT32_MAX ? (uint32_t)index : UINT32_MAX);
+    if (!entry || !entry->shape)
+        return;
+    free(entry->shape->dims);
+    entry->shape->dims = graph_copy(graph, dims, rank, sizeof *dims);
+    entry->shape->n_dims = entry->shape->dims ? rank : 0;
+}
+
+void armcld_graph_set_input_shape(armcld_graph *graph, const char *name, size_t rank,
+                                  const int64_t *dims)
+{
+    set_input_shape(graph, name ? name : "", 0, rank, dims);
+}
+
+void armcld_graph_set_input_shape_at(armcld_graph *graph, size_t index, size_t rank,
+                                     const int64_t *dims)
+{
+    set_input_shape(graph, NULL, index, rank, dims);
+}
+
 void armcld_graph_use_variant(armcld_graph *graph, const char *variant)
 {
     char *name = graph ? graph_copy_text(graph, variant) : NULL;

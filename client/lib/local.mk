@@ -16,7 +16,7 @@ client_libarmcld_la_SOURCES = \
 	client/lib/tuning.c
 client_libarmcld_la_LIBADD = proto/libproto.la
 # -version-info gives the soname libarmcld.so.1.
-client_libarmcld_la_LDFLAGS = -version-info 1:0:0 \
+client_libarmcld_la_LDFLAGS = -version-info 2:0:1 \
 	-Wl,--version-script=$(top_srcdir)/client/lib/armcld.map
 EXTRA_client_libarmcld_la_DEPENDENCIES = client/lib/armcld.map
 

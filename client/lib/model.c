@@ -18,9 +18,9 @@ static void model_on_part(struct request *request, const Armcld__V1__Reply *repl
 static void model_on_end(struct request *request)
 {
     armcld_model *model = (armcld_model *)request;
-    if (!request->reply)
+    const Armcld__V1__GraphInfo *info = request->reply ? request->reply->graph : request->outline;
+    if (!info)
         return;
-    const Armcld__V1__GraphInfo *info = request->reply->graph;
     model->tensors = calloc(info->n_inputs + info->n_outputs + 1, sizeof *model->tensors);
     if (!model->tensors) {
         failure_set(&request->failure, ARMCLD_ERROR_OUT_OF_MEMORY, "the client is out of memory");
@@ -93,6 +93,19 @@ static armcld_error model_load(armcld_client *client, armcld_graph *graph,
 armcld_error armcld_validate(armcld_client *client, armcld_graph *graph, armcld_model **model)
 {
     return model_load(client, graph, ARMCLD__V1__REQUEST__KIND_VALIDATE, model);
+}
+
+armcld_error armcld_describe(armcld_client *client, armcld_graph *graph, armcld_model **model)
+{
+    armcld_error error = model_start(client, graph, ARMCLD__V1__REQUEST__KIND_VALIDATE, model);
+    if (error)
+        return error;
+    error = armcld_model_wait(*model, client->timeout_ms);
+    if ((*model)->info == &no_info) {
+        armcld_model_free(*model);
+        *model = NULL;
+    }
+    return error;
 }
 
 armcld_error armcld_prepare(armcld_client *client, armcld_graph *graph, armcld_model **model)

@@ -20,6 +20,7 @@ static const struct {
     [ARMCLD_QSYMM8_PER_CHANNEL] = {"QSYMM8_PER_CHANNEL", 1},
     [ARMCLD_QSYMM16] = {"QSYMM16", 2},
     [ARMCLD_QASYMM16] = {"QASYMM16", 2},
+    [ARMCLD_BOOL] = {"BOOL", 1},
 };
 
 const char *armcld_dtype_name(armcld_dtype dtype)
@@ -91,6 +92,14 @@ int armcld_tensor_axis(const armcld_tensor *tensor)
 int32_t armcld_tensor_zero_point(const armcld_tensor *tensor)
 {
     return tensor->wire.zero_point;
+}
+
+bool armcld_tensor_axis_is_open(const armcld_tensor *tensor, size_t axis)
+{
+    for (size_t i = 0; i < tensor->wire.n_open_axes; i++)
+        if ((size_t)tensor->wire.open_axes[i] == axis)
+            return true;
+    return false;
 }
 
 bool armcld_tensor_has_variable_rows(const armcld_tensor *tensor)

@@ -196,7 +196,7 @@ static struct node *bind_node(struct graph *graph, const struct node_spec *spec,
                               struct status *status)
 {
     const struct op *op = spec->op;
-    size_t inputs, outputs;
+    size_t inputs = 0, outputs = 0;
     if (!count_places(op->inputs, "input", spec->inputs, &inputs, status) ||
         !count_places(op->outputs, "output", spec->outputs, &outputs, status))
         return NULL;

@@ -50,8 +50,8 @@ struct graph {
 
 // The loop's body may remove or replace the node, or any before it.
 #define FOR_EACH_NODE(name, graph)                                                                 \
-    for (struct node *name = TAILQ_FIRST(&(graph)->nodes), *after_;                                \
-         name && (after_ = TAILQ_NEXT(name, link), true); name = after_)
+    for (struct node * (name) = TAILQ_FIRST(&(graph)->nodes), *after_;                             \
+         (name) && (after_ = TAILQ_NEXT(name, link), true); (name) = after_)
 
 // These give NULL if memory ran out.
 struct graph *graph_new(const struct graph_limits *limits, struct status *status);

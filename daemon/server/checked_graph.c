@@ -37,7 +37,8 @@ static Armcld__V1__Tensor *describe_tensor(struct pool *pool, const struct tenso
     Armcld__V1__Shape *shape = pool_alloc(pool, 1, sizeof(*shape));
     float *scales = pool_alloc(pool, tensor->scale_count, sizeof(*scales));
     char *name = pool_printf(pool, "%s", tensor->name ?: "");
-    if (!message || !shape || !scales || !name)
+    int32_t *open_axes = pool_alloc(pool, MAX_RANK, sizeof(*open_axes));
+    if (!message || !shape || !scales || !name || !open_axes)
         return NULL;
     *facts = (struct port_facts){name, tensor->shape, (uint64_t)tensor_bytes(tensor),
                                  tensor->rows != NULL};
@@ -51,6 +52,10 @@ static Armcld__V1__Tensor *describe_tensor(struct pool *pool, const struct tenso
     if (tensor->scale_count > 0)
         message->scale = memcpy(scales, tensor->scales, tensor->scale_count * sizeof(*scales));
     message->has_variable_rows = message->variable_rows = facts->variable_rows;
+    message->open_axes = open_axes;
+    for (int axis = 0; axis < tensor->shape.rank; axis++)
+        if (tensor->open_axes >> axis & 1)
+            open_axes[message->n_open_axes++] = axis;
     return message;
 }
 
@@ -151,9 +156,7 @@ static bool check(struct checked_graph *checked, const uint8_t *bytes, size_t si
 {
     const bool is_model = options->format == ARMCLD__V1__FORMAT__FORMAT_TFLITE;
     struct graph *graph =
-        is_model ? tflite_import(bytes, size,
-                                 &(struct import_options){.batch_size = options->batch_size},
-                                 &options->limits, status)
+        is_model ? tflite_import(bytes, size, &options->import, &options->limits, status)
                  : graph_read(bytes, size, &options->limits, status);
     AUTO_FREE uint8_t *written =
         graph && is_model ? graph_write(graph, options->max_graph_bytes, &size, status) : NULL;
@@ -172,6 +175,41 @@ struct checked_graph *checked_graph_new(const uint8_t *bytes, size_t size,
     }
     *checked = (struct checked_graph){.limits = options->limits, .fd = -1};
     if (check(checked, bytes, size, options, status))
+        return checked;
+    checked_graph_free(checked);
+    return NULL;
+}
+
+static bool list_operators(struct checked_graph *checked, const struct outline *outline)
+{
+    const size_t count = checked->info.n_operators = outline->operator_count;
+    Armcld__V1__OperatorCount *counts = pool_alloc(&checked->pool, count, sizeof(*counts));
+    checked->info.operators = pool_alloc(&checked->pool, count, sizeof(void *));
+    if (!counts || !checked->info.operators)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        armcld__v1__operator_count__init(&counts[i]);
+        SET(counts[i], count, outline->operators[i].count);
+        checked->info.operators[i] = &counts[i];
+        if (!(counts[i].op = pool_printf(&checked->pool, "%s", outline->operators[i].name)))
+            return false;
+    }
+    return true;
+}
+
+struct checked_graph *checked_graph_outline(const uint8_t *bytes, size_t size)
+{
+    struct checked_graph *checked = malloc(sizeof(*checked));
+    if (!checked)
+        return NULL;
+    *checked = (struct checked_graph){.fd = -1};
+    struct outline outline;
+    struct status status;
+    const bool described = tflite_outline(bytes, size, &outline) &&
+                           describe(checked, outline.graph, &status) &&
+                           list_operators(checked, &outline);
+    graph_free(outline.graph);
+    if (described)
         return checked;
     checked_graph_free(checked);
     return NULL;

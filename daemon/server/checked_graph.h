@@ -3,11 +3,12 @@
 #pragma once
 
 #include "daemon/graph/graph.h"
+#include "daemon/import/options.h"
 #include "proto/armcld.pb-c.h"
 
 struct check_options {
     Armcld__V1__Format format;
-    uint32_t batch_size;
+    struct import_options import;
     size_t max_graph_bytes;
     struct graph_limits limits;
     bool keep_bytes;
@@ -38,6 +39,8 @@ struct check_options check_options_for(Armcld__V1__Format format, bool keep_byte
 // NULL on failure.
 struct checked_graph *checked_graph_new(const uint8_t *bytes, size_t size,
                                         const struct check_options *options, struct status *status);
+// For a model that was refused: only `info`, as the file states it. NULL if it cannot be read.
+struct checked_graph *checked_graph_outline(const uint8_t *bytes, size_t size);
 void checked_graph_free(struct checked_graph *graph);
 
 // Compares every byte: the hash is not a cryptographic one.

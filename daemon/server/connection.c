@@ -11,19 +11,22 @@ struct totals totals;
 
 // ---------------------------------------------------------------- replies
 
-static void send_error(struct connection *connection, uint64_t id, const struct status *error)
+static void send_error(struct connection *connection, uint64_t id, const struct status *error,
+                       Armcld__V1__GraphInfo *model)
 {
     struct status copy = *error;
     Armcld__V1__Error message = ARMCLD__V1__ERROR__INIT;
     SET(message, code, (Armcld__V1__ErrorCode)copy.code);
     message.message = copy.message;
+    message.model = model;
     message_make_utf8(&message.base);
     Armcld__V1__Reply reply = REPLY(ERROR, error, &message);
     SET(reply, id, id);
     channel_send(&connection->channel, &reply.base, -1);
 }
 
-void connection_reply_error(struct connection *connection, uint64_t id, const struct status *error)
+void connection_reply_refusal(struct connection *connection, uint64_t id,
+                              const struct status *error, Armcld__V1__GraphInfo *model)
 {
     if (!connection->channel.open)
         return;
@@ -31,7 +34,12 @@ void connection_reply_error(struct connection *connection, uint64_t id, const st
     totals.errors++;
     journal_about_client(id ? LOG_LEVEL_DEBUG : LOG_LEVEL_WARNING, &connection->peer, "%s",
                          error->message);
-    send_error(connection, id, error);
+    send_error(connection, id, error, model);
+}
+
+void connection_reply_error(struct connection *connection, uint64_t id, const struct status *error)
+{
+    connection_reply_refusal(connection, id, error, NULL);
 }
 
 void connection_reply(struct connection *connection, uint64_t id, Armcld__V1__Reply *reply)

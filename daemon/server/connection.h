@@ -55,6 +55,9 @@ void connection_drop(struct connection *connection);
 void connection_reply(struct connection *connection, uint64_t id, Armcld__V1__Reply *reply);
 void connection_reply_done(struct connection *connection, uint64_t id);
 void connection_reply_error(struct connection *connection, uint64_t id, const struct status *error);
+// The same, with a description of the model that was refused.
+void connection_reply_refusal(struct connection *connection, uint64_t id,
+                              const struct status *error, Armcld__V1__GraphInfo *model);
 
 // For what can slow other users down. `action` follows "may not".
 bool connection_check_trusted(const struct connection *connection, const char *action,

@@ -108,6 +108,10 @@ static void check(struct job *job)
             checked_graph_new(loader->bytes, loader->size, &loader->check, &loader->status);
     if (loader->graph)
         loader->status.code = STATUS_OK;
+    else if (!loader->stopped && !loader->check.keep_bytes &&
+             loader->status.code != STATUS_REGION &&
+             loader->check.format == ARMCLD__V1__FORMAT__FORMAT_TFLITE)
+        loader->outline = checked_graph_outline(loader->bytes, loader->size);
     free(loader->bytes);
     loader->bytes = NULL;
 #ifdef __GLIBC__
@@ -156,5 +160,6 @@ void loader_clear(struct loader *loader)
     model_stop_waiting(&loader->waiter);
     holding_drop(loader->holding);
     checked_graph_free(loader->graph);
+    checked_graph_free(loader->outline);
     free(loader->bytes);
 }

@@ -19,8 +19,9 @@ struct loader {
 
     uint8_t *bytes;
     size_t size;
-    struct checked_graph *graph; // the result of validating
-    struct holding *holding;     // the result of preparing, for the owner to take
+    struct checked_graph *graph;   // the result of validating
+    struct checked_graph *outline; // or this, of a model that was refused
+    struct holding *holding;       // the result of preparing, for the owner to take
 
     struct job job;
     struct waiter waiter;

@@ -9,6 +9,7 @@
 struct source {
     struct request request;
     struct loader loader;
+    struct pool input_shapes;
     size_t received;
     struct handle *region; // if the bytes are in one
     struct charge bytes, handle_slot;
@@ -18,6 +19,7 @@ static void source_clear(struct request *request)
 {
     struct source *source = (struct source *)request;
     loader_clear(&source->loader);
+    pool_free(&source->input_shapes);
     handle_unuse(source->region);
     charge_return(&source->bytes);
     charge_return(&source->handle_slot);
@@ -61,11 +63,20 @@ static void finish_prepare(struct source *source)
     request_finish(&source->request, &REPLY(GRAPH, graph, &info));
 }
 
+static void refuse_model(struct source *source, const struct status *error)
+{
+    connection_reply_refusal(source->request.connection, source->request.id, error,
+                             &source->loader.outline->info);
+    request_free(&source->request);
+}
+
 static void on_loaded(struct loader *loader, const struct status *error)
 {
     struct source *source = CONTAINER_OF(loader, struct source, loader);
     if (source->request.cancelled)
         request_fail_as_cancelled(&source->request);
+    else if (error && loader->outline)
+        refuse_model(source, error);
     else if (error)
         request_fail(&source->request, error);
     else if (loader->holding)
@@ -105,22 +116,67 @@ static void source_take_chunk(struct request *request, const Armcld__V1__Chunk *
     request_fail(request, &error);
 }
 
-static bool read_options(struct loader *loader, const Armcld__V1__Source *message, bool is_prepare,
+static bool read_input_shape(struct pool *pool, const Armcld__V1__InputShape *message,
+                             struct input_shape *copy, struct status *status)
+{
+    const Armcld__V1__Shape *shape = message->shape;
+    if (!shape || message->input_case == ARMCLD__V1__INPUT_SHAPE__INPUT__NOT_SET)
+        return status_fail(status, STATUS_PARAM,
+                           "an entry of input_shapes needs a shape, and a name or an index");
+    if (shape->n_dims > MAX_RANK)
+        return status_fail(status, STATUS_RANK,
+                           "an entry of input_shapes has %zu dimensions; the limit is %d",
+                           shape->n_dims, MAX_RANK);
+    for (; (size_t)copy->shape.rank < shape->n_dims; copy->shape.rank++)
+        copy->shape.dims[copy->shape.rank] = shape->dims[copy->shape.rank];
+    if (message->input_case == ARMCLD__V1__INPUT_SHAPE__INPUT_INDEX) {
+        copy->index = message->index;
+        return true;
+    }
+    // No input's name is this long.
+    copy->name = pool_printf(pool, "%.256s", message->name);
+    return copy->name || status_out_of_memory(status);
+}
+
+static bool read_import_options(struct source *source, const Armcld__V1__PrepareOptions *message,
+                                struct status *status)
+{
+    struct check_options *check = &source->loader.check;
+    const size_t count = message->n_input_shapes;
+    if (message->batch_size && check->format == ARMCLD__V1__FORMAT__FORMAT_GRAPH)
+        return status_fail(status, STATUS_PARAM,
+                           "batch_size is %u, but it is only for model files; a graph states its "
+                           "own shapes",
+                           message->batch_size);
+    if (count && check->format == ARMCLD__V1__FORMAT__FORMAT_GRAPH)
+        return status_fail(status, STATUS_PARAM,
+                           "input_shapes is only for model files; a graph states its own shapes");
+    if (count > MAX_GRAPH_PORTS)
+        return status_fail(status, STATUS_LIMIT, "input_shapes has %zu entries; the limit is %d",
+                           count, MAX_GRAPH_PORTS);
+    struct input_shape *shapes =
+        count ? pool_alloc(&source->input_shapes, count, sizeof(*shapes)) : NULL;
+    if (count && !shapes)
+        return status_out_of_memory(status);
+    for (size_t i = 0; i < count; i++)
+        if (!read_input_shape(&source->input_shapes, message->input_shapes[i], &shapes[i], status))
+            return false;
+    check->import = (struct import_options){message->batch_size, shapes, count};
+    return true;
+}
+
+static bool read_options(struct source *source, const Armcld__V1__Source *message, bool is_prepare,
                          struct status *status)
 {
+    struct loader *loader = &source->loader;
     if (!protobuf_c_enum_descriptor_get_value(&armcld__v1__format__descriptor,
                                               (int)message->format))
         return status_fail(status, STATUS_UNSUPPORTED,
                            "the format is %d; it must be 0 (a graph) or 1 (a .tflite file)",
                            (int)message->format);
     loader->check = check_options_for(message->format, is_prepare);
-    loader->check.batch_size = message->options ? message->options->batch_size : 0;
-    if (loader->check.batch_size && message->format == ARMCLD__V1__FORMAT__FORMAT_GRAPH)
-        return status_fail(status, STATUS_PARAM,
-                           "batch_size is %u, but it is only for model files; a graph states its "
-                           "own shapes",
-                           loader->check.batch_size);
-    return model_options_read(&loader->options, message->options, status);
+    return (!message->options || read_import_options(source, message->options, status)) &&
+           model_options_read(&loader->options, message->options, status);
 }
 
 static bool read_payload(struct source *source, const Armcld__V1__Payload *payload,
@@ -166,7 +222,7 @@ bool source_begin(struct connection *connection, uint64_t id, const Armcld__V1__
                                      .checked = on_checked,
                                      .loaded = on_loaded,
                                      .waiter.progress = on_progress};
-    if (!read_options(&source->loader, message, is_prepare, status) ||
+    if (!read_options(source, message, is_prepare, status) ||
         (is_prepare &&
          !charge_take(&source->handle_slot, connection->user, LIMIT_GRAPHS, 1, status)) ||
         !read_payload(source, message->payload, status)) {

@@ -40,5 +40,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     import_and_plan(data, size, 0);
     import_and_plan(data, size, 3);
+    struct outline outline;
+    tflite_outline(data, size, &outline);
+    graph_free(outline.graph);
     return 0;
 }

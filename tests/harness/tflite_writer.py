@@ -71,6 +71,8 @@ BUILTINS = {
     "ABS": (101, 0, ""),
     "QUANTIZE": (114, 0, ""),
     "HARD_SWISH": (117, 0, ""),
+    "WHILE": (119, 0, ""),
+    "RFFT2D": (131, 0, ""),
     "GELU": (150, 0, ""),
 }
 CUSTOM = 32
@@ -158,6 +160,7 @@ class Model:
     def __init__(self):
         self.tensors, self.operators, self.codes = [], [], []
         self.buffers = [{}]
+        self.other_subgraphs = []
         self.inputs, self.outputs = [], []
 
     def tensor(self, shape, dtype, scale=None, zero_point=0, axis=0, name=None, signature=None):
@@ -210,4 +213,5 @@ class Model:
 
     def serialize(self):
         subgraph = {0: self.tensors, 1: ints(self.inputs), 2: ints(self.outputs), 3: self.operators}
-        return flatbuffer({0: ("I", 3), 1: self.codes, 2: [subgraph], 4: self.buffers})
+        subgraphs = [subgraph, *self.other_subgraphs]
+        return flatbuffer({0: ("I", 3), 1: self.codes, 2: subgraphs, 4: self.buffers})

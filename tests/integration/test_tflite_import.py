@@ -225,9 +225,8 @@ def test_all_unsupported_parts_are_listed(client):
     add("RELU", model.input([1], np.bool_))
     add("ABS", floats)
     model.codes[-1] = {0: ("b", 127), 3: ("i", 9999)}
-    parts = refusal(client, model, "unsupported").split(": ", 1)[1].split("; ")
+    parts = refusal(client, model, "unsupported").split(": ", 1)[1].split(". ")[0].split("; ")
     assert parts == [
-        "inputs that are bool tensors",
         "SIN (2 times)",
         "GELU",
         "custom operator FlexErf",

@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 from ._connecting import open_socket, socket_path
 from ._errors import ConnectError, InvalidError
 from ._graph import GraphInfo, Ports, decode_info, single_operator
-from ._prepared import Outputs, Prepared, Run, Source, as_arrays, source_request
+from ._prepared import InputShapes, Outputs, Prepared, Run, Source, as_arrays, source_request
 from ._private import PrivateDaemon
 from ._protocol import Request, to_dict
 from ._region import register_array
@@ -78,9 +78,15 @@ class Client:
         if self._daemon:
             self._daemon.stop()
 
-    def validate(self, source: Source, *, batch_size: int | None = None) -> GraphInfo:
+    def validate(
+        self,
+        source: Source,
+        *,
+        batch_size: int | None = None,
+        input_shapes: InputShapes | None = None,
+    ) -> GraphInfo:
         """Checks a graph or a .tflite model without using the device, or raises InvalidError."""
-        request = source_request("validate", source, batch_size=batch_size)
+        request = source_request("validate", source, input_shapes, batch_size=batch_size)
         return decode_info(self._call(lambda: self._session.start(*request)))
 
     def prepare(
@@ -88,6 +94,7 @@ class Client:
         source: Source,
         *,
         batch_size: int | None = None,
+        input_shapes: InputShapes | None = None,
         variants: Sequence[str] = (),
         fuse: bool = True,
         share_memory: bool = True,
@@ -95,13 +102,16 @@ class Client:
     ) -> "Model":
         """Makes a graph, or a .tflite model given as a path or as bytes, ready to run.
 
-        `batch_size` replaces a model's own. `variants` forces kernel variants, named as in
+        `batch_size` replaces a model's own, and `input_shapes` sets its open sizes, such as
+        `{"image": (1, 320, 320, 3)}`; a key may also be an input's position.
+        `variants` forces kernel variants, named as in
         `status`. `fuse` and `share_memory` (between intermediates) can be turned off to debug.
         `progress(built, total)` is called while programs are compiled.
         """
         request = source_request(
             "prepare",
             source,
+            input_shapes,
             batch_size=batch_size,
             variants=variants,
             fuse=fuse,

@@ -2,7 +2,7 @@
 
 import os
 import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
@@ -18,6 +18,8 @@ from ._session import Call, Session
 from ._tensor import Array, Tensor, check_array, known_shape, stored_bytes
 
 # A graph, a .tflite file's path, or that file's bytes.
+# Each key is an input's name or its position.
+InputShapes = Mapping[Any, Sequence[int]]
 Source = Graph | str | os.PathLike[str] | bytes | bytearray | memoryview
 
 # The priority, the deadline, and whether to profile.
@@ -50,7 +52,9 @@ class Outputs(list[Array]):
     dispatches: tuple[Dispatch, ...] = ()
 
 
-def source_request(kind: str, source: Source, **options: Any) -> tuple[Any, list[Any]]:
+def source_request(
+    kind: str, source: Source, input_shapes: InputShapes | None, **options: Any
+) -> tuple[Any, list[Any]]:
     """The arguments of Session.start for "validate" or "prepare"."""
     if isinstance(source, Graph):
         data, name = source.serialize(), "graph"
@@ -62,6 +66,11 @@ def source_request(kind: str, source: Source, **options: Any) -> tuple[Any, list
     message = getattr(request, kind)
     set_fields(message, {"format": name}, kind)
     set_fields(message.options, options, kind)
+    for key, shape in (input_shapes or {}).items():
+        entry = message.options.input_shapes.add()
+        entry.shape.SetInParent()
+        set_fields(entry, {"name" if isinstance(key, str) else "index": key}, "input_shapes")
+        set_fields(entry.shape, {"dims": shape}, f"input_shapes[{key!r}]")
     return request, [(0, message.payload, data)]
 
 

@@ -31,6 +31,7 @@ _STORAGE: dict[str, np.dtype[Any]] = {
         "QSYMM8_PER_CHANNEL": "i1",
         "QSYMM16": "<i2",
         "QASYMM16": "<u2",
+        "BOOL": "?",
     }.items()
 }
 
@@ -42,7 +43,8 @@ class Tensor:
     `dtype` is a name such as "F32" or "QASYMM8". `shape` may be left out where `data` gives it
     or a node writes the tensor. `scale` is a sequence, along `axis`, for per-channel weights.
     `data` holds stored values, of exactly the `storage` type. In the daemon's answers,
-    `variable_rows` says that the first dimension is only an upper bound.
+    `variable_rows` says that the first dimension is only an upper bound, and `open_axes`
+    lists the sizes of a model's input that its file leaves open.
     """
 
     dtype: str
@@ -54,6 +56,7 @@ class Tensor:
     data: Array | None = field(default=None, repr=False)
     name: str = ""
     variable_rows: bool = False
+    open_axes: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         enum_number("Dtype", self.dtype, f"{self._label}: dtype")
@@ -134,4 +137,5 @@ def decode_tensor(message: Any) -> Tensor:
         axis=message.axis if per_channel else None,
         name=message.name,
         variable_rows=message.variable_rows,
+        open_axes=tuple(message.open_axes),
     )

@@ -18,7 +18,7 @@ from ._client import start_private
 from ._connecting import open_socket, socket_path
 from ._errors import ConnectError
 from ._graph import GraphInfo, Ports, decode_info, single_operator
-from ._prepared import Outputs, Prepared, Source, as_arrays, source_request
+from ._prepared import InputShapes, Outputs, Prepared, Source, as_arrays, source_request
 from ._private import PrivateDaemon
 from ._protocol import Request, to_dict
 from ._region import register_array
@@ -76,9 +76,17 @@ class Client:
         if self._daemon:
             await asyncio.to_thread(self._daemon.stop)
 
-    async def validate(self, source: Source, *, batch_size: int | None = None) -> GraphInfo:
+    async def validate(
+        self,
+        source: Source,
+        *,
+        batch_size: int | None = None,
+        input_shapes: InputShapes | None = None,
+    ) -> GraphInfo:
         """Checks a graph or a .tflite model without using the device, or raises InvalidError."""
-        request = await asyncio.to_thread(source_request, "validate", source, batch_size=batch_size)
+        request = await asyncio.to_thread(
+            source_request, "validate", source, input_shapes, batch_size=batch_size
+        )
         return decode_info(await self._finish(self._session.start(*request)))
 
     async def prepare(
@@ -86,6 +94,7 @@ class Client:
         source: Source,
         *,
         batch_size: int | None = None,
+        input_shapes: InputShapes | None = None,
         variants: Sequence[str] = (),
         fuse: bool = True,
         share_memory: bool = True,
@@ -96,6 +105,7 @@ class Client:
             source_request,
             "prepare",
             source,
+            input_shapes,
             batch_size=batch_size,
             variants=variants,
             fuse=fuse,

@@ -7,6 +7,19 @@
 #include "daemon/base/text.h"
 
 enum { MAX_TEXT = 160 };
+// Tables can be shared, so a small file can describe an enormous model. Beyond its own size, an
+// import gets this much memory, which is enough for some 20,000 operators.
+enum { DESCRIPTION_BYTES = 64 << 20 };
+
+bool importer_init(struct importer *importer, const uint8_t *file, size_t size,
+                   const struct graph_limits *limits, struct status *status)
+{
+    *importer = (struct importer){.reader = {.bytes = file, .size = size, .status = status},
+                                  .graph = graph_new(limits, status)};
+    if (importer->graph)
+        importer->graph->pool.cap = size + DESCRIPTION_BYTES;
+    return importer->graph != NULL;
+}
 
 void *import_alloc(struct importer *importer, size_t count, size_t size)
 {
@@ -31,43 +44,15 @@ char *import_text(struct importer *importer, struct vector text)
     return copy;
 }
 
-void import_unsupported(struct importer *importer, const char *format, ...)
+char *import_printf(struct importer *importer, const char *format, ...)
 {
-    char text[sizeof(importer->unsupported[0].text)];
+    char text[512];
     va_list args;
     va_start(args, format);
     vsnprintf(text, sizeof(text), format, args);
     va_end(args);
-
-    size_t i = 0;
-    while (i < importer->unsupported_count && strcmp(importer->unsupported[i].text, text) != 0)
-        i++;
-    if (i == MAX_UNSUPPORTED) {
-        importer->unsupported_overflowed = true;
-        return;
-    }
-    if (i == importer->unsupported_count)
-        memcpy(importer->unsupported[importer->unsupported_count++].text, text, sizeof(text));
-    importer->unsupported[i].count++;
-}
-
-void import_refuse_unsupported(struct importer *importer)
-{
-    char list[sizeof(importer->reader.status->message) - 64] = "";
-    size_t length = 0;
-    size_t i = 0;
-    for (; i < importer->unsupported_count; i++) {
-        char count[32] = "";
-        if (importer->unsupported[i].count > 1)
-            snprintf(count, sizeof(count), " (%zu times)", importer->unsupported[i].count);
-        if (length + strlen(importer->unsupported[i].text) + strlen(count) + 3 > sizeof(list))
-            break;
-        length += (size_t)snprintf(list + length, sizeof(list) - length, "%s%s%s", i ? "; " : "",
-                                   importer->unsupported[i].text, count);
-    }
-    bool is_cut = i < importer->unsupported_count || importer->unsupported_overflowed;
-    reader_fail(&importer->reader, STATUS_UNSUPPORTED, "the model has unsupported parts: %s%s",
-                list, is_cut ? "; and more" : "");
+    const size_t size = strlen(text) + 1;
+    return memcpy(import_alloc(importer, size, 1), text, size);
 }
 
 int32_t *copy_int32(struct importer *importer, const int64_t *values, size_t count)

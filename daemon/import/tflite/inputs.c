@@ -4,9 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "daemon/import/tflite/tensors.h"
-
-static unsigned open_axes_of(const struct model_tensor *tensor)
+unsigned open_axes_of(const struct model_tensor *tensor)
 {
     const struct vector signature = table_vector(tensor->table, TENSOR_SHAPE_SIGNATURE, 4);
     unsigned axes = 0;
@@ -133,8 +131,8 @@ void import_inputs(struct importer *importer, struct vector indices,
         if (tensor->obstacle)
             import_unsupported(importer, "inputs that are %s", tensor->obstacle);
         if (lacks_sizes(tensor) && !importer->advice)
-            importer->advice = pool_printf(
-                &importer->graph->pool,
+            importer->advice = import_printf(
+                importer,
                 "input '%s' is %s and was taken as %s: set its open sizes with the load option "
                 "input_shapes, or --input-shape",
                 tensor->description.name, signature_text(tensor).text,

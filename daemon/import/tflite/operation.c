@@ -69,6 +69,7 @@ bool read_parameter(struct operation *operation, size_t input, size_t most, int6
     }
     if (!constant_data(importer, tensor, &data)) {
         import_unsupported(importer, "%s with parameters that are computed at run time", name);
+        suggest(importer, REMEDY_FIXED_SIZES);
         return false;
     }
     if (data.count > most) {

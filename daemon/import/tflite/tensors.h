@@ -1,7 +1,7 @@
 // The file's tensors, and the graph's that come of them. Only those that are used are read.
 #pragma once
 
-#include "daemon/import/tflite/importer.h"
+#include "daemon/import/tflite/refusal.h"
 
 struct model_tensor {
     struct table table;

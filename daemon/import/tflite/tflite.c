@@ -1,33 +1,10 @@
 // Walks a model's main subgraph, from its inputs through its operators to its outputs.
 #include "daemon/import/tflite/tflite.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-#include <string.h>
-
-#include "daemon/import/tflite/formats.h"
 #include "daemon/import/tflite/inputs.h"
+#include "daemon/import/tflite/model.h"
 #include "daemon/import/tflite/operators.h"
-
-// Tables can be shared, so a small file can describe an enormous model. Beyond its own size, an
-// import gets this much memory, which is enough for some 20,000 operators.
-enum { DESCRIPTION_BYTES = 64 << 20 };
-
-static void note_custom_operator(struct importer *importer, const char *name)
-{
-    if (strcmp(name, "edgetpu-custom-op") == 0)
-        import_unsupported(importer,
-                           "%s (this is an Edge TPU build: use the model that it was "
-                           "compiled from)",
-                           name);
-    else if (strcmp(name, "ethos-u") == 0)
-        import_unsupported(importer,
-                           "%s (this is an Ethos-U build: use the model that it was "
-                           "compiled from)",
-                           name);
-    else
-        import_unsupported(importer, "custom operator %.64s", name);
-}
+#include "daemon/import/tflite/refusal.h"
 
 static bool has_builtin(struct vector codes, int32_t builtin)
 {
@@ -38,22 +15,20 @@ static bool has_builtin(struct vector codes, int32_t builtin)
 }
 
 // NULL, and noted, if the operator is not supported.
-static const struct translation *identify_operator(struct importer *importer, struct table code)
+static const struct translation *identify_operator(struct importer *importer,
+                                                   struct operator_code code)
 {
-    const int32_t builtin = builtin_of(code);
-    bool is_custom = builtin == BUILTIN_CUSTOM;
-    const char *name = is_custom ? import_text(importer, table_vector(code, CODE_CUSTOM, 1))
-                                 : builtin_name(builtin);
-    const struct translation *translation = name ? find_translation(name) : NULL;
-    if (translation && translation->is_custom == is_custom)
+    const struct translation *translation = find_translation(code.name);
+    if (translation && translation->is_custom == code.is_custom)
         return translation;
-    if (is_custom)
-        note_custom_operator(importer, name);
-    else if (name)
-        import_unsupported(importer, "%s", name);
-    else
-        import_unsupported(importer, "builtin operator %" PRId32, builtin);
+    note_unsupported_operator(importer, code.name, code.is_custom);
     return NULL;
+}
+
+static void survey_operator(struct importer *importer, struct operator_code code, void *context)
+{
+    (void)context;
+    identify_operator(importer, code);
 }
 
 static struct model_tensor **read_operands(struct operation *operation, unsigned field,
@@ -101,6 +76,8 @@ static bool are_tensors_supported(const struct operation *operation)
     }
     int type = operation->inputs[0]->type;
     if (!(translation->types >> type & 1)) {
+        if (type == TYPE_INT16)
+            suggest(importer, REMEDY_EIGHT_BITS);
         import_unsupported(importer, "%s with %s tensors", translation->name,
                            element_type_name(type));
         return false;
@@ -108,14 +85,13 @@ static bool are_tensors_supported(const struct operation *operation)
     return true;
 }
 
-static void import_operator(struct importer *importer, struct vector codes, struct vector operators,
-                            size_t index)
+static void import_operator(struct importer *importer, const struct model_file *model, size_t index)
 {
     struct reader *reader = &importer->reader;
     reader_enter(reader, "operator %zu", index);
-    struct table table = vector_table(operators, (int64_t)index, "operator");
-    const struct translation *translation = identify_operator(
-        importer, vector_table(codes, (uint32_t)table_int(table, OPERATOR_CODE), "operator code"));
+    struct table table = vector_table(model->operators, (int64_t)index, "operator");
+    const struct translation *translation =
+        identify_operator(importer, read_operator_code(importer, model, table));
     if (translation)
         reader_enter(reader, "operator %zu (%s)", index, translation->name);
 
@@ -138,9 +114,7 @@ static void import_operator(struct importer *importer, struct vector codes, stru
     if (translation->options &&
         table_byte(table, OPERATOR_OPTIONS_TYPE) == (int)translation->options)
         operation.options = table_child(table, OPERATOR_OPTIONS);
-    size_t name_size = strlen(translation->name) + 24;
-    operation.name = import_alloc(importer, name_size, 1);
-    snprintf(operation.name, name_size, "%s_%zu", translation->name, index);
+    operation.name = import_printf(importer, "%s_%zu", translation->name, index);
     if (are_tensors_supported(&operation))
         translation->translate(&operation);
 }
@@ -157,52 +131,22 @@ static void import_outputs(struct importer *importer, struct vector indices)
     }
 }
 
-static void require_identifier(struct reader *reader)
-{
-    if (tflite_has_identifier(reader->bytes, reader->size))
-        return;
-    const char *format = describe_other_format(reader->bytes, reader->size);
-    if (format)
-        reader_fail(reader, STATUS_MODEL, "not a .tflite model: the file is %s", format);
-    if (reader->size < 8)
-        reader_damaged(reader, reader->size, "it is truncated before the identifier TFL3");
-    reader_fail(reader, STATUS_MODEL,
-                "not a .tflite model, or a damaged one: the identifier TFL3 is missing at byte "
-                "offset 4");
-}
-
 static void import_model(struct importer *importer, const struct import_options *options)
 {
     struct reader *reader = &importer->reader;
-    reader_enter(reader, "the header");
-    require_identifier(reader);
-    struct table model = reader_root(reader);
-    int32_t version = table_int(model, MODEL_VERSION);
-    if (version != SCHEMA_VERSION)
-        reader_damaged(reader, model.position, "the schema version is %" PRId32 ", and must be %d",
-                       version, SCHEMA_VERSION);
-    reader_enter(reader, "the list of operator codes");
-    struct vector codes = table_vector(model, MODEL_OPERATOR_CODES, 4);
-    reader_enter(reader, "the list of buffers");
-    importer->buffer_tables = table_vector(model, MODEL_BUFFERS, 4);
-    reader_enter(reader, "the main subgraph");
-    struct table subgraph = vector_table(table_vector(model, MODEL_SUBGRAPHS, 4), 0, "subgraph");
-    struct vector operators = table_vector(subgraph, SUBGRAPH_OPERATORS, 4);
-    struct vector inputs = table_vector(subgraph, SUBGRAPH_INPUTS, 4);
-    struct vector outputs = table_vector(subgraph, SUBGRAPH_OUTPUTS, 4);
-    importer->tensor_tables = table_vector(subgraph, SUBGRAPH_TENSORS, 4);
-    importer->tensors =
-        import_alloc(importer, importer->tensor_tables.count, sizeof(struct model_tensor *));
-
-    importer->reads_shapes = has_builtin(codes, BUILTIN_SHAPE);
+    const struct model_file model = open_model(importer);
+    importer->reads_shapes = has_builtin(model.codes, BUILTIN_SHAPE);
     reader_enter(reader, "the list of inputs");
-    import_inputs(importer, inputs, options);
-    for (size_t i = 0; i < operators.count; i++)
-        import_operator(importer, codes, operators, i);
+    import_inputs(importer, model.inputs, options);
+    for (size_t i = 0; i < model.operators.count; i++)
+        import_operator(importer, &model, i);
     reader_enter(reader, "the list of outputs");
-    import_outputs(importer, outputs);
-    if (importer->unsupported_count)
+    import_outputs(importer, model.outputs);
+    if (importer->unsupported_count) {
+        // The others matter only to a model that calls them, and every such model is refused.
+        visit_operators(importer, &model, 1, survey_operator, NULL);
         import_refuse_unsupported(importer);
+    }
     if (importer->refusal.code)
         reader_fail(reader, importer->refusal.code, "%s%s%s", importer->refusal.message,
                     importer->advice ? "; " : "", importer->advice ?: "");
@@ -219,11 +163,9 @@ static bool try_import(struct importer *importer, const struct import_options *o
 struct graph *tflite_import(const uint8_t *file, size_t size, const struct import_options *options,
                             const struct graph_limits *limits, struct status *status)
 {
-    struct importer importer = {.reader = {.bytes = file, .size = size, .status = status},
-                                .graph = graph_new(limits, status)};
-    if (!importer.graph)
+    struct importer importer;
+    if (!importer_init(&importer, file, size, limits, status))
         return NULL;
-    importer.graph->pool.cap = size + DESCRIPTION_BYTES;
     if (try_import(&importer, options) && graph_finish(importer.graph, status))
         return importer.graph;
     graph_free(importer.graph);
