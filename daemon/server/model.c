@@ -200,7 +200,7 @@ static void keep_facts(struct model *model, const Armcld__Worker__Prepared *prep
 // Every holder with room is charged, and one is enough. The others are refused when it is ready.
 static void answer_claim(struct model *model, uint64_t bytes)
 {
-    struct status status;
+    struct status status = {.code = STATUS_CANCELLED}; // if nobody holds it any more
     bool is_granted = false;
     struct holding *holding;
     LIST_FOREACH (holding, &model->holdings, link)

@@ -44,10 +44,11 @@ def execute(daemon, tmp_path):
     env = harness.environment(
         {
             "ARMCLD_SOCKET": daemon.socket,
-            "LD_LIBRARY_PATH": harness.BUILD / "client/.libs",
             "PYTHONPATH": harness.ROOT / "client/python",
         }
     )
+    libraries = (harness.BUILD / "client/.libs", env.get("LD_LIBRARY_PATH"))
+    env["LD_LIBRARY_PATH"] = ":".join(str(folder) for folder in libraries if folder)
     env["PATH"] = f"{harness.BUILD / 'client'}:{env['PATH']}"
 
     def run(*command, code=""):

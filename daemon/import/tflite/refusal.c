@@ -9,8 +9,8 @@ enum { ADVICE_BYTES = 640 };
 static const char *const remedies[] = {
     [REMEDY_STATE] =
         "Variables, recurrent layers, IF, WHILE and FFT stay with the interpreter for now.",
-    [REMEDY_EIGHT_BITS] = "Int16 activations and int4 weights stay with the interpreter for now: "
-                          "convert with 8-bit quantization, or to float.",
+    [REMEDY_EIGHT_BITS] =
+        "Int16 activations stay with the interpreter for now: convert to 8 bits or to float.",
     [REMEDY_FIXED_SIZES] =
         "Sizes and axes must follow from constants and the inputs' shapes, not from their values.",
     [REMEDY_FLEX] =

@@ -49,7 +49,7 @@ static void require_operands(const struct operation *operation)
     const struct translation *translation = operation->translation;
     struct reader *reader = &operation->importer->reader;
     size_t position = operation->table.position;
-    for (size_t i = 0; i < translation->least_inputs; i++)
+    for (size_t i = 0; i == 0 || i < translation->least_inputs; i++)
         if (i >= operation->input_count || !operation->inputs[i])
             reader_damaged(reader, position, "its input %zu is missing", i);
     if (operation->input_count > translation->most_inputs)
@@ -65,6 +65,7 @@ static bool are_tensors_supported(const struct operation *operation)
 {
     const struct translation *translation = operation->translation;
     struct importer *importer = operation->importer;
+    const int type = operation->inputs[0]->type;
     for (size_t i = 0; i < operation->input_count + operation->output_count; i++) {
         const struct model_tensor *tensor = i < operation->input_count
                                                 ? operation->inputs[i]
@@ -74,7 +75,6 @@ static bool are_tensors_supported(const struct operation *operation)
             return false;
         }
     }
-    int type = operation->inputs[0]->type;
     if (!(translation->types >> type & 1)) {
         if (type == TYPE_INT16)
             suggest(importer, REMEDY_EIGHT_BITS);

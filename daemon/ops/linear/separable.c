@@ -31,7 +31,7 @@ bool separable_read(const struct separable_chain *chain, size_t index, size_t *c
     const struct tensor *inputs[MAX_LAYERS] = {
         index ? given_by(block - 1, block->reads_second) : chain->inputs[CHAIN_INPUT],
         &block->layers[DEPTHWISE_LAYER].result, separable_output(block)};
-    for (int i = 0; i < block->layer_count; i++) {
+    for (int i = 0; i < MAX_LAYERS && i < block->layer_count; i++) {
         const struct separable_layer *layer = &block->layers[i];
         struct convolution_operands operands = {
             .params = layer->params, .input = inputs[i], .output = &layer->result};

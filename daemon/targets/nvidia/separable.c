@@ -127,7 +127,7 @@ static void pack_block(struct chain_block *block, struct separable *separable, i
                        buffer_id constants, struct plan *plan)
 {
     struct chain_layer *layers[] = {&block->depthwise, &block->pointwise, &block->second};
-    for (int i = 0; i < separable->count; i++)
+    for (int i = 0; i < MAX_LAYERS && i < separable->count; i++)
         *layers[i] = pack_layer(separable, i, &separable->stages[i], constants, plan);
     block->d = depthwise_of(&separable->layers[0], 4, true);
     block->pixels = (int32_t)shape_product(&separable->layers[0].linear.output->shape, 0, 3);
