@@ -10,6 +10,7 @@
 #include "daemon/server/intake.h"
 #include "daemon/server/model.h"
 #include "daemon/server/report.h"
+#include "daemon/server/spool.h"
 #include "proto/limits.h"
 #include "tests/fuzz/mutate.h"
 
@@ -197,6 +198,7 @@ static void set_up(void)
     channels_start(has_calls);
     jobs_start();
     reports_start();
+    spools_start();
 }
 
 // The size of the record's request, cut to what there is.
