@@ -6,7 +6,7 @@
 #include <strings.h>
 
 // Each may inflate to 8 MB. Those past this count are skipped.
-enum { MAX_TEXTS = 64 };
+enum { MAX_TEXTS = 64, MAX_INFLATED_BYTES = 16 << 20 };
 
 static _Noreturn void on_error(png_structp png, const char *reason)
 {
@@ -21,6 +21,13 @@ static void on_warning(png_structp png, const char *reason)
 {
     (void)png;
     (void)reason;
+}
+
+// libpng would clear a buffer of any size that a chunk claims, before it finds the file too short.
+static png_voidp allocate_block(png_structp png, png_alloc_size_t size)
+{
+    const struct file *file = png_get_mem_ptr(png);
+    return size <= file->size + MAX_INFLATED_BYTES ? malloc(size) : NULL;
 }
 
 static int on_other_chunk(png_structp png, png_unknown_chunkp chunk)
@@ -95,7 +102,8 @@ static bool decode(png_structp png, png_infop info, FILE *stream, struct stored_
 bool decode_png(const struct file *file, struct stored_photo *photo)
 {
     FILE *stream = fmemopen(file->bytes, file->size, "rb");
-    png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, NULL, on_error, on_warning);
+    png_structp png = png_create_read_struct_2(PNG_LIBPNG_VER_STRING, NULL, on_error, on_warning,
+                                               (png_voidp)file, allocate_block, NULL);
     png_infop info = png_create_info_struct(png);
     const bool decoded = stream && info ? decode(png, info, stream, photo)
                                         : fail(ARMCLD_ERROR_OUT_OF_MEMORY, "out of memory");

@@ -57,6 +57,6 @@ tests_fuzz_cli_text_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_photo_SOURCES = tests/fuzz/photo.c $(cli_reader_sources) \
 	client/cli/decode_jpeg.c client/cli/decode_png.c client/cli/image.c client/cli/photo.c \
 	client/cli/stored_photo.c
-tests_fuzz_photo_CPPFLAGS = $(client_armclctl_CPPFLAGS)
+tests_fuzz_photo_CPPFLAGS = $(client_armclctl_CPPFLAGS) -DMAX_PIXELS=4194304
 tests_fuzz_photo_LDADD = $(tests_fuzz_npy_LDADD) $(PHOTO_LIBS)
 tests_fuzz_photo_LDFLAGS = -fsanitize=fuzzer

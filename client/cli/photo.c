@@ -27,8 +27,14 @@ bool photo_decode(const struct file *file, struct image *image)
     const bool flip_x = orientation == 2 || orientation == 3 || orientation >= 7;
     const bool flip_y =
         orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
-    *image = transposed ? image_new(height, width) : image_new(width, height);
     const uint8_t *source = stored.rgba;
+    if (orientation > 1) {
+        *image = transposed ? image_new(height, width) : image_new(width, height);
+    } else {
+        // In place: no pixel moves past one that is still to be read.
+        *image = (struct image){.width = width, .height = height, .pixels = stored.rgba};
+        stored.rgba = NULL;
+    }
     for (int y = 0; y < height; y++) {
         for (int x = 0; x < width; x++, source += 4) {
             const int across = flip_x ? width - 1 - x : x, down = flip_y ? height - 1 - y : y;

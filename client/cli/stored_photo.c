@@ -3,7 +3,11 @@
 #include <libexif/exif-data.h>
 #include <string.h>
 
-enum { MAX_PIXELS = 1 << 28, MAX_SIDE = 65535 };
+// The fuzzer sets a lower one: a few bytes can hold a flat picture that takes gigabytes.
+#ifndef MAX_PIXELS
+#define MAX_PIXELS (1 << 28)
+#endif
+enum { MAX_SIDE = 65535 };
 
 void stored_photo_free(struct stored_photo *photo)
 {
