@@ -15,3 +15,5 @@ folder.mkdir(parents=True, exist_ok=True)
 (folder / "png").write_bytes(grey_png(after=chunk(b"eXIf", exif(7))))
 text = chunk(b"tEXt", b"Raw profile type exif\0" + exif_text(exif(3)))
 (folder / "text").write_bytes(grey_png(before=text))
+# A text that claims 2 GiB, which is past the fuzzer's limit for one allocation.
+(folder / "long_text").write_bytes(grey_png(before=b"\x7f\xff\xff\xff" + text[4:]))
