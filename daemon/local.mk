@@ -22,7 +22,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/import/message/read.c daemon/import/message/read.h \
 	daemon/import/message/write.c daemon/import/message/write.h \
 	daemon/import/options.h \
-	daemon/import/outline.h \
+	daemon/import/outline.c daemon/import/outline.h \
 	daemon/import/tflite/arrange.c daemon/import/tflite/arrange.h \
 	daemon/import/tflite/broadcast.c daemon/import/tflite/broadcast.h \
 	daemon/import/tflite/flatbuffer.c daemon/import/tflite/flatbuffer.h \

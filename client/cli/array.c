@@ -100,8 +100,10 @@ bool dtype_same_storage(armcld_dtype a, armcld_dtype b)
 struct storage_text storage_text(armcld_dtype dtype)
 {
     const char kind = dtype_kind(dtype);
-    if (kind == 'b' || !armcld_dtype_name(dtype))
-        return kind == 'b' ? (struct storage_text){"bool"} : (struct storage_text){"another type"};
+    if (!armcld_dtype_name(dtype))
+        return (struct storage_text){"another type"};
+    if (kind == 'b')
+        return (struct storage_text){"bool"};
     struct storage_text result;
     snprintf(result.text, sizeof result.text, "%s%s%u", kind == 'u' ? "u" : "",
              kind == 'f' ? "float" : "int", (uint8_t)(8 * armcld_dtype_size(dtype)));
@@ -110,7 +112,7 @@ struct storage_text storage_text(armcld_dtype dtype)
 
 void dtype_range(armcld_dtype dtype, int64_t *min, int64_t *max)
 {
-    const bool is_signed = dtype_kind(dtype) != 'u' && dtype != ARMCLD_BOOL;
+    const bool is_signed = dtype_kind(dtype) == 'i';
     *max = (int64_t)(UINT64_MAX >> (64 - 8 * armcld_dtype_size(dtype) + is_signed));
     if (dtype == ARMCLD_BOOL)
         *max = 1;

@@ -334,7 +334,7 @@ static bool bench_requests(const struct options *options, const struct file *fil
     CLEANUP(request_file_close) struct request_file requests = {0};
     if (!request_file_open(&requests, file, options->arguments[0]))
         return false;
-    if ((options->batch || options->input_shapes.count))
+    if (options->batch || options->input_shapes.count)
         return fail(ARMCLD_ERROR_USAGE, "%s is for models; a request gives its own shapes",
                     options->batch ? "--batch" : "--input-shape");
     bool all_done = true;

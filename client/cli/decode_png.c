@@ -6,7 +6,9 @@
 #include <strings.h>
 
 // Each may inflate to 8 MB. Those past this count are skipped.
-enum { MAX_TEXTS = 64, MAX_INFLATED_BYTES = 16 << 20 };
+enum { MAX_TEXTS = 64 };
+// Above what a row or an inflated text needs.
+enum { MAX_INFLATED_BYTES = 16 << 20 };
 
 static _Noreturn void on_error(png_structp png, const char *reason)
 {

@@ -1,215 +1,16 @@
 // The command `infer`: files become a model's inputs, and its outputs become files and findings.
-#include <math.h>
-#include <string.h>
-
 #include "client/cli/findings.h"
+#include "client/cli/inputs.h"
 #include "client/cli/npy.h"
-#include "client/cli/photo.h"
 #include "client/cli/profile.h"
 #include "client/cli/session.h"
-
-struct inputs {
-    struct file *files;
-    size_t file_count;
-    struct arrays arrays;
-    struct image photo; // the first one
-};
-
-static void inputs_free(struct inputs *inputs)
-{
-    for (size_t i = 0; i < inputs->file_count; i++)
-        file_free(&inputs->files[i]);
-    free(inputs->files);
-    arrays_free(&inputs->arrays);
-    image_free(&inputs->photo);
-}
-
-// Where a tensor keeps the pixels of one image.
-struct image_layout {
-    int width, height, channels;
-    size_t pixel_step, channel_step;
-};
-
-static bool is_channel_count(int64_t count)
-{
-    return count == 1 || count == IMAGE_CHANNELS;
-}
-
-static bool find_image_layout(const struct array *array, struct image_layout *layout)
-{
-    const int64_t *dims = array->dims;
-    if (array->rank == 4 && dims[0] == 1 && is_channel_count(dims[3]))
-        *layout =
-            (struct image_layout){(int)dims[2], (int)dims[1], (int)dims[3], (size_t)dims[3], 1};
-    else if (array->rank == 4 && dims[0] == 1 && is_channel_count(dims[1]))
-        *layout = (struct image_layout){(int)dims[3], (int)dims[2], (int)dims[1], 1,
-                                        (size_t)(dims[2] * dims[3])};
-    else if (array->rank == 3 && dims[0] == 1)
-        *layout = (struct image_layout){(int)dims[2], (int)dims[1], 1, 1, 0};
-    else
-        return false;
-    return array_elements(array) > 0;
-}
-
-// Before rounding and saturation.
-static double stored_value(const struct options *options, const armcld_tensor *tensor, int channel,
-                           double pixel)
-{
-    const armcld_dtype dtype = armcld_tensor_dtype(tensor);
-    // An 8-bit input's range is made for the range of pixels, whatever its scale.
-    if (!options->mean.given && !options->std.given && armcld_dtype_size(dtype) == 1)
-        return dtype_kind(dtype) == 'u' ? pixel : pixel - 128;
-    const double real = (pixel - options->mean.values[channel]) / options->std.values[channel];
-    return armcld_tensor_scale_count(tensor)
-               ? real / armcld_tensor_scales(tensor)[0] + armcld_tensor_zero_point(tensor)
-               : real;
-}
-
-static void advise_on_range(const struct options *options, const armcld_tensor *tensor)
-{
-    const armcld_dtype dtype = armcld_tensor_dtype(tensor);
-    if (dtype_kind(dtype) == 'f') {
-        if (!options->mean.given && !options->std.given)
-            fputs("armclctl: pixels go in as 0 to 255; many float models need --mean 127.5 --std "
-                  "127.5\n",
-                  stderr);
-        return;
-    }
-    int64_t min, max;
-    dtype_range(dtype, &min, &max);
-    const double slack = 0.25 * (double)(max - min);
-    if (stored_value(options, tensor, 0, 0) < (double)min - slack ||
-        stored_value(options, tensor, 0, 255) > (double)max + slack)
-        fputs("armclctl: with this --mean and --std, many pixels lie outside the input's range\n",
-              stderr);
-}
-
-static bool array_from_photo(const struct options *options, const armcld_tensor *tensor,
-                             const struct image *photo, struct array *array)
-{
-    struct image_layout layout;
-    *array = array_of_tensor(tensor);
-    if (!find_image_layout(array, &layout))
-        return fail(ARMCLD_ERROR_INPUT_SHAPE,
-                    "it is an image, but the model expects %s %s; give a .npy file",
-                    storage_text(array->dtype).text, shape_text(array).text);
-    advise_on_range(options, tensor);
-    CLEANUP(image_free) struct image resized = image_resize(photo, layout.width, layout.height);
-    array_allocate(array);
-    for (size_t i = 0; i < (size_t)layout.width * (size_t)layout.height; i++) {
-        const uint8_t *rgb = resized.pixels + i * IMAGE_CHANNELS;
-        const double grey = round(0.299 * rgb[0] + 0.587 * rgb[1] + 0.114 * rgb[2]);
-        for (int c = 0; c < layout.channels; c++)
-            array_set(array, i * layout.pixel_step + (size_t)c * layout.channel_step,
-                      stored_value(options, tensor, c, layout.channels == 1 ? grey : rgb[c]));
-    }
-    return true;
-}
-
-static bool array_from_npy(const armcld_tensor *tensor, const struct file *file,
-                           struct array *array)
-{
-    const struct array wanted = array_of_tensor(tensor);
-    AUTO_FREE char *expectation =
-        format_text("the model expects %s %s for input '%s'", storage_text(wanted.dtype).text,
-                    shape_text(&wanted).text, armcld_tensor_name(tensor));
-    if (!npy_parse(file->bytes, file->size, array)) {
-        AUTO_FREE char *reason = format_text("%s", problem.message);
-        return fail(problem.code, "%s; %s", reason, expectation);
-    }
-    const bool same_type = dtype_same_storage(array->dtype, wanted.dtype);
-    return (same_type && array_same_shape(array, &wanted)) ||
-           fail(same_type ? ARMCLD_ERROR_INPUT_SHAPE : ARMCLD_ERROR_DTYPE, "it holds %s %s, but %s",
-                storage_text(array->dtype).text, shape_text(array).text, expectation);
-}
-
-static bool read_input(const struct options *options, const armcld_tensor *tensor,
-                       const struct file *file, struct inputs *inputs)
-{
-    struct array *array = &inputs->arrays.items[inputs->arrays.count++];
-    if (!photo_has_magic(file))
-        return npy_has_magic(file->bytes, file->size)
-                   ? array_from_npy(tensor, file, array)
-                   : fail(ARMCLD_ERROR_FILE, "it is not a .npy file, a JPEG or a PNG");
-    CLEANUP(image_free) struct image photo = {0};
-    if (!photo_decode(file, &photo) || !array_from_photo(options, tensor, &photo, array))
-        return false;
-    if (!inputs->photo.pixels) {
-        inputs->photo = photo;
-        photo = (struct image){0};
-    }
-    return true;
-}
-
-static bool read_inputs(const struct options *options, const armcld_model *model,
-                        struct inputs *inputs)
-{
-    const size_t count = armcld_model_input_count(model);
-    if (options->argument_count - 1 != count)
-        return fail(ARMCLD_ERROR_USAGE,
-                    "the model expects %zu input%s, not %zu; 'armclctl inspect' lists them", count,
-                    count == 1 ? "" : "s", options->argument_count - 1);
-    inputs->arrays.items = allocate(count, sizeof(struct array));
-    for (size_t i = 0; i < count; i++)
-        if (!read_input(options, armcld_model_input(model, i), &inputs->files[i], inputs))
-            return fail_in("%s", options->arguments[i + 1]);
-    return true;
-}
-
-static bool read_files(const struct options *options, struct inputs *inputs)
-{
-    inputs->files = allocate(options->argument_count - 1, sizeof(struct file));
-    for (size_t i = 1; i < options->argument_count; i++)
-        if (!file_read(&inputs->files[inputs->file_count++], options->arguments[i]))
-            return false;
-    return true;
-}
-
-static bool has_shape_option(const struct options *options, size_t index,
-                             const armcld_tensor *input)
-{
-    for (size_t i = 0; i < options->input_shapes.count; i++) {
-        const char *name = options->input_shapes.items[i].name;
-        if (name ? strcmp(name, armcld_tensor_name(input)) == 0 : index == 0)
-            return true;
-    }
-    return false;
-}
-
-// Whether the file's shape differs from the input's, and only where that is open.
-static bool fills_open_sizes(const struct array *given, const armcld_tensor *input)
-{
-    const struct array stated = array_of_tensor(input);
-    for (size_t axis = 0; axis < given->rank && axis < stated.rank; axis++)
-        if (given->dims[axis] != stated.dims[axis] && !armcld_tensor_axis_is_open(input, axis))
-            return false;
-    return given->rank == stated.rank && !array_same_shape(given, &stated);
-}
-
-// Whether any shape was set. A file that does not fit is reported when it is read.
-static bool adopt_shapes(const struct options *options, const struct inputs *inputs,
-                         const armcld_model *model, armcld_graph *graph)
-{
-    bool adopted = false;
-    for (size_t i = 0; i < inputs->file_count && i < armcld_model_input_count(model); i++) {
-        const armcld_tensor *input = armcld_model_input(model, i);
-        const struct file *file = &inputs->files[i];
-        CLEANUP(array_free) struct array given = {0};
-        if (!has_shape_option(options, i, input) && npy_has_magic(file->bytes, file->size) &&
-            npy_parse(file->bytes, file->size, &given) && fills_open_sizes(&given, input)) {
-            armcld_graph_set_input_shape_at(graph, i, given.rank, given.dims);
-            adopted = true;
-        }
-    }
-    return adopted;
-}
 
 // Gives the graph the open sizes of the .npy files, and checks it.
 static bool describe(const struct options *options, const struct inputs *inputs,
                      armcld_client *client, armcld_graph *graph, armcld_model **model)
 {
     armcld_error verdict = armcld_describe(client, graph, model);
-    if (*model && !options->batch && adopt_shapes(options, inputs, *model, graph)) {
+    if (*model && !options->batch && inputs_set_shapes(options, inputs, *model, graph)) {
         armcld_model_free(*model);
         verdict = armcld_describe(client, graph, model);
     }
@@ -241,13 +42,13 @@ bool command_infer(const struct options *options)
     // The inputs are checked first, so that a mistake costs no compile.
     CLEANUP(model_close) armcld_model *description = NULL;
     CLEANUP(inputs_free) struct inputs inputs = {0};
-    if (!read_files(options, &inputs))
+    if (!inputs_read(options, &inputs))
         return false;
     if (!describe(options, &inputs, client, graph, &description))
         return fail_in("%s", path);
     CLEANUP(model_close) armcld_model *model = NULL;
     CLEANUP(run_close) armcld_run *run = NULL;
-    if (!read_inputs(options, description, &inputs) ||
+    if (!inputs_convert(options, description, &inputs) ||
         (options->output_dir && !make_folder(options->output_dir)) ||
         !session_prepare(options, client, graph, &model) ||
         !session_run(options, model, inputs.arrays.items, &run) ||

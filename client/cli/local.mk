@@ -12,6 +12,7 @@ client_armclctl_SOURCES = \
 	client/cli/findings.c client/cli/findings.h \
 	client/cli/image.c client/cli/image.h \
 	client/cli/infer.c \
+	client/cli/inputs.c client/cli/inputs.h \
 	client/cli/inspect.c \
 	client/cli/label_file.c client/cli/label_file.h \
 	client/cli/labels.c client/cli/labels.h \

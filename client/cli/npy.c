@@ -115,7 +115,8 @@ static void copy_elements(struct array *array, const uint8_t *source, bool fortr
     }
 }
 
-bool npy_parse(const void *bytes, size_t size, struct array *array)
+// Checks all but the data's values. They are the file's last bytes.
+static bool parse_header(const void *bytes, size_t size, struct header *header, struct array *array)
 {
     *array = (struct array){0};
     const uint8_t *file = bytes;
@@ -135,20 +136,35 @@ bool npy_parse(const void *bytes, size_t size, struct array *array)
         return fail(ARMCLD_ERROR_FILE, "it ends inside its header");
     AUTO_FREE char *text = allocate((size_t)header_size + 1, 1);
     memcpy(text, file + start, header_size);
-    struct header header = {0};
-    if (!take_header(text, &header, array))
+    *header = (struct header){0};
+    if (!take_header(text, header, array))
         return fail(ARMCLD_ERROR_FILE,
                     "its header does not describe an array of plain numbers: %.*s",
                     (int)strcspn(text, "}\n") + 1, text);
-    if (!parse_descr(header.descr, array) || !array_check_size(array))
+    if (!parse_descr(header->descr, array) || !array_check_size(array))
         return false;
 
     const size_t data_size = size - start - header_size;
     if (data_size != array_bytes(array))
         return fail(ARMCLD_ERROR_FILE, "it holds %zu bytes of data, but %s %s takes %zu", data_size,
                     storage_text(array->dtype).text, shape_text(array).text, array_bytes(array));
+    return true;
+}
+
+bool npy_describe(const void *bytes, size_t size, struct array *array)
+{
+    struct header header;
+    return parse_header(bytes, size, &header, array);
+}
+
+bool npy_parse(const void *bytes, size_t size, struct array *array)
+{
+    struct header header;
+    if (!parse_header(bytes, size, &header, array))
+        return false;
     array_allocate(array);
-    copy_elements(array, file + start + header_size, header.fortran_order, header.descr[0] == '>');
+    copy_elements(array, (const uint8_t *)bytes + size - array_bytes(array), header.fortran_order,
+                  header.descr[0] == '>');
     return true;
 }
 

@@ -15,9 +15,9 @@ struct request {
     bool open;
     Armcld__V1__Reply__KindCase expected;
     struct failure failure;
-    Armcld__V1__Reply *reply; // the final one, if it is of the expected kind
-    // Both are optional, and may set the failure.
+    Armcld__V1__Reply *reply;       // the final one, if it is of the expected kind
     Armcld__V1__GraphInfo *outline; // of a model that was refused
+    // Both are optional, and may set the failure.
     void (*on_part)(struct request *request, const Armcld__V1__Reply *reply);
     void (*on_end)(struct request *request);
 };

@@ -27,7 +27,7 @@ struct variant {
 };
 
 // A position in the table of all variants. 0 is none.
-typedef uint16_t variant_id;
+typedef uint32_t variant_id;
 
 struct variant_table {
     const struct variant *const *records;

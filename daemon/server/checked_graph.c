@@ -74,34 +74,27 @@ static Armcld__V1__Tensor **describe_ports(struct pool *pool, struct tensor *con
     return messages;
 }
 
-// In the order of first use.
-static bool count_operators(struct pool *pool, const struct graph *graph,
-                            Armcld__V1__GraphInfo *info)
+static bool list_operators(struct checked_graph *checked, const struct outline *outline)
 {
-    // Each operator is a field of Node.
-    const size_t known = armcld__v1__node__descriptor.n_fields;
-    Armcld__V1__OperatorCount *counts = pool_alloc(pool, known, sizeof(*counts));
-    info->operators = pool_alloc(pool, known, sizeof(void *));
-    if (!counts || !info->operators)
+    const size_t count = checked->info.n_operators = outline->operator_count;
+    Armcld__V1__OperatorCount *counts = pool_alloc(&checked->pool, count, sizeof(*counts));
+    checked->info.operators = pool_alloc(&checked->pool, count, sizeof(void *));
+    if (!counts || !checked->info.operators)
         return false;
-    FOR_EACH_NODE (node, graph) {
-        const char *name = node->op->name;
-        size_t at = 0;
-        while (at < info->n_operators && counts[at].op != name)
-            at++;
-        if (at == info->n_operators) {
-            armcld__v1__operator_count__init(&counts[at]);
-            counts[at].op = (char *)name;
-            info->operators[info->n_operators++] = &counts[at];
-        }
-        SET(counts[at], count, counts[at].count + 1);
+    for (size_t i = 0; i < count; i++) {
+        armcld__v1__operator_count__init(&counts[i]);
+        SET(counts[i], count, outline->operators[i].count);
+        checked->info.operators[i] = &counts[i];
+        if (!(counts[i].op = pool_printf(&checked->pool, "%s", outline->operators[i].name)))
+            return false;
     }
     return true;
 }
 
-static bool describe(struct checked_graph *checked, const struct graph *graph,
+static bool describe(struct checked_graph *checked, const struct outline *outline,
                      struct status *status)
 {
+    const struct graph *graph = outline->graph;
     struct pool *pool = &checked->pool;
     Armcld__V1__GraphInfo *info = &checked->info;
     pool->cap = (size_t)4 * BASE_FRAME_BYTES;
@@ -110,7 +103,7 @@ static bool describe(struct checked_graph *checked, const struct graph *graph,
     info->n_inputs = graph->input_count;
     info->outputs = describe_ports(pool, graph->outputs, graph->output_count, &checked->outputs);
     info->n_outputs = graph->output_count;
-    if (!info->inputs || !info->outputs || !count_operators(pool, graph, info) ||
+    if (!info->inputs || !info->outputs || !list_operators(checked, outline) ||
         armcld__v1__graph_info__get_packed_size(info) > BASE_FRAME_BYTES - REPLY_SPARE_BYTES)
         return status_fail(status, STATUS_LIMIT,
                            "the graph's %zu inputs and %zu outputs, with their names and scales, "
@@ -118,6 +111,15 @@ static bool describe(struct checked_graph *checked, const struct graph *graph,
                            graph->input_count, graph->output_count, BASE_FRAME_BYTES);
     message_make_utf8(&info->base);
     return true;
+}
+
+static bool describe_graph(struct checked_graph *checked, struct graph *graph,
+                           struct status *status)
+{
+    struct outline outline = {.graph = graph};
+    FOR_EACH_NODE (node, graph)
+        outline_count(&outline, node->op->name);
+    return describe(checked, &outline, status);
 }
 
 static uint8_t secret[XXH3_SECRET_SIZE_MIN];
@@ -160,7 +162,8 @@ static bool check(struct checked_graph *checked, const uint8_t *bytes, size_t si
                  : graph_read(bytes, size, &options->limits, status);
     AUTO_FREE uint8_t *written =
         graph && is_model ? graph_write(graph, options->max_graph_bytes, &size, status) : NULL;
-    const bool described = graph && (written || !is_model) && describe(checked, graph, status);
+    const bool described =
+        graph && (written || !is_model) && describe_graph(checked, graph, status);
     graph_free(graph);
     return described && (!options->keep_bytes || keep(checked, written ?: bytes, size, status));
 }
@@ -180,23 +183,6 @@ struct checked_graph *checked_graph_new(const uint8_t *bytes, size_t size,
     return NULL;
 }
 
-static bool list_operators(struct checked_graph *checked, const struct outline *outline)
-{
-    const size_t count = checked->info.n_operators = outline->operator_count;
-    Armcld__V1__OperatorCount *counts = pool_alloc(&checked->pool, count, sizeof(*counts));
-    checked->info.operators = pool_alloc(&checked->pool, count, sizeof(void *));
-    if (!counts || !checked->info.operators)
-        return false;
-    for (size_t i = 0; i < count; i++) {
-        armcld__v1__operator_count__init(&counts[i]);
-        SET(counts[i], count, outline->operators[i].count);
-        checked->info.operators[i] = &counts[i];
-        if (!(counts[i].op = pool_printf(&checked->pool, "%s", outline->operators[i].name)))
-            return false;
-    }
-    return true;
-}
-
 struct checked_graph *checked_graph_outline(const uint8_t *bytes, size_t size)
 {
     struct checked_graph *checked = malloc(sizeof(*checked));
@@ -205,9 +191,8 @@ struct checked_graph *checked_graph_outline(const uint8_t *bytes, size_t size)
     *checked = (struct checked_graph){.fd = -1};
     struct outline outline;
     struct status status;
-    const bool described = tflite_outline(bytes, size, &outline) &&
-                           describe(checked, outline.graph, &status) &&
-                           list_operators(checked, &outline);
+    const bool described =
+        tflite_outline(bytes, size, &outline) && describe(checked, &outline, &status);
     graph_free(outline.graph);
     if (described)
         return checked;

@@ -100,18 +100,21 @@ static bool read_bytes(struct loader *loader)
     return true;
 }
 
+static void check_bytes(struct loader *loader)
+{
+    const struct check_options *options = &loader->check;
+    loader->graph = checked_graph_new(loader->bytes, loader->size, options, &loader->status);
+    if (loader->graph)
+        loader->status.code = STATUS_OK;
+    else if (!options->keep_bytes && options->format == ARMCLD__V1__FORMAT__FORMAT_TFLITE)
+        loader->outline = checked_graph_outline(loader->bytes, loader->size);
+}
+
 static void check(struct job *job)
 {
     struct loader *loader = CONTAINER_OF(job, struct loader, job);
     if (!loader->stopped && read_bytes(loader))
-        loader->graph =
-            checked_graph_new(loader->bytes, loader->size, &loader->check, &loader->status);
-    if (loader->graph)
-        loader->status.code = STATUS_OK;
-    else if (!loader->stopped && !loader->check.keep_bytes &&
-             loader->status.code != STATUS_REGION &&
-             loader->check.format == ARMCLD__V1__FORMAT__FORMAT_TFLITE)
-        loader->outline = checked_graph_outline(loader->bytes, loader->size);
+        check_bytes(loader);
     free(loader->bytes);
     loader->bytes = NULL;
 #ifdef __GLIBC__

@@ -154,9 +154,8 @@ static bool read_import_options(struct source *source, const Armcld__V1__Prepare
     if (count > MAX_GRAPH_PORTS)
         return status_fail(status, STATUS_LIMIT, "input_shapes has %zu entries; the limit is %d",
                            count, MAX_GRAPH_PORTS);
-    struct input_shape *shapes =
-        count ? pool_alloc(&source->input_shapes, count, sizeof(*shapes)) : NULL;
-    if (count && !shapes)
+    struct input_shape *shapes = pool_alloc(&source->input_shapes, count, sizeof(*shapes));
+    if (!shapes)
         return status_out_of_memory(status);
     for (size_t i = 0; i < count; i++)
         if (!read_input_shape(&source->input_shapes, message->input_shapes[i], &shapes[i], status))

@@ -103,9 +103,9 @@ class Client:
         """Makes a graph, or a .tflite model given as a path or as bytes, ready to run.
 
         `batch_size` replaces a model's own, and `input_shapes` sets its open sizes, such as
-        `{"image": (1, 320, 320, 3)}`; a key may also be an input's position.
-        `variants` forces kernel variants, named as in
-        `status`. `fuse` and `share_memory` (between intermediates) can be turned off to debug.
+        `{"image": (1, 320, 320, 3)}`; a key may also be an input's position. `variants` forces
+        kernel variants, named as in `status`. `fuse` and `share_memory` (between intermediates)
+        can be turned off to debug.
         `progress(built, total)` is called while programs are compiled.
         """
         request = source_request(

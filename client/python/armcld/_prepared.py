@@ -17,9 +17,9 @@ from ._region import Place, Region, find_place, register_region
 from ._session import Call, Session
 from ._tensor import Array, Tensor, check_array, known_shape, stored_bytes
 
-# A graph, a .tflite file's path, or that file's bytes.
 # Each key is an input's name or its position.
 InputShapes = Mapping[Any, Sequence[int]]
+# A graph, a .tflite file's path, or that file's bytes.
 Source = Graph | str | os.PathLike[str] | bytes | bytearray | memoryview
 
 # The priority, the deadline, and whether to profile.

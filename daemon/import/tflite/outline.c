@@ -1,6 +1,4 @@
 // Reads a model's ports and counts its operators, and translates nothing.
-#include <string.h>
-
 #include "daemon/import/tflite/inputs.h"
 #include "daemon/import/tflite/model.h"
 #include "daemon/import/tflite/tflite.h"
@@ -8,15 +6,7 @@
 static void count_operator(struct importer *importer, struct operator_code code, void *context)
 {
     (void)importer;
-    struct outline *outline = context;
-    size_t at = 0;
-    while (at < outline->operator_count && strcmp(outline->operators[at].name, code.name) != 0)
-        at++;
-    if (at == MAX_OUTLINED_OPERATORS)
-        return;
-    outline->operator_count += at == outline->operator_count;
-    outline->operators[at].name = code.name;
-    outline->operators[at].count++;
+    outline_count(context, code.name);
 }
 
 static struct tensor **read_ports(struct importer *importer, struct vector indices, bool are_inputs)

@@ -1,7 +1,6 @@
 #include "daemon/import/tflite/tensors.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 // Writers may round a buffer's size up to its alignment.
@@ -81,22 +80,17 @@ static struct model_tensor *read_tensor(struct importer *importer, int64_t index
     struct model_tensor *tensor = import_alloc(importer, 1, sizeof(*tensor));
     tensor->table = vector_table(importer->tensor_tables, index, "tensor");
     char *name = import_text(importer, table_vector(tensor->table, TENSOR_NAME, 1));
-    if (!name[0]) {
-        name = import_alloc(importer, 32, 1);
-        snprintf(name, 32, "tensor_%" PRId64, index);
-    }
+    if (!name[0])
+        name = import_printf(importer, "tensor_%" PRId64, index);
     tensor->type = table_byte(tensor->table, TENSOR_TYPE);
     tensor->description = (struct tensor){.name = name, .axis = -1};
     read_shape(importer, tensor);
 
     if ((unsigned)tensor->type >= COUNT_OF(elements) || !elements[tensor->type].size) {
         const char *type = element_type_name(tensor->type);
-        char *text = import_alloc(importer, 32, 1);
-        if (type)
-            snprintf(text, 32, "%s tensors", type);
-        else
-            snprintf(text, 32, "tensors of unknown type %d", tensor->type);
-        tensor->obstacle = text;
+        tensor->obstacle =
+            type ? import_printf(importer, "%s tensors", type)
+                 : import_printf(importer, "tensors of unknown type %d", tensor->type);
         return tensor;
     }
     tensor->description.dtype = elements[tensor->type].plain;

@@ -49,6 +49,7 @@ static void require_operands(const struct operation *operation)
     const struct translation *translation = operation->translation;
     struct reader *reader = &operation->importer->reader;
     size_t position = operation->table.position;
+    // Every operator has a first input.
     for (size_t i = 0; i == 0 || i < translation->least_inputs; i++)
         if (i >= operation->input_count || !operation->inputs[i])
             reader_damaged(reader, position, "its input %zu is missing", i);
