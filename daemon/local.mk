@@ -23,22 +23,30 @@ daemon_libcore_la_SOURCES = \
 	daemon/import/message/write.c daemon/import/message/write.h \
 	daemon/import/options.h \
 	daemon/import/outline.c daemon/import/outline.h \
-	daemon/import/tflite/arrange.c daemon/import/tflite/arrange.h \
-	daemon/import/tflite/broadcast.c daemon/import/tflite/broadcast.h \
+	daemon/import/tflite/arrange.c \
+	daemon/import/tflite/detection.c \
+	daemon/import/tflite/elementwise.c \
 	daemon/import/tflite/flatbuffer.c daemon/import/tflite/flatbuffer.h \
 	daemon/import/tflite/flexbuffer.c daemon/import/tflite/flexbuffer.h \
 	daemon/import/tflite/formats.c daemon/import/tflite/formats.h \
 	daemon/import/tflite/importer.c daemon/import/tflite/importer.h \
+	daemon/import/tflite/indexing.c \
 	daemon/import/tflite/inputs.c daemon/import/tflite/inputs.h \
+	daemon/import/tflite/layers.c \
 	daemon/import/tflite/model.c daemon/import/tflite/model.h \
 	daemon/import/tflite/operation.c daemon/import/tflite/operation.h \
 	daemon/import/tflite/operators.c daemon/import/tflite/operators.h \
 	daemon/import/tflite/outline.c \
+	daemon/import/tflite/parameters.c daemon/import/tflite/parameters.h \
+	daemon/import/tflite/reductions.c \
 	daemon/import/tflite/refusal.c daemon/import/tflite/refusal.h \
 	daemon/import/tflite/schema.c daemon/import/tflite/schema.h \
-	daemon/import/tflite/slice.c daemon/import/tflite/slice.h \
+	daemon/import/tflite/shapes.c \
+	daemon/import/tflite/slice.c \
+	daemon/import/tflite/sparse.c daemon/import/tflite/sparse.h \
 	daemon/import/tflite/tensors.c daemon/import/tflite/tensors.h \
 	daemon/import/tflite/tflite.c daemon/import/tflite/tflite.h \
+	daemon/import/tflite/translations.h \
 	daemon/ops/detection/bbox_transform.c \
 	daemon/ops/detection/box_nms_limit.c \
 	daemon/ops/detection/common.c daemon/ops/detection/common.h \
@@ -47,7 +55,9 @@ daemon_libcore_la_SOURCES = \
 	daemon/ops/detection/generate_proposals.c \
 	daemon/ops/detection/greedy.h \
 	daemon/ops/detection/nms.c daemon/ops/detection/nms.h \
+	daemon/ops/detection/non_max_suppression.c \
 	daemon/ops/detection/roi_align.c \
+	daemon/ops/linear/batch_matmul.c \
 	daemon/ops/linear/conv2d.c daemon/ops/linear/conv2d.h \
 	daemon/ops/linear/conv2d_add.c daemon/ops/linear/conv2d_add.h \
 	daemon/ops/linear/convolution.c daemon/ops/linear/convolution.h \
@@ -63,29 +73,43 @@ daemon_libcore_la_SOURCES = \
 	daemon/ops/linear/quantize_down.c \
 	daemon/ops/linear/separable.c daemon/ops/linear/separable.h \
 	daemon/ops/linear/stage.c daemon/ops/linear/stage.h \
+	daemon/ops/linear/transpose_conv2d.c \
 	daemon/ops/linear/weights.c daemon/ops/linear/weights.h \
 	daemon/ops/registry.c daemon/ops/registry.h \
 	daemon/ops/rules.c daemon/ops/rules.h \
+	daemon/ops/tensor/activations.c \
 	daemon/ops/tensor/arg_max.c daemon/ops/tensor/arg_max.h \
 	daemon/ops/tensor/binary.c daemon/ops/tensor/binary.h \
+	daemon/ops/tensor/blocks.c \
 	daemon/ops/tensor/common.c daemon/ops/tensor/common.h \
 	daemon/ops/tensor/concatenation.c \
 	daemon/ops/tensor/convert.c \
+	daemon/ops/tensor/elementwise.c daemon/ops/tensor/elementwise.h \
+	daemon/ops/tensor/functions.c \
 	daemon/ops/tensor/gather.c daemon/ops/tensor/gather.h \
+	daemon/ops/tensor/indexing.c \
+	daemon/ops/tensor/l2_normalization.c \
+	daemon/ops/tensor/logic.c \
 	daemon/ops/tensor/pad.c \
-	daemon/ops/tensor/pool.c \
+	daemon/ops/tensor/pool.c daemon/ops/tensor/pool.h \
+	daemon/ops/tensor/reduce.c \
 	daemon/ops/tensor/reshape.c \
 	daemon/ops/tensor/resize.c daemon/ops/tensor/resize.h \
+	daemon/ops/tensor/slices.c daemon/ops/tensor/slices.h \
 	daemon/ops/tensor/softmax.c \
 	daemon/ops/tensor/strided_slice.c \
+	daemon/ops/tensor/tile.c \
+	daemon/ops/tensor/top_k.c \
 	daemon/ops/tensor/transpose.c \
 	daemon/ops/tensor/unary.c daemon/ops/tensor/unary.h \
 	daemon/passes/absorb_add.c \
+	daemon/passes/absorb_blocks.c \
 	daemon/passes/absorb_pad.c \
 	daemon/passes/absorb_signedness.c \
 	daemon/passes/chain_separable.c \
 	daemon/passes/draft.c daemon/passes/draft.h \
 	daemon/passes/extend_separable.c \
+	daemon/passes/fold.c daemon/passes/fold.h \
 	daemon/passes/pair_separable.c \
 	daemon/passes/pass.h \
 	daemon/passes/planner.c daemon/passes/planner.h \

@@ -5,7 +5,9 @@ KERNELS = \
 	kernels/abi/depthwise.h \
 	kernels/abi/encoding.h \
 	kernels/abi/fixed_point.h \
+	kernels/abi/function.h \
 	kernels/abi/greedy_nms.h \
+	kernels/abi/index.h \
 	kernels/abi/layout.h \
 	kernels/abi/packing.h \
 	kernels/abi/postprocess.h \
@@ -31,6 +33,7 @@ KERNELS = \
 	kernels/detection/ranked_nms.h \
 	kernels/detection/ranking.h \
 	kernels/detection/roi_align.cl \
+	kernels/detection/suppression.cl \
 	kernels/fixed_point.h \
 	kernels/linear/depthwise.h \
 	kernels/linear/depthwise_general.cl \
@@ -59,11 +62,22 @@ KERNELS = \
 	kernels/tensor/binary.cl \
 	kernels/tensor/chunks.h \
 	kernels/tensor/convert.cl \
+	kernels/tensor/fixed_functions.h \
+	kernels/tensor/index.cl \
 	kernels/tensor/move.cl \
+	kernels/tensor/normalize.cl \
+	kernels/tensor/picks.h \
 	kernels/tensor/pool.cl \
+	kernels/tensor/reduce.cl \
 	kernels/tensor/resize.cl \
 	kernels/tensor/rows.cl \
+	kernels/tensor/rows.h \
+	kernels/tensor/scalar.cl \
+	kernels/tensor/scalars.h \
+	kernels/tensor/scatter.cl \
+	kernels/tensor/spans.h \
 	kernels/tensor/teams.h \
+	kernels/tensor/top_k.cl \
 	kernels/tensor/unary.cl \
 	kernels/x86/arg_max.cl \
 	kernels/x86/depthwise.cl \

@@ -1,4 +1,5 @@
-// The choice of nodes: the daemon judges each as a model of its own.
+// The choice of nodes: the daemon judges all of them together, and failing that each as a model of
+// its own.
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -100,30 +101,74 @@ static armcld_error validate_with_stand_ins(struct trial *trial, armcld_error re
     return refusal;
 }
 
-// Leaves `reason` empty unless the node is to stay on the CPU. An error means there is no verdict.
-static armcld_error judge_node(struct connection *connection, struct tfl_context *context,
-                               int index, char reason[REASON_BYTES])
+// Leaves `reason` empty unless the nodes are to stay on the CPU. An error means there is no
+// verdict.
+static armcld_error judge(struct trial *trial, char reason[REASON_BYTES])
 {
-    struct tfl_node *node;
-    struct tfl_registration *kernel;
-    struct trial trial = {.connection = connection, .context = context};
-    armcld_error error = ARMCLD_OK;
-    const char *obstacle = "there is no memory to describe it";
-    if (context->get_node(context, index, &node, &kernel) == TFL_OK &&
-        subgraph_init(&trial.subgraph, context, &index, 1, node->inputs, node->outputs)) {
-        obstacle = operation_obstacle(trial.subgraph.operations, context);
-        error = connection_attempt(connection, validate, &trial);
-    }
+    const char *obstacle = NULL;
+    for (size_t i = 0; !obstacle && i < trial->subgraph.operation_count; i++)
+        obstacle = operation_obstacle(&trial->subgraph.operations[i], trial->context);
+    armcld_error error = connection_attempt(trial->connection, validate, trial);
     if (error)
         snprintf(reason, REASON_BYTES, "%s", armcld_last_error());
     if (error && is_verdict(error) && error != ARMCLD_ERROR_UNSUPPORTED && !obstacle &&
-        has_open_input(&trial))
-        error = validate_with_stand_ins(&trial, error);
+        has_open_input(trial))
+        error = validate_with_stand_ins(trial, error);
     if (!error)
         snprintf(reason, REASON_BYTES, "%s", obstacle ? obstacle : "");
-    subgraph_clear(&trial.subgraph);
     // Without a client, the error is that of connecting.
-    return is_verdict(error) && connection->client ? ARMCLD_OK : error;
+    return is_verdict(error) && trial->connection->client ? ARMCLD_OK : error;
+}
+
+static armcld_error judge_nodes(struct connection *connection, struct tfl_context *context,
+                                const int *nodes, size_t count, char reason[REASON_BYTES])
+{
+    struct trial trial = {.connection = connection, .context = context};
+    snprintf(reason, REASON_BYTES, "there is no memory to describe it");
+    const armcld_error error = subgraph_of_nodes(&trial.subgraph, context, nodes, count)
+                                   ? judge(&trial, reason)
+                                   : ARMCLD_OK;
+    subgraph_clear(&trial.subgraph);
+    return error;
+}
+
+// Whether it reads a shape, or only works on sizes. It then marks its outputs as sizes.
+static bool computes_sizes(struct tfl_context *context, int index, bool *is_size)
+{
+    struct tfl_node *node;
+    struct tfl_registration *kernel;
+    if (context->get_node(context, index, &node, &kernel) != TFL_OK)
+        return false;
+    bool reads_size = false, reads_data = false;
+    for (int i = 0; i < node->inputs->size; i++) {
+        const int input = node->inputs->data[i];
+        if (input != TFL_OMITTED_TENSOR && !tensor_is_constant(&context->tensors[input]))
+            *(is_size[input] ? &reads_size : &reads_data) = true;
+    }
+    const bool computes = kernel->builtin_code == TFL_BUILTIN_SHAPE || (reads_size && !reads_data);
+    for (int i = 0; computes && i < node->outputs->size; i++)
+        is_size[node->outputs->data[i]] = true;
+    return computes;
+}
+
+// Sizes stay with the interpreter, since the nodes that take them as parameters do.
+static armcld_error claim_each(struct delegate *delegate, struct tfl_context *context,
+                               const struct tfl_ints *plan, struct tfl_ints *claimed)
+{
+    bool *is_size = calloc(context->tensor_count + 1, sizeof(bool));
+    armcld_error error = ARMCLD_OK;
+    for (int i = 0; is_size && i < plan->size && !error; i++) {
+        char reason[REASON_BYTES] =
+            "it works out sizes, and not all of the model runs in the daemon";
+        if (!computes_sizes(context, plan->data[i], is_size))
+            error = judge_nodes(&delegate->connection, context, &plan->data[i], 1, reason);
+        if (!*reason)
+            claimed->data[claimed->size++] = plan->data[i];
+        else if (!error && delegate->verbose)
+            fprintf(stderr, "armcld: node %d stays on the CPU: %s\n", plan->data[i], reason);
+    }
+    free(is_size);
+    return error;
 }
 
 tfl_status claim_nodes(struct tfl_context *context, struct tfl_delegate *base)
@@ -136,16 +181,15 @@ tfl_status claim_nodes(struct tfl_context *context, struct tfl_delegate *base)
     if (!claimed)
         return TFL_ERROR;
 
-    armcld_error error = ARMCLD_OK;
+    char reason[REASON_BYTES] = "";
     connection_lock(&delegate->connection);
-    for (int i = 0; i < plan->size && !error; i++) {
-        char reason[REASON_BYTES];
-        error = judge_node(&delegate->connection, context, plan->data[i], reason);
-        if (!*reason)
-            claimed->data[claimed->size++] = plan->data[i];
-        else if (!error && delegate->verbose)
-            fprintf(stderr, "armcld: node %d stays on the CPU: %s\n", plan->data[i], reason);
-    }
+    armcld_error error =
+        plan->size ? judge_nodes(&delegate->connection, context, plan->data, plan->size, reason)
+                   : ARMCLD_OK;
+    if (!error && *reason)
+        error = claim_each(delegate, context, plan, claimed);
+    for (; !*reason && claimed->size < plan->size; claimed->size++)
+        claimed->data[claimed->size] = plan->data[claimed->size];
     connection_unlock(&delegate->connection);
 
     tfl_status status = TFL_ERROR;

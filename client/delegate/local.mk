@@ -7,6 +7,8 @@ client_libarmcld_delegate_la_SOURCES = \
 	client/delegate/delegate.h \
 	client/delegate/flat_writer.c \
 	client/delegate/flat_writer.h \
+	client/delegate/options.c \
+	client/delegate/options.h \
 	client/delegate/partition.c \
 	client/delegate/subgraph.c \
 	client/delegate/subgraph.h \

@@ -3,71 +3,20 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/delegate/flat_writer.h"
+#include "client/delegate/options.h"
 
 // Field numbers in the .tflite schema.
 enum { MODEL_VERSION, MODEL_CODES, MODEL_SUBGRAPHS, MODEL_BUFFERS = 4 };
 enum { CODE_OLD_BUILTIN, CODE_CUSTOM, CODE_VERSION, CODE_BUILTIN };
 enum { SUBGRAPH_TENSORS, SUBGRAPH_INPUTS, SUBGRAPH_OUTPUTS, SUBGRAPH_OPERATORS };
 enum { TENSOR_SHAPE, TENSOR_TYPE, TENSOR_BUFFER, TENSOR_NAME, TENSOR_QUANTIZATION };
+enum { TENSOR_SPARSITY = 6 };
+enum { SPARSITY_ORDER, SPARSITY_BLOCK_MAP, SPARSITY_LEVELS };
+enum { LEVEL_FORMAT, LEVEL_DENSE_SIZE, LEVEL_SEGMENTS, LEVEL_INDICES = 4, LIST_OF_INT32 = 1 };
 enum { QUANTIZATION_SCALES = 2, QUANTIZATION_ZERO_POINTS, QUANTIZATION_AXIS = 6 };
 enum { OP_CODE, OP_INPUTS, OP_OUTPUTS, OP_OPTIONS_TYPE, OP_OPTIONS, OP_CUSTOM_OPTIONS };
 enum { BUFFER_DATA };
-enum { SCHEMA_VERSION = 3, LARGEST_OLD_BUILTIN = 127, MAX_OPTION_DIMS = 8 };
-
-// One letter for each field of the options table, which says how the interpreter's struct holds it:
-// `w` a 32-bit word, `b` a bool, `p` a padding, `t` a tensor type, `d` eight ints and their count,
-// `-` not at all.
-static const struct builtin {
-    int32_t code;
-    uint8_t options_type;
-    const char *layout;
-} builtins[] = {
-    {0, 11, "wb"},      // ADD
-    {1, 5, "pwwwww"},   // AVERAGE_POOL_2D
-    {2, 10, "ww"},      // CONCATENATION
-    {3, 1, "pwwwww"},   // CONV_2D
-    {4, 2, "pwwwwww"},  // DEPTHWISE_CONV_2D
-    {6, 0, ""},         // DEQUANTIZE
-    {9, 8, "wwbb"},     // FULLY_CONNECTED
-    {14, 0, ""},        // LOGISTIC
-    {17, 5, "pwwwww"},  // MAX_POOL_2D
-    {18, 21, "w"},      // MUL
-    {19, 0, ""},        // RELU
-    {21, 0, ""},        // RELU6
-    {22, 17, "d"},      // RESHAPE
-    {23, 15, "--bb"},   // RESIZE_BILINEAR
-    {25, 9, "w"},       // SOFTMAX
-    {28, 0, ""},        // TANH
-    {32, 0, ""},        // CUSTOM
-    {34, 0, ""},        // PAD
-    {39, 0, ""},        // TRANSPOSE
-    {40, 27, "b"},      // MEAN
-    {41, 28, "wb"},     // SUB
-    {43, 30, "d"},      // SQUEEZE
-    {45, 32, "wwwwwb"}, // STRIDED_SLICE
-    {54, 0, ""},        // PRELU
-    {56, 40, "t"},      // ARG_MAX
-    {97, 74, "bb"},     // RESIZE_NEAREST_NEIGHBOR
-    {98, 75, "w"},      // LEAKY_RELU
-    {114, 0, ""},       // QUANTIZE
-    {117, 0, ""},       // HARD_SWISH
-};
-
-static const struct builtin *find_builtin(int32_t code)
-{
-    for (size_t i = 0; i < sizeof builtins / sizeof *builtins; i++)
-        if (builtins[i].code == code)
-            return &builtins[i];
-    return NULL;
-}
-
-// The interpreter and the schema number the types differently.
-static uint32_t schema_type(uint32_t type)
-{
-    static const uint8_t early_types[] = {UINT8_MAX, 0, 2, 3, 4, 5, 6, 7, 8, 9, 1};
-    return type < sizeof early_types ? early_types[type] : type - 1;
-}
+enum { SCHEMA_VERSION = 3, LARGEST_OLD_BUILTIN = 127 };
 
 struct tfl_ints *ints_new(size_t capacity)
 {
@@ -82,7 +31,7 @@ static bool contains(const struct tfl_ints *list, int value)
     return false;
 }
 
-static bool is_constant(const struct tfl_tensor *tensor)
+bool tensor_is_constant(const struct tfl_tensor *tensor)
 {
     return tensor->allocation_type == TFL_ALLOCATION_CONSTANT;
 }
@@ -99,7 +48,7 @@ static struct tfl_ints *distinct_variables(const struct tfl_context *context,
     struct tfl_ints *list = ints_new(tensors->size);
     for (int i = 0; list && i < tensors->size; i++) {
         int index = tensors->data[i];
-        if (index != TFL_OMITTED_TENSOR && !is_constant(&context->tensors[index]) &&
+        if (index != TFL_OMITTED_TENSOR && !tensor_is_constant(&context->tensors[index]) &&
             !contains(list, index))
             list->data[list->size++] = index;
     }
@@ -128,6 +77,33 @@ bool subgraph_init(struct subgraph *subgraph, struct tfl_context *context, const
     return true;
 }
 
+bool subgraph_of_nodes(struct subgraph *subgraph, struct tfl_context *context, const int *nodes,
+                       size_t count)
+{
+    struct tfl_ints *lacking = ints_new(context->tensor_count);
+    bool *is_there = calloc(context->tensor_count + 1, sizeof(bool));
+    struct tfl_node *node = NULL;
+    bool ok = lacking && is_there;
+    for (size_t i = 0; ok && i < count; i++) {
+        struct tfl_registration *kernel;
+        ok = context->get_node(context, nodes[i], &node, &kernel) == TFL_OK;
+        for (int j = 0; ok && j < node->inputs->size + node->outputs->size; j++) {
+            const bool is_input = j < node->inputs->size;
+            const int index =
+                is_input ? node->inputs->data[j] : node->outputs->data[j - node->inputs->size];
+            if (index == TFL_OMITTED_TENSOR)
+                continue;
+            if (is_input && !is_there[index])
+                lacking->data[lacking->size++] = index;
+            is_there[index] = true;
+        }
+    }
+    ok = ok && node && subgraph_init(subgraph, context, nodes, count, lacking, node->outputs);
+    free(lacking);
+    free(is_there);
+    return ok;
+}
+
 void subgraph_clear(struct subgraph *subgraph)
 {
     free(subgraph->operations);
@@ -138,7 +114,7 @@ void subgraph_clear(struct subgraph *subgraph)
 
 const char *operation_obstacle(const struct operation *operation, const struct tfl_context *context)
 {
-    if (!find_builtin(operation->code))
+    if (!options_are_known(operation->code))
         return "the delegate does not know this operator";
     const struct tfl_ints *lists[] = {operation->node.inputs, operation->node.outputs};
     for (size_t list = 0; list < 2; list++) {
@@ -146,8 +122,6 @@ const char *operation_obstacle(const struct operation *operation, const struct t
             if (lists[list]->data[i] == TFL_OMITTED_TENSOR)
                 continue;
             const struct tfl_tensor *tensor = &context->tensors[lists[list]->data[i]];
-            if (tensor->sparsity)
-                return "one of its tensors is sparse";
             if (tensor->is_variable)
                 return "one of its tensors keeps state";
             if (tensor->quantization.type > TFL_QUANTIZATION_AFFINE)
@@ -182,31 +156,6 @@ static void write_indices(struct exporter *exporter, size_t table, unsigned fiel
     }
 }
 
-static void write_options(struct flat_writer *out, size_t table, const char *layout,
-                          const uint8_t *data)
-{
-    size_t at = 0;
-    for (unsigned field = 0; layout[field]; field++) {
-        char kind = layout[field];
-        if (kind == 'b') {
-            flat_scalar(out, table, field, data[at++]);
-        } else if (kind == 'd') {
-            int dims[MAX_OPTION_DIMS + 1];
-            memcpy(dims, data + at, sizeof dims);
-            size_t count = dims[MAX_OPTION_DIMS];
-            if (count > 0 && count <= MAX_OPTION_DIMS)
-                flat_vector(out, flat_field(out, table, field), dims, count, 4);
-        } else if (kind != '-') {
-            uint32_t word;
-            memcpy(&word, data + at, 4);
-            at += 4;
-            if (kind == 'p')
-                word--; // the interpreter's 0 is "unknown"
-            flat_scalar(out, table, field, kind == 't' ? schema_type(word) : word);
-        }
-    }
-}
-
 static void write_code(struct flat_writer *out, size_t table, const struct operation *operation)
 {
     int32_t code = operation->code;
@@ -223,15 +172,14 @@ static void write_operator(struct exporter *exporter, size_t table,
 {
     struct flat_writer *out = &exporter->out;
     const struct tfl_node *node = &operation->node;
-    const struct builtin *builtin = find_builtin(operation->code);
     write_indices(exporter, table, OP_INPUTS, node->inputs);
     write_indices(exporter, table, OP_OUTPUTS, node->outputs);
     if (operation->code == TFL_BUILTIN_CUSTOM) {
         flat_vector(out, flat_field(out, table, OP_CUSTOM_OPTIONS), node->custom_data,
                     node->custom_data_size, 1);
-    } else if (builtin && builtin->options_type && node->builtin_data) {
-        flat_scalar(out, table, OP_OPTIONS_TYPE, builtin->options_type);
-        write_options(out, flat_table(out, flat_field(out, table, OP_OPTIONS)), builtin->layout,
+    } else if (options_type(operation->code) && node->builtin_data) {
+        flat_scalar(out, table, OP_OPTIONS_TYPE, options_type(operation->code));
+        write_options(out, flat_table(out, flat_field(out, table, OP_OPTIONS)), operation->code,
                       node->builtin_data);
     }
 }
@@ -267,6 +215,44 @@ static void write_shape(struct flat_writer *out, size_t table, const struct tfl_
     }
 }
 
+static size_t write_slots(struct flat_writer *out, size_t table, unsigned field, size_t count)
+{
+    return flat_vector(out, flat_field(out, table, field), NULL, count, 4);
+}
+
+static void write_ints(struct flat_writer *out, size_t table, unsigned field,
+                       const struct tfl_ints *list)
+{
+    if (list)
+        flat_vector(out, flat_field(out, table, field), list->data, list->size, 4);
+}
+
+// It is a union: its type, and then its table.
+static void write_level_list(struct flat_writer *out, size_t table, unsigned field,
+                             const struct tfl_ints *list)
+{
+    flat_scalar(out, table, field, LIST_OF_INT32);
+    write_ints(out, flat_table(out, flat_field(out, table, field + 1)), 0, list);
+}
+
+static void write_sparsity(struct flat_writer *out, size_t table,
+                           const struct tfl_sparsity *sparsity)
+{
+    write_ints(out, table, SPARSITY_ORDER, sparsity->order);
+    write_ints(out, table, SPARSITY_BLOCK_MAP, sparsity->block_map);
+    const size_t slots = write_slots(out, table, SPARSITY_LEVELS, sparsity->level_count);
+    for (int i = 0; i < sparsity->level_count; i++) {
+        const struct tfl_sparse_level *level = &sparsity->levels[i];
+        const size_t entry = flat_table(out, slots + 4 * (size_t)i);
+        flat_scalar(out, entry, LEVEL_FORMAT, level->format);
+        flat_scalar(out, entry, LEVEL_DENSE_SIZE, level->dense_size);
+        if (level->format) {
+            write_level_list(out, entry, LEVEL_SEGMENTS, level->segments);
+            write_level_list(out, entry, LEVEL_INDICES, level->indices);
+        }
+    }
+}
+
 static void write_tensor(struct flat_writer *out, size_t table, const struct tfl_tensor *tensor)
 {
     flat_scalar(out, table, TENSOR_TYPE, schema_type(tensor->type));
@@ -276,11 +262,9 @@ static void write_tensor(struct flat_writer *out, size_t table, const struct tfl
     if (tensor->quantization.type == TFL_QUANTIZATION_AFFINE && affine && affine->scales)
         write_quantization(out, flat_table(out, flat_field(out, table, TENSOR_QUANTIZATION)),
                            affine);
-}
-
-static size_t write_slots(struct flat_writer *out, size_t table, unsigned field, size_t count)
-{
-    return flat_vector(out, flat_field(out, table, field), NULL, count, 4);
+    if (tensor->sparsity)
+        write_sparsity(out, flat_table(out, flat_field(out, table, TENSOR_SPARSITY)),
+                       tensor->sparsity);
 }
 
 static void write_model(struct exporter *exporter, const struct subgraph *subgraph,
@@ -312,11 +296,11 @@ static void write_model(struct exporter *exporter, const struct subgraph *subgra
         size_t table = flat_table(out, tensors + 4 * i);
         write_tensor(out, table, tensor);
         if (tensor->dims &&
-            (is_constant(tensor) || contains(subgraph->inputs, exporter->tensors->data[i])))
+            (tensor_is_constant(tensor) || contains(subgraph->inputs, exporter->tensors->data[i])))
             write_shape(out, table, tensor, stand_in);
         flat_scalar(out, table, TENSOR_BUFFER, i + 1);
         size_t buffer = flat_table(out, buffers + 4 * (i + 1));
-        if (is_constant(tensor))
+        if (tensor_is_constant(tensor))
             flat_vector(out, flat_field(out, buffer, BUFFER_DATA), tensor->data, tensor->bytes, 1);
     }
 }

@@ -23,8 +23,12 @@ struct subgraph {
 // `nodes` are indices of the interpreter's nodes. False if there is no memory.
 bool subgraph_init(struct subgraph *subgraph, struct tfl_context *context, const int *nodes,
                    size_t count, const struct tfl_ints *inputs, const struct tfl_ints *outputs);
+// The same, with the inputs that the nodes lack, and the last one's outputs.
+bool subgraph_of_nodes(struct subgraph *subgraph, struct tfl_context *context, const int *nodes,
+                       size_t count);
 void subgraph_clear(struct subgraph *subgraph);
 
+bool tensor_is_constant(const struct tfl_tensor *tensor);
 // Whether the model leaves this size to be set when it runs.
 bool tensor_axis_is_open(const struct tfl_tensor *tensor, int axis);
 

@@ -15,6 +15,7 @@ enum {
     TFL_QUANTIZATION_AFFINE = 1,
     TFL_BUILTIN_CUSTOM = 32,
     TFL_BUILTIN_DELEGATE = 51,
+    TFL_BUILTIN_SHAPE = 77,
     TFL_ALLOW_DYNAMIC_TENSORS = 1,
     TFL_REQUIRE_PROPAGATED_SHAPES = 2,
 };
@@ -33,6 +34,18 @@ struct tfl_affine_quantization {
     struct tfl_floats *scales;
     struct tfl_ints *zero_points;
     int32_t axis;
+};
+
+struct tfl_sparse_level {
+    int format;
+    int dense_size;
+    struct tfl_ints *segments, *indices;
+};
+
+struct tfl_sparsity {
+    struct tfl_ints *order, *block_map;
+    struct tfl_sparse_level *levels;
+    int level_count;
 };
 
 // These come in an array, so the size matters too.
@@ -54,7 +67,7 @@ struct tfl_tensor {
         int type;
         const struct tfl_affine_quantization *params;
     } quantization;
-    const void *sparsity;
+    const struct tfl_sparsity *sparsity;
     const struct tfl_ints *dims_signature;
 };
 

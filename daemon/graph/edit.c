@@ -31,6 +31,33 @@ bool graph_replace_input(struct graph *graph, struct node *node, size_t place,
     return node_check(node, status);
 }
 
+static bool is_used(const struct node *node)
+{
+    for (size_t i = 0; i < node->output_count; i++)
+        if (node->outputs[i] && tensor_reader_count(node->outputs[i]))
+            return true;
+    return false;
+}
+
+void graph_drop_unused(struct graph *graph)
+{
+    for (struct node *node = TAILQ_LAST(&graph->nodes, node_list), *before; node; node = before) {
+        before = TAILQ_PREV(node, node_list, link);
+        if (!is_used(node))
+            graph_remove_node(graph, node);
+    }
+    graph->node_ids = graph->tensor_ids = 0;
+    FOR_EACH_NODE (node, graph)
+        node->id = graph->node_ids++;
+    for (struct tensor *tensor = TAILQ_FIRST(&graph->tensors), *next; tensor; tensor = next) {
+        next = TAILQ_NEXT(tensor, link);
+        if (tensor->is_input || tensor->writer || tensor_reader_count(tensor))
+            tensor->id = graph->tensor_ids++;
+        else
+            TAILQ_REMOVE(&graph->tensors, tensor, link);
+    }
+}
+
 struct node *sole_writer(const struct tensor *tensor, const struct op *op)
 {
     return tensor_reader_count(tensor) == 1 && tensor->writer && tensor->writer->op == op

@@ -16,5 +16,9 @@ struct node *graph_replace_node(struct graph *graph, struct node *old, const str
 bool graph_replace_input(struct graph *graph, struct node *node, size_t place,
                          struct tensor *tensor, struct status *status);
 
+// Removes the nodes and tensors on which no output depends, and numbers the rest anew. The graph's
+// inputs stay.
+void graph_drop_unused(struct graph *graph);
+
 // The node that writes the tensor, if it has this operator and the tensor has one reader.
 struct node *sole_writer(const struct tensor *tensor, const struct op *op);

@@ -42,7 +42,7 @@ struct graph {
     struct pool pool;
     struct graph_limits limits;
     TAILQ_HEAD(, tensor) tensors;
-    TAILQ_HEAD(, node) nodes;
+    TAILQ_HEAD(node_list, node) nodes;
     size_t tensor_ids, node_ids; // how many were given out
     struct tensor **inputs, **outputs;
     size_t input_count, output_count;

@@ -80,7 +80,8 @@ struct tensor {
     size_t scale_count;
     int32_t zero_point;
     int axis;
-    const void *data; // of a constant, else NULL
+    const void *data;     // of a constant, else NULL
+    const double *folded; // its values, where passes/fold.h has worked them out
 
     // Where the first dimension depends on the data, `shape` is the largest possible and this is
     // the tensor whose `row_count` holds the true one. Rows past it are still written, from this

@@ -41,7 +41,58 @@
     X(relu6) \
     X(leaky_relu) \
     X(quantize) \
-    X(dequantize)
+    X(dequantize) \
+    X(cast) \
+    X(transpose_conv2d) \
+    X(batch_matmul) \
+    X(non_max_suppression) \
+    X(tile) \
+    X(gather) \
+    X(gather_nd) \
+    X(scatter_nd) \
+    X(space_to_batch) \
+    X(batch_to_space) \
+    X(sum) \
+    X(reduce_max) \
+    X(reduce_min) \
+    X(reduce_prod) \
+    X(arg_min) \
+    X(top_k) \
+    X(log_softmax) \
+    X(l2_normalization) \
+    X(div) \
+    X(minimum) \
+    X(maximum) \
+    X(squared_difference) \
+    X(floor_div) \
+    X(floor_mod) \
+    X(pow) \
+    X(equal) \
+    X(not_equal) \
+    X(less) \
+    X(less_equal) \
+    X(greater) \
+    X(greater_equal) \
+    X(logical_and) \
+    X(logical_or) \
+    X(logical_not) \
+    X(select) \
+    X(clamp) \
+    X(elu) \
+    X(gelu) \
+    X(neg) \
+    X(abs) \
+    X(sign) \
+    X(square) \
+    X(sqrt) \
+    X(rsqrt) \
+    X(exp) \
+    X(log) \
+    X(sin) \
+    X(cos) \
+    X(floor) \
+    X(ceil) \
+    X(round)
 // clang-format on
 
 #define DECLARE_OP(name) extern const struct op op_##name;

@@ -186,9 +186,13 @@ enum storage storage_of(const struct tensor *tensor)
     const struct dtype_info *type = dtype_info(tensor->dtype);
     if (dtype_in(tensor->dtype, DTYPES_FLOAT))
         return type->size == 4 ? STORAGE_F32 : STORAGE_F16;
+    if (tensor->dtype == DTYPE_BOOL)
+        return STORAGE_BOOL;
     if (type->size == 1)
         return type->min ? STORAGE_S8 : STORAGE_U8;
-    return type->min ? STORAGE_S16 : STORAGE_U16;
+    if (type->size == 2)
+        return type->min ? STORAGE_S16 : STORAGE_U16;
+    return type->size == 8 ? STORAGE_S64 : type->min ? STORAGE_S32 : STORAGE_U32;
 }
 
 bool share_rows(const struct tensor *input, struct tensor **rows, struct status *status)

@@ -54,7 +54,6 @@ struct stored_range quantize_range(struct real_range range, const struct tensor 
 
 struct fixed_point fixed_point_of(double real);
 
-// For floats, and integers of up to 16 bits.
 enum storage storage_of(const struct tensor *tensor);
 
 // If the input has variable rows, `rows` becomes their count. It must not be another already.

@@ -11,8 +11,8 @@ bool absorb_pad(struct graph *graph, struct node *node, struct plan *plan)
         return true;
     const Armcld__V1__PadParams *pad_params = pad->params;
     const int32_t *extra = pad_params->padding;
-    if (!pad_params->n_padding || extra[0] || extra[1] || extra[6] || extra[7] ||
-        !tensor_elements(pad->inputs[0]))
+    if (pad_params->fill || pad->inputs[1] || !pad_params->n_padding || extra[0] || extra[1] ||
+        extra[6] || extra[7] || !tensor_elements(pad->inputs[0]))
         return true;
 
     Armcld__V1__ConvolutionParams *wider = pool_copy(&graph->pool, params, sizeof(*params));

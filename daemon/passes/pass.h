@@ -11,6 +11,7 @@ typedef bool rewrite(struct graph *graph, struct node *node, struct plan *plan);
 // In the order in which they run.
 // clang-format off
 #define PASSES(X) \
+    X(absorb_blocks) \
     X(absorb_pad) \
     X(absorb_signedness) \
     X(absorb_add) \

@@ -55,7 +55,16 @@
     X(softmax_floats) \
     X(unary_table) \
     X(unary_floats) \
-    X(convert_portable)
+    X(convert_portable) \
+    X(scalar_integers) \
+    X(scalar_floats) \
+    X(index_portable) \
+    X(scatter_portable) \
+    X(reduce_integers) \
+    X(reduce_floats) \
+    X(top_k_portable) \
+    X(l2_normalization_bytes) \
+    X(l2_normalization_floats)
 // clang-format on
 
 #define NUMBER_VARIANT(name) VARIANT_##name,

@@ -3,8 +3,8 @@
 
 #include "kernels/abi/encoding.h"
 
-// The numbers are those of NmsMethod on the wire.
-enum { METHOD_HARD, METHOD_LINEAR, METHOD_GAUSSIAN };
+// The first three have the numbers of NmsMethod on the wire.
+enum { METHOD_HARD, METHOD_LINEAR, METHOD_GAUSSIAN, METHOD_HARD_AND_GAUSSIAN };
 
 struct greedy {
     struct encoding scores, boxes;

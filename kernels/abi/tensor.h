@@ -2,12 +2,18 @@
 #pragma once
 
 #include "kernels/abi/fixed_point.h"
+#include "kernels/abi/function.h"
 
 #define MAX_AXES 6
 #define CHUNK 8         // the neighbouring elements that one work-item computes together
 #define MAX_TEAM 128    // the most work-items in a group that shares a reduction
 #define JOINED_INPUTS 8 // the inputs of a concatenation that one dispatch copies
-#define ADD_HEADROOM 20 // the bits by which add and sub widen their operands
+#define MAX_OPERANDS 3  // of an element-wise function
+
+// The bits by which 8-bit operands are widened before they are brought to one scale.
+#define ADD_HEADROOM 20
+#define COMPARE_HEADROOM 8
+#define SQUARE_HEADROOM 7
 
 // Kernels see 8-bit values as unsigned: a signed one has its top bit flipped, which adds 128 to it
 // and to its zero point.
@@ -22,6 +28,7 @@ struct gather_args {
     int size[MAX_AXES], stride[MAX_AXES], before[MAX_AXES], extent[MAX_AXES];
     int start;
     int fill;
+    int value_size; // of the element that is the padding in place of `fill`, or 0
     int items, run, runs_per_row;
 };
 
@@ -39,13 +46,11 @@ struct join_args {
     int lowest, zero_point; // of an 8-bit output, as stored
 };
 
-enum binary_function { BINARY_ADD, BINARY_SUB, BINARY_MUL, BINARY_PRELU };
-
 // Axes are innermost first. A stride is 0 where an operand is broadcast.
 struct broadcast {
     int rank;
-    int size[MAX_AXES], a_stride[MAX_AXES], b_stride[MAX_AXES];
-    int a_count, b_count;
+    int size[MAX_AXES], stride[MAX_OPERANDS][MAX_AXES];
+    int count[MAX_OPERANDS];
     int items, run, runs_per_row;
 };
 
@@ -56,13 +61,13 @@ struct binary_quantization {
     int low, high;
 };
 
-enum unary_function {
-    UNARY_LOGISTIC,
-    UNARY_TANH,
-    UNARY_HARD_SWISH,
-    UNARY_RELU,
-    UNARY_RELU6,
-    UNARY_LEAKY_RELU,
+struct scalar_args {
+    int function;
+    int from, to;    // each an enum storage
+    float low, high; // real for floats, stored for integers
+    int is_quantized;
+    int a_zero_point, b_zero_point, output_zero_point;
+    struct fixed_point a_rescale, b_rescale, output_rescale;
 };
 
 struct convert_args {
@@ -94,4 +99,26 @@ struct resize_args {
     int channels; // elements, or units for the nearest neighbour
     int unit;
     int input_count, items, run, runs_per_pixel;
+};
+
+// The input is [outer, depth, inner] and the output [outer, parts, inner]: each part combines
+// `span` elements.
+struct reduce_args {
+    int function;
+    int depth, inner, span, parts, items;
+    int from, to; // each an enum storage
+    int from_zero_point, to_zero_point;
+    int divisor;
+    int is_scaled;
+    struct fixed_point rescale;
+};
+
+// One step of a merge sort that keeps the best `k`. Each list that it reads holds the best of
+// `span` neighbours in a row, and `fan_in` of them become one.
+struct merge_args {
+    int storage;
+    int depth, k, span, fan_in;
+    int lists, capacity;               // in a row, and the places in each
+    int merged_lists, merged_capacity; // the same, of those that it writes
+    int items;
 };

@@ -46,16 +46,16 @@ static ulong decay(ulong entry, float4 box, float4 best, struct greedy job)
 {
     // Most pairs are far below the threshold, and need no division.
     float areas = box_area(best, job.one) + box_area(box, job.one);
-    bool far = job.method != METHOD_GAUSSIAN &&
+    bool far = job.method < METHOD_GAUSSIAN &&
                box_intersection(best, box, job.one) < 0.49F * job.iou_threshold * areas;
     float iou = far ? 0 : box_iou(best, box, job.one);
     bool close = too_close(iou, job.iou_threshold, job.nnapi);
     float factor = 1;
-    if (job.method == METHOD_HARD && close)
+    if ((job.method == METHOD_HARD || job.method == METHOD_HARD_AND_GAUSSIAN) && close)
         return 0;
     if (job.method == METHOD_LINEAR && close)
         factor = 1 - iou;
-    if (job.method == METHOD_GAUSSIAN && iou > 0)
+    if (job.method >= METHOD_GAUSSIAN && iou > 0)
         factor = exact_exp(exact_divide(-iou * iou, job.sigma));
     uint key = entry_key(entry);
     if (factor != 1)

@@ -50,17 +50,18 @@ INLINE void finish_reals(__global real *to, int valid, real_lanes sum, struct re
 // To binary32 [batch][column / LANES][1 + k][column % LANES], with the bias first.
 __kernel void pack_reals(__global float *packed, const __global real *weights,
                          const __global real *bias, int depth, int columns, int depth_stride,
-                         int column_stride, int has_bias)
+                         int column_stride, int batch_stride, int channel_step, int has_bias)
 {
     int column = get_global_id(0), k = (int)get_global_id(1) - 1, batch = get_global_id(2);
-    int vectors = (columns + LANES - 1) / LANES, channel = batch * columns + column;
+    int vectors = (columns + LANES - 1) / LANES;
     if (column >= vectors * LANES || k >= depth)
         return;
     float value = 0;
     if (column < columns && k >= 0)
-        value = LOAD_REAL(weights, channel * column_stride + k * depth_stride);
+        value =
+            LOAD_REAL(weights, batch * batch_stride + column * column_stride + k * depth_stride);
     else if (column < columns && has_bias)
-        value = LOAD_REAL(bias, channel);
+        value = LOAD_REAL(bias, batch * channel_step + column);
     packed[((batch * vectors + column / LANES) * (depth + 1) + k + 1) * LANES + column % LANES] =
         value;
 }

@@ -1,42 +1,44 @@
-// Element-wise functions of two operands, with broadcasting.
+// The common element-wise functions of two operands, a chunk at a time.
 #include "kernels/tensor/arithmetic.h"
 #include "kernels/tensor/chunks.h"
-
-// A work-item's run of elements within one row.
-struct span {
-    uint a, b, output;
-    int length;
-};
-
-INLINE struct span find_span(const struct broadcast *shape)
-{
-    uint item = get_global_id(0);
-    uint row = shape->rank > 1 ? item / shape->runs_per_row : 0;
-    uint first = (item - row * shape->runs_per_row) * shape->run;
-    struct span span = {first * shape->a_stride[0], first * shape->b_stride[0],
-                        row * shape->size[0] + first, min(shape->run, shape->size[0] - (int)first)};
-#pragma unroll
-    for (int axis = 1; axis < MAX_AXES; axis++) {
-        if (axis < shape->rank) {
-            uint outer = axis + 1 < shape->rank ? row / shape->size[axis] : 0;
-            uint position = row - outer * shape->size[axis];
-            span.a += position * shape->a_stride[axis];
-            span.b += position * shape->b_stride[axis];
-            row = outer;
-        }
-    }
-    return span;
-}
+#include "kernels/tensor/spans.h"
 
 INLINE int8 combine(int8 a, int8 b, const struct binary_quantization *q)
 {
-    if (q->function == BINARY_MUL)
+    if (q->function == FUNCTION_MUL)
         return rescale_chunk(a * b, q->output_rescale);
-    if (q->function == BINARY_PRELU)
+    if (q->function == FUNCTION_PRELU)
         return a < 0 ? rescale_chunk(a * b, q->output_rescale) : rescale_chunk(a, q->a_rescale);
-    a = rescale_chunk(a << ADD_HEADROOM, q->a_rescale);
-    b = rescale_chunk(b << ADD_HEADROOM, q->b_rescale);
-    return rescale_chunk(q->function == BINARY_SUB ? a - b : a + b, q->output_rescale);
+    if (q->function == FUNCTION_MINIMUM)
+        return SMALLER(a, b);
+    if (q->function == FUNCTION_MAXIMUM)
+        return LARGER(a, b);
+    bool squares = q->function == FUNCTION_SQUARED_DIFFERENCE;
+    int headroom = squares ? SQUARE_HEADROOM : ADD_HEADROOM;
+    a = rescale_chunk(a << headroom, q->a_rescale);
+    b = rescale_chunk(b << headroom, q->b_rescale);
+    int8 total = q->function == FUNCTION_ADD ? a + b : a - b;
+    return rescale_chunk(squares ? total * total : total, q->output_rescale);
+}
+
+INLINE float8 combine_floats(float8 a, float8 b, int function)
+{
+    switch (function) {
+    case FUNCTION_ADD:
+        return a + b;
+    case FUNCTION_SUB:
+        return a - b;
+    case FUNCTION_MUL:
+        return a * b;
+    case FUNCTION_PRELU:
+        return a >= 0.0F ? a : a * b;
+    case FUNCTION_MINIMUM:
+        return a < b ? a : b;
+    case FUNCTION_MAXIMUM:
+        return a > b ? a : b;
+    default:
+        return (a - b) * (a - b);
+    }
 }
 
 kernel void binary_bytes(global const uchar *a, global const uchar *b, global uchar *output,
@@ -46,10 +48,10 @@ kernel void binary_bytes(global const uchar *a, global const uchar *b, global uc
         return;
     struct span span = find_span(&shape);
     for (int i = 0; i < span.length; i += CHUNK) {
-        int8 x = shape.a_stride[0] ? load_bytes(a, span.a + i, shape.a_count, q.a.flip)
-                                   : (int8)(a[span.a] ^ q.a.flip);
-        int8 y = shape.b_stride[0] ? load_bytes(b, span.b + i, shape.b_count, q.b.flip)
-                                   : (int8)(b[span.b] ^ q.b.flip);
+        int8 x = shape.stride[0][0] ? load_bytes(a, span.a + i, shape.count[0], q.a.flip)
+                                    : (int8)(a[span.a] ^ q.a.flip);
+        int8 y = shape.stride[1][0] ? load_bytes(b, span.b + i, shape.count[1], q.b.flip)
+                                    : (int8)(b[span.b] ^ q.b.flip);
         int8 result = combine(x - q.a.zero_point, y - q.b.zero_point, &q);
         result = finish_chunk(result, q.output.zero_point, q.low, q.high);
         store_bytes(output, span.output + i, span.length - i, result, q.output.flip);
@@ -64,14 +66,10 @@ kernel void binary_floats(global const float *a, global const float *b, global f
     struct span span = find_span(&shape);
     for (int i = 0; i < span.length; i += CHUNK) {
         float8 x =
-            shape.a_stride[0] ? load_floats(a, span.a + i, shape.a_count) : (float8)a[span.a];
+            shape.stride[0][0] ? load_floats(a, span.a + i, shape.count[0]) : (float8)a[span.a];
         float8 y =
-            shape.b_stride[0] ? load_floats(b, span.b + i, shape.b_count) : (float8)b[span.b];
-        float8 result = function == BINARY_ADD   ? x + y
-                        : function == BINARY_SUB ? x - y
-                        : function == BINARY_MUL ? x * y
-                        : x >= 0.0F              ? x
-                                                 : x * y;
+            shape.stride[1][0] ? load_floats(b, span.b + i, shape.count[1]) : (float8)b[span.b];
+        float8 result = combine_floats(x, y, function);
         store_floats(output, span.output + i, span.length - i, limit_floats(result, low, high));
     }
 }

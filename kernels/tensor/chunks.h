@@ -98,3 +98,14 @@ INLINE void copy_units(global uchar *target, int to, global const uchar *source,
         COPY_UNITS(uchar)
     }
 }
+
+INLINE void fill_units(global uchar *target, int to, int count, int unit, uint2 pattern)
+{
+    if (unit >= 4) {
+        for (int i = to * (unit / 4); i < (to + count) * (unit / 4); i++)
+            ((global uint *)target)[i] = i & 1 ? pattern.y : pattern.x;
+    } else {
+        for (int i = to * unit; i < (to + count) * unit; i++)
+            target[i] = pattern.x >> (i % 4 * 8);
+    }
+}

@@ -1,24 +1,10 @@
 // Quantizes, dequantizes and requantizes, where a table of 256 bytes cannot.
-#include "kernels/abi/storage.h"
 #include "kernels/abi/tensor.h"
 #include "kernels/detection/exact_math.h"
 #include "kernels/fixed_point.h"
+#include "kernels/tensor/scalars.h"
 
-static int load_integer(global const uchar *input, uint at, int storage)
-{
-    switch (storage) {
-    case STORAGE_U8:
-        return input[at];
-    case STORAGE_S8:
-        return as_char(input[at]);
-    case STORAGE_U16:
-        return ((global const ushort *)input)[at];
-    default:
-        return ((global const short *)input)[at];
-    }
-}
-
-static void store_integer(global uchar *output, uint at, int storage, int value)
+static void store_saturated(global uchar *output, uint at, int storage, int value)
 {
     switch (storage) {
     case STORAGE_U8:
@@ -33,20 +19,6 @@ static void store_integer(global uchar *output, uint at, int storage, int value)
     default:
         ((global short *)output)[at] = convert_short_sat(value);
     }
-}
-
-static float load_float(global const uchar *input, uint at, int storage)
-{
-    return storage == STORAGE_F32 ? ((global const float *)input)[at]
-                                  : vload_half(at, (global const half *)input);
-}
-
-static void store_float(global uchar *output, uint at, int storage, float value)
-{
-    if (storage == STORAGE_F32)
-        ((global float *)output)[at] = value;
-    else
-        vstore_half_rte(value, at, (global half *)output);
 }
 
 // Ties go away from zero, NaN gives 0, and the result is small enough to take a zero point.
@@ -71,20 +43,20 @@ kernel void convert_elements(global const uchar *input, global const float *scal
     } else if (from_float) {
         for (uint at = first; at < end; at++) {
             float steps = exact_divide(load_float(input, at, args.from), args.to_scale);
-            store_integer(output, at, args.to, nearest_integer(steps) + args.to_zero_point);
+            store_saturated(output, at, args.to, nearest_integer(steps) + args.to_zero_point);
         }
     } else if (to_float) {
         for (uint at = first; at < end; at++) {
-            int steps = load_integer(input, at, args.from) - args.from_zero_point;
+            int steps = (int)load_integer(input, at, args.from) - args.from_zero_point;
             float scale =
                 args.channels ? scales[at / args.channel_stride % args.channels] : args.from_scale;
             store_float(output, at, args.to, steps * scale);
         }
     } else {
         for (uint at = first; at < end; at++) {
-            int steps = load_integer(input, at, args.from) - args.from_zero_point;
+            int steps = (int)load_integer(input, at, args.from) - args.from_zero_point;
             steps = scale_fixed_point(steps, args.rescale);
-            store_integer(output, at, args.to, add_sat(steps, args.to_zero_point));
+            store_saturated(output, at, args.to, add_sat(steps, args.to_zero_point));
         }
     }
 }

@@ -3,18 +3,17 @@
 
 #pragma OPENCL FP_CONTRACT OFF
 
-static void fill_units(global uchar *target, int to, int count, int unit, uint pattern)
+// An element of `size` bytes, repeated to fill eight.
+static uint2 repeated(global const uchar *element, int size)
 {
-    if (unit >= 4) {
-        for (int i = to * (unit / 4); i < (to + count) * (unit / 4); i++)
-            ((global uint *)target)[i] = pattern;
-    } else {
-        for (int i = to * unit; i < (to + count) * unit; i++)
-            target[i] = pattern >> (i % 4 * 8);
-    }
+    ulong bytes = 0;
+    for (int i = 0; i < 8; i++)
+        bytes |= (ulong)element[i & (size - 1)] << 8 * i;
+    return (uint2)((uint)bytes, (uint)(bytes >> 32));
 }
 
-kernel void gather(global const uchar *input, global uchar *output, struct gather_args args)
+kernel void gather(global const uchar *input, global const uchar *value, global uchar *output,
+                   struct gather_args args)
 {
     if (get_global_id(0) >= (size_t)args.items)
         return;
@@ -40,10 +39,11 @@ kernel void gather(global const uchar *input, global uchar *output, struct gathe
     int copy_first = is_inside ? clamp(args.before[0], first, end) : end;
     int copy_end = clamp(args.before[0] + args.extent[0], copy_first, end);
     from += (uint)(copy_first - args.before[0]) * args.stride[0];
-    fill_units(output, to + first, copy_first - first, args.unit, args.fill);
+    uint2 fill = args.value_size ? repeated(value, args.value_size) : (uint2)args.fill;
+    fill_units(output, to + first, copy_first - first, args.unit, fill);
     copy_units(output, to + copy_first, input, from, args.stride[0], copy_end - copy_first,
                args.unit);
-    fill_units(output, to + copy_end, end - copy_end, args.unit, args.fill);
+    fill_units(output, to + copy_end, end - copy_end, args.unit, fill);
 }
 
 #define PARAMETER(i) global const uchar *input##i

@@ -1,35 +1,16 @@
-// Softmax and arg max. Each row has one work-item in dimension 0, and a team shares its elements.
-#include "kernels/fixed_point.h"
-#include "kernels/tensor/chunks.h"
-#include "kernels/tensor/teams.h"
-
-#define FOR_EACH_CHUNK(at)                                                                         \
-    for (uint at = get_local_id(1) * CHUNK; at < length; at += get_local_size(1) * CHUNK)
-
-#define IS_IN_ROW(at) ((uint8)(0, 1, 2, 3, 4, 5, 6, 7) + (at) < length)
-
-#define FOLD(f, v) f(f(f(v.s0, v.s1), f(v.s2, v.s3)), f(f(v.s4, v.s5), f(v.s6, v.s7)))
-#define PLUS(a, b) ((a) + (b))
-
-// 1 / (1 + x), both with 31 fraction bits, by three Newton steps that keep 29.
-static int reciprocal_of_one_plus(int x)
-{
-    int half_denominator = (int)(((uint)x + 0x80000000U) >> 1);
-    int estimate = 1515870810 + multiply_high(half_denominator, -1010580540); // 48/17, -32/17
-    for (int step = 0; step < 3; step++) {
-        int error = (1 << 29) - multiply_high(half_denominator, estimate);
-        estimate += multiply_high(estimate, error) * 4;
-    }
-    return add_sat(estimate, estimate);
-}
+// Softmax, its logarithm, and arg max.
+#include "kernels/tensor/rows.h"
+#include "kernels/tensor/scalars.h"
 
 #define EXPONENTIAL(i) table[below.s##i]
 #define SHARE(i) shift_right_rounding(multiply_high(table[below.s##i], reciprocal), shift)
 
+#define LOGARITHM(i) 255 + shift_right_rounding(sub_sat(table[256 + below.s##i], log_sum), 22)
+
 // table[d] is the exponential, with 31 fraction bits, of an input that is d below the row's
-// largest.
+// largest. table[256 + d] is that difference itself, with 26.
 kernel void softmax_bytes(global const uchar *input, global const int *table, global uchar *output,
-                          int rows, int depth, int flip)
+                          int rows, int depth, int flip, int is_log)
 {
     local uint shared[MAX_TEAM];
     uint length = get_global_id(0) < (size_t)rows ? depth : 0;
@@ -54,14 +35,16 @@ kernel void softmax_bytes(global const uchar *input, global const int *table, gl
     int leading = clz(sum | 1);
     int shift = min(12 - leading + 23, 31);
     int reciprocal = leading < 4 ? 0 : reciprocal_of_one_plus((sum << leading) - 0x80000000U);
+    int log_sum = is_log ? fixed_logarithm(clamp(sum, 1U << 19, (uint)INT_MAX)) : 0;
     FOR_EACH_CHUNK (at) {
         int8 below = ((int)peak - load_bytes(input, start + at, count, flip)) & 255;
-        store_bytes(output, start + at, length - at, min((int8)(EACH(SHARE)), (int8)255), flip);
+        int8 result = is_log ? max((int8)(EACH(LOGARITHM)), (int8)0) : (int8)(EACH(SHARE));
+        store_bytes(output, start + at, length - at, min(result, (int8)255), flip);
     }
 }
 
 kernel void softmax_floats(global const float *input, global float *output, int rows, int depth,
-                           float beta)
+                           float beta, int is_log)
 {
     local float shared[MAX_TEAM];
     uint length = get_global_id(0) < (size_t)rows ? depth : 0;
@@ -82,22 +65,17 @@ kernel void softmax_floats(global const float *input, global float *output, int 
     float sum = FOLD(PLUS, sums);
     REDUCE_IN_TEAM(float, shared, sum, sum + other);
 
+    float log_sum = is_log ? log(sum) : 0;
     FOR_EACH_CHUNK (at) {
-        float8 terms = exp((load_floats(input, start + at, count) - peak) * beta);
-        store_floats(output, start + at, length - at, terms / sum);
+        float8 below = (load_floats(input, start + at, count) - peak) * beta;
+        store_floats(output, start + at, length - at, is_log ? below - log_sum : exp(below) / sum);
     }
 }
 
-// An integer that orders as the float does. NaN is lowest, and the zeros are equal.
-static uint float_order(uint bits)
-{
-    uint magnitude = bits & 0x7fffffffU;
-    return magnitude > 0x7f800000U ? 0 : 0x80000000U + (bits >> 31 ? -magnitude : magnitude);
-}
-
-// The input is [rows / inner, depth, inner]. `flip` is negative for floats.
+// The input is [rows / inner, depth, inner]. The bits of `flip` are inverted in each element, to
+// make the wanted one the largest unsigned number. A float's are inverted before it gets its order.
 kernel void arg_max(global const uchar *input, global uint *output, int rows, int depth, int inner,
-                    int flip, int is_wide)
+                    int storage, int flip, int is_wide)
 {
     local ulong shared[MAX_TEAM];
     uint row = get_global_id(0);
@@ -107,7 +85,8 @@ kernel void arg_max(global const uchar *input, global uint *output, int rows, in
 
     // The value is above the inverted index, so that ties go to the lower one.
     ulong best = 0;
-    if (flip >= 0 && inner == 1) {
+    bool is_byte = storage != STORAGE_F32 && storage != STORAGE_S32;
+    if (is_byte && inner == 1) {
         FOR_EACH_CHUNK (at) {
             int8 keys = load_bytes(input, start + at, rows * depth, flip) * CHUNK +
                         (int8)(7, 6, 5, 4, 3, 2, 1, 0);
@@ -120,8 +99,8 @@ kernel void arg_max(global const uchar *input, global uint *output, int rows, in
     } else {
         for (uint i = get_local_id(1); i < length; i += get_local_size(1)) {
             uint at = start + i * inner;
-            uint value =
-                flip < 0 ? float_order(((global const uint *)input)[at]) : input[at] ^ flip;
+            uint value = (is_byte ? input[at] : ((global const uint *)input)[at]) ^ flip;
+            value = storage == STORAGE_F32 ? float_order(value) : value;
             best = max(best, (ulong)value << 32 | ~i);
         }
     }

@@ -7,6 +7,8 @@ import zlib
 
 import numpy as np
 
+from reference import arithmetic, axes, elementwise
+
 from .cases import assert_outputs, case_graph, describe, run_guarded
 from .settings import ROOT
 
@@ -16,17 +18,22 @@ OPERATORS = {}
 for path in sorted((ROOT / "tests/reference").glob("*.py")):
     OPERATORS |= getattr(importlib.import_module(f"reference.{path.stem}"), "OPERATORS", {})
 
+REDUCTIONS = " ".join(axes.OPERATORS)
 # Variants are named FAMILY.WAY. A family serves the operators with FAMILY in their names, and
 # these others. check_cases fails if the daemon shows that one is missing.
 BORROWERS = {
-    "gemm": ("conv2d", "fully_connected"),
-    "layout": ("conv2d", "depthwise_conv2d"),
-    "nms": ("generate_proposals", "detection_postprocess"),
-    "gather": ("strided_slice", "pad", "transpose", "mean"),
-    "binary": ("add", "sub", "mul", "prelu"),
-    "pool": ("mean",),
-    "unary": ("logistic", "tanh", "hard_swish", "relu", "relu6", "leaky_relu", "quantize"),
-    "convert": ("quantize", "dequantize"),
+    "gemm": "conv2d fully_connected transpose_conv2d batch_matmul",
+    "layout": "conv2d depthwise_conv2d",
+    "nms": "generate_proposals detection_postprocess non_max_suppression",
+    "gather": f"strided_slice pad transpose tile transpose_conv2d batch_matmul {REDUCTIONS}",
+    "index": "gather gather_nd pad space_to_batch batch_to_space transpose_conv2d",
+    "binary": "add sub mul prelu minimum maximum squared_difference",
+    "scalar": f"add sub mul {' '.join(arithmetic.OPERATORS)}",
+    "pool": "mean",
+    "reduce": REDUCTIONS,
+    "arg_max": "arg_min",
+    "unary": f"{' '.join((*elementwise.UNARY, *arithmetic.FUNCTIONS))} quantize",
+    "convert": "quantize dequantize",
 }
 # In the other families each case fits one variant alone, so forcing it would test nothing more.
 WITH_RIVALS = ("gemm", "depthwise", "layout", "nms", "arg_max", "resize_bilinear")
@@ -34,7 +41,7 @@ WITH_RIVALS = ("gemm", "depthwise", "layout", "nms", "arg_max", "resize_bilinear
 
 def serves(variant, op):
     family = variant.partition(".")[0]
-    return family in op or op in BORROWERS.get(family, ())
+    return family in op or op in BORROWERS.get(family, "").split()
 
 
 def has_rivals(variant):

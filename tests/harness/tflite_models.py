@@ -5,10 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reference import detection_postprocess, elementwise, movement, reductions
+from reference import (
+    arithmetic,
+    axes,
+    detection_postprocess,
+    elementwise,
+    indexing,
+    movement,
+    products,
+    reductions,
+    suppression,
+)
 from reference import tensor_math as tm
 
-from . import tflite_cases
+from . import tflite_cases, tflite_compositions
 from .tflite_writer import OMITTED, SAME, VALID, Model, ints
 
 
@@ -16,6 +26,7 @@ class Sample(NamedTuple):
     model: bytes
     inputs: list
     about: str
+    expected: list | None = None  # where no operator of a graph has a reference for it
 
 
 def quantization(spec):
@@ -24,8 +35,7 @@ def quantization(spec):
 
 def from_cases(cases, evaluate, rng):
     for case in filter(tflite_cases.is_expressible, cases(rng)):
-        shape = np.shape(evaluate(case)["output"])
-        yield Sample(*tflite_cases.model_of(case, shape), str(case))
+        yield Sample(*tflite_cases.model_of(case, evaluate(case)), str(case))
 
 
 KINDS = ("uint8", "int8", "per-channel", "float32", "float16")
@@ -165,10 +175,29 @@ def detections(rng):
         yield Sample(model.serialize(), [encodings["data"], scores["data"]], str(case))
 
 
+def from_compositions(generate, rng):
+    for builder, expected in generate(rng):
+        yield Sample(builder.model.serialize(), builder.arrays, builder.about, expected)
+
+
+COMPOSITIONS = {
+    name: functools.partial(from_compositions, generate)
+    for name, generate in tflite_compositions.GENERATORS.items()
+}
 GENERATORS = {
+    **COMPOSITIONS,
     **{
         op: functools.partial(from_cases, *functions)
-        for module in (elementwise, movement, reductions)
+        for module in (
+            arithmetic,
+            axes,
+            elementwise,
+            indexing,
+            movement,
+            products,
+            reductions,
+            suppression,
+        )
         for op, functions in module.OPERATORS.items()
     },
     "conv2d": functools.partial(convolutions, "CONV_2D"),

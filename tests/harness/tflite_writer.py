@@ -9,6 +9,7 @@
 Options have the schema's names. An array among an operator's inputs becomes a constant.
 """
 
+import re
 import struct
 
 import numpy as np
@@ -27,6 +28,8 @@ TYPES = {
     "int16": 7,
     "int8": 9,
     "float64": 10,
+    "uint32": 15,
+    "uint16": 16,
 }
 
 # Each field of the options is name:format, with a format of the struct module or [ for a vector.
@@ -37,43 +40,61 @@ POOL = f"{WINDOW} filter_width:i filter_height:i {ACTIVATION}"
 RESIZE = "align_corners:? half_pixel_centers:?"
 MASKS = "begin_mask:i end_mask:i ellipsis_mask:i new_axis_mask:i shrink_axis_mask:i offset:?"
 
+WITHOUT_OPTIONS = """
+    DEQUANTIZE:6 EMBEDDING_LOOKUP:7 FLOOR:8 LOGISTIC:14 RELU:19 RELU_N1_TO_1:20 RELU6:21 TANH:28
+    PAD:34 BATCH_TO_SPACE_ND:37 SPACE_TO_BATCH_ND:38 TRANSPOSE:39 EXP:47 TOPK_V2:48 LOG_SOFTMAX:50
+    CAST:53 PRELU:54 MAXIMUM:55 MINIMUM:57 LESS:58 NEG:59 PADV2:60 GREATER:61 GREATER_EQUAL:62
+    LESS_EQUAL:63 SELECT:64 SLICE:65 SIN:66 TILE:69 EXPAND_DIMS:70 EQUAL:71 NOT_EQUAL:72 LOG:73
+    SQRT:75 RSQRT:76 POW:78 LOGICAL_OR:84 LOGICAL_AND:86 LOGICAL_NOT:87 FLOOR_DIV:90 SQUARE:92
+    ZEROS_LIKE:93 FILL:94 FLOOR_MOD:95 RANGE:96 SQUARED_DIFFERENCE:99 ABS:101 CEIL:104
+    REVERSE_V2:105 ADD_N:106 GATHER_ND:107 COS:108 WHERE:109 RANK:110 ELU:111 QUANTIZE:114
+    ROUND:116 HARD_SWISH:117 WHILE:119 NON_MAX_SUPPRESSION_V4:120 NON_MAX_SUPPRESSION_V5:121
+    SCATTER_ND:122 SELECT_V2:123 DENSIFY:124 CUMSUM:128 BROADCAST_TO:130 RFFT2D:131
+    BROADCAST_ARGS:145 RELU_0_TO_1:152 SIGN:158
+"""
 # name: (builtin code, options type, options)
 BUILTINS = {
+    **{name: (int(code), 0, "") for name, code in re.findall(r"(\w+):(\d+)", WITHOUT_OPTIONS)},
     "ADD": (0, 11, ACTIVATION),
     "AVERAGE_POOL_2D": (1, 5, POOL),
     "CONCATENATION": (2, 10, f"axis:i {ACTIVATION}"),
     "CONV_2D": (3, 1, f"{WINDOW} {ACTIVATION} {DILATION}"),
     "DEPTHWISE_CONV_2D": (4, 2, f"{WINDOW} depth_multiplier:i {ACTIVATION} {DILATION}"),
-    "DEQUANTIZE": (6, 0, ""),
-    "FLOOR": (8, 0, ""),
+    "DEPTH_TO_SPACE": (5, 94, "block_size:i"),
     "FULLY_CONNECTED": (9, 8, f"{ACTIVATION} weights_format:b keep_num_dims:?"),
-    "LOGISTIC": (14, 0, ""),
+    "L2_NORMALIZATION": (11, 12, ACTIVATION),
     "MAX_POOL_2D": (17, 5, POOL),
     "MUL": (18, 21, ACTIVATION),
-    "RELU": (19, 0, ""),
-    "RELU6": (21, 0, ""),
     "RESHAPE": (22, 17, "new_shape:["),
     "RESIZE_BILINEAR": (23, 15, f"new_height:i new_width:i {RESIZE}"),
     "SOFTMAX": (25, 9, "beta:f"),
-    "TANH": (28, 0, ""),
-    "PAD": (34, 0, ""),
-    "TRANSPOSE": (39, 0, ""),
+    "SPACE_TO_DEPTH": (26, 19, "block_size:i"),
+    "GATHER": (36, 23, "axis:i batch_dims:i"),
     "MEAN": (40, 27, "keep_dims:?"),
     "SUB": (41, 28, ACTIVATION),
+    "DIV": (42, 29, ACTIVATION),
     "SQUEEZE": (43, 30, "squeeze_dims:["),
     "STRIDED_SLICE": (45, 32, MASKS),
-    "PRELU": (54, 0, ""),
+    "SPLIT": (49, 35, "num_splits:i"),
     "ARG_MAX": (56, 40, "output_type:b"),
-    "NEG": (59, 0, ""),
-    "SIN": (66, 0, ""),
+    "TRANSPOSE_CONV": (67, 49, f"{WINDOW} {ACTIVATION}"),
+    "SUM": (74, 27, "keep_dims:?"),
+    "SHAPE": (77, 55, "out_type:b"),
+    "ARG_MIN": (79, 57, "output_type:b"),
+    "REDUCE_PROD": (81, 27, "keep_dims:?"),
+    "REDUCE_MAX": (82, 27, "keep_dims:?"),
+    "PACK": (83, 59, "values_count:i axis:i"),
+    "ONE_HOT": (85, 61, "axis:i"),
+    "UNPACK": (88, 64, "num:i axis:i"),
+    "REDUCE_MIN": (89, 27, "keep_dims:?"),
+    "REDUCE_ANY": (91, 27, "keep_dims:?"),
     "RESIZE_NEAREST_NEIGHBOR": (97, 74, RESIZE),
     "LEAKY_RELU": (98, 75, "alpha:f"),
-    "ABS": (101, 0, ""),
-    "QUANTIZE": (114, 0, ""),
-    "HARD_SWISH": (117, 0, ""),
-    "WHILE": (119, 0, ""),
-    "RFFT2D": (131, 0, ""),
-    "GELU": (150, 0, ""),
+    "MIRROR_PAD": (100, 77, "mode:b"),
+    "SPLIT_V": (102, 79, "num_splits:i"),
+    "BATCH_MATMUL": (126, 101, "adj_x:? adj_y:?"),
+    "REDUCE_ALL": (140, 27, "keep_dims:?"),
+    "GELU": (150, 116, "approximate:?"),
 }
 CUSTOM = 32
 
@@ -191,11 +212,30 @@ class Model:
         self.buffers.append({0: data.tobytes()})
         return index
 
+    def sparse_constant(self, data, block, index_type=np.int32, **kwargs):
+        """Keeps the runs of `block` elements along the last axis that are not all zero."""
+        runs = data.reshape(-1, data.shape[-1] // block, block)
+        kept = runs.any(-1)
+        levels = [{0: ("b", 0), 1: ("i", size)} for size in (*data.shape, block)]
+        kind = ("B", [np.int32, np.uint16, np.uint8].index(index_type) + 1)
+        lists = np.append(0, kept.sum(1).cumsum()), kept.nonzero()[1]
+        segments, indices = ({0: values.astype(index_type)} for values in lists)
+        levels[-2] = {0: ("b", 1), 2: kind, 3: segments, 4: kind, 5: indices}
+        index = self.constant(runs[kept], **kwargs)
+        self.tensors[index][0] = ints(data.shape)
+        self.tensors[index][6] = {
+            0: ints(range(data.ndim + 1)),
+            1: ints([data.ndim - 1]),
+            2: levels,
+        }
+        return index
+
     def operator(self, op, inputs, outputs, /, **options):
         """A name that is not in BUILTINS is a custom operator, with its options in a flexbuffer."""
         inputs = [self.constant(i) if isinstance(i, np.ndarray) else i for i in inputs]
         code, options_type, layout = BUILTINS.get(op, (CUSTOM, 0, ""))
         entry = {0: ("b", min(code, 127)), 1: op if code == CUSTOM else None, 3: ("i", code)}
+        entry[2] = ("i", 2 if op == "BROADCAST_TO" else 1)  # its versions start at 2
         if entry not in self.codes:
             self.codes.append(entry)
         table = {0: ("I", self.codes.index(entry)), 1: ints(inputs), 2: ints(outputs)}

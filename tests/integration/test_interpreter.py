@@ -12,6 +12,9 @@ from harness.tflite_models import GENERATORS
 
 pytestmark = [pytest.mark.interpreter, pytest.mark.filterwarnings("ignore::UserWarning")]
 
+# The reference resolver lacks the first three, and sums int8 as if it were uint8.
+WITHOUT_REFERENCE = ("elu", "round", "ceil", "sum")
+
 
 @pytest.fixture(scope="module")
 def interpret():
@@ -21,11 +24,15 @@ def interpret():
         tf = None
     harness.require(tf and tf.__version__ == "2.19.1", "TensorFlow 2.19.1")
 
-    def run(model, arrays):
+    resolvers = tf.lite.experimental.OpResolverType
+
+    def run(model, arrays, optimized=False):
         interpreter = tf.lite.Interpreter(
             model_content=model,
             num_threads=1,
-            experimental_op_resolver_type=tf.lite.experimental.OpResolverType.BUILTIN_REF,
+            experimental_op_resolver_type=resolvers.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+            if optimized
+            else resolvers.BUILTIN_REF,
         )
         interpreter.allocate_tensors()
         for details, array in zip(interpreter.get_input_details(), arrays, strict=True):
@@ -49,12 +56,15 @@ def assert_same(outputs, expected, about):
             np.testing.assert_array_equal(got, wanted, err_msg=context)
 
 
-@pytest.mark.parametrize("op", GENERATORS)
+@pytest.mark.parametrize("op", [op for op in GENERATORS if op != "hybrid_weights"])
 def test_single_operator(client, interpret, op):
     samples = list(GENERATORS[op](np.random.default_rng([SEED, zlib.crc32(op.encode())])))
     assert samples
     for sample in samples:
-        expected = interpret(sample.model, sample.inputs)
+        try:
+            expected = interpret(sample.model, sample.inputs, op in WITHOUT_REFERENCE)
+        except (RuntimeError, ValueError) as error:
+            raise AssertionError(f"the interpreter refuses {sample.about}") from error
         if op == "detection_postprocess":
             # The interpreter may leave the slots past the count unwritten.
             for output in expected[:3]:

@@ -10,7 +10,8 @@ from serving import assert_runs, transposer
 import armcld
 import harness
 from harness import known_answers
-from harness.known_graphs import known_graphs, noise
+from harness.known import noise
+from harness.known_graphs import known_graphs
 from harness.layer import launches, layer
 from harness.references import usable_variants
 from harness.settings import ROOT

@@ -5,6 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from harness import zoo
+
 MOBILENET = "mobilenet_v2_1.0_224_uint8"
 QUICK = (MOBILENET, "tiny_ad_int8")
 MODELS = [
@@ -45,6 +47,16 @@ def test_goldens(client, shared, name):
         for case in (0, 1):
             outputs = model.run(*arrays(shared, name, "input", case))
             assert_golden(outputs, arrays(shared, name, "output", case))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("folder", zoo.FOLDERS, ids=lambda folder: folder.name)
+def test_zoo(client, folder):
+    cases = list(zoo.cases(folder))
+    shapes = {port: array.shape for port, array in enumerate(cases[0][0])}
+    with client.load_model(folder / "model.tflite", input_shapes=shapes) as model:
+        for inputs, expected in cases:
+            zoo.assert_within_tolerance(folder, model.run(*inputs), expected)
 
 
 @pytest.mark.slow

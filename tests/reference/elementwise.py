@@ -145,6 +145,13 @@ def binary_cases(op, rng):
         params = {} if op == "prelu" else tm.random_activation(rng)
         case = tm.make_case(op, inputs, tm.encoding(rng, dtype, 0.02, 0.2), **params)
         yield tm.inexact(case) | {"constant": [roles[1]] * tm.coin(rng)}
+    for dtype in tm.WIDE * 3 * (op != "prelu"):
+        a, b = (
+            tm.given({"dtype": dtype}, rng.integers(-9999, 9999, shape)) for shape in ([3, 5], [5])
+        )
+        yield tm.make_case(
+            op, {"a": a, "b": b}, {"dtype": dtype}, activation=tm.pick(rng, tm.ACTIVATIONS)
+        )
     empty = {role: tm.filled(rng, {"dtype": "F32"}, [0, 3]) for role in roles}
     yield tm.make_case(op, empty, {"dtype": "F32"})
 
@@ -152,7 +159,7 @@ def binary_cases(op, rng):
 def binary(case):
     op, output = case["op"], case["outputs"]["output"]
     a, b = case["inputs"].values()
-    if output["dtype"] == "F32":
+    if output["dtype"] not in BYTES:
         x, y = a["data"], b["data"]
         result = {"add": x + y, "sub": x - y, "mul": x * y, "prelu": np.where(x < 0, x * y, x)}[op]
         return tm.finish(result, output, case["params"])

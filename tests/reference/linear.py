@@ -130,6 +130,36 @@ def gemm_lowp(case):
     return {"output": finish(case, centred(a) @ centred(b), a, b)}
 
 
+def transpose_conv2d(case):
+    """Each input pixel adds a copy of the kernel to the output."""
+    source, weights, params = case["inputs"]["input"], case["inputs"]["weights"], case["params"]
+    x, w = centred(source), centred(weights)
+    (down, across), (top, left), (height, width) = (
+        params["stride"],
+        params["padding"],
+        params["output_size"],
+    )
+    room = (
+        height + top + x.shape[1] * down + w.shape[1],
+        width + left + x.shape[2] * across + w.shape[2],
+    )
+    sums = np.zeros((len(x), *room, len(w)))
+    for ky, kx in np.ndindex(*w.shape[1:3]):
+        sums[:, ky::down, kx::across][:, : x.shape[1], : x.shape[2]] += x @ w[:, ky, kx].T
+    return {
+        "output": finish(case, sums[:, top : top + height, left : left + width], source, weights)
+    }
+
+
+def batch_matmul(case):
+    a, b = case["inputs"]["a"], case["inputs"]["b"]
+    x, y = (
+        centred(spec).swapaxes(-1, -2) if case["params"].get(f"transpose_{role}") else centred(spec)
+        for role, spec in (("a", a), ("b", b))
+    )
+    return {"output": finish(case, x @ y, a, b)}
+
+
 def quantize_down(case):
     x = case["inputs"]["input"]
     return {"output": finish(case, centred(x), x, None)}

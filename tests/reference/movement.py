@@ -124,12 +124,25 @@ def pad_cases(rng):
     for shape in ([2, 0], [0, 3], [2, 701]):
         case = tm.make_case("pad", tm.filled(rng, output, shape), output, padding=[1, 0, 300, 2])
         yield case | {"beyond_tflite": 0 in shape}
+    for source, output in sources(rng, range(1, 5)):
+        padding = [tm.pick(rng, (0, 1, 3)) for _ in source["shape"] * 2]
+        inputs = {"input": source, "value": tm.filled(rng, output, [])}
+        yield tm.make_case("pad", inputs, output, padding=padding) | {
+            "constant": ["value"] * tm.coin(rng)
+        }
+    for source, output in sources(rng, range(1, 6)):
+        fill = tm.pick(rng, ("reflect", "symmetric"))
+        padding = rng.integers(np.repeat(source["shape"], 2) + (fill == "symmetric")).tolist()
+        yield tm.make_case("pad", source, output, padding=padding, fill=fill)
 
 
 def pad(case):
     source, output, params = tm.ports(case)
     widths = np.reshape(params["padding"], (-1, 2))
-    return {"output": np.pad(source["data"], widths, constant_values=output.get("zero_point", 0))}
+    if "fill" in params:
+        return {"output": np.pad(source["data"], widths, params["fill"])}
+    value = case["inputs"].get("value", {}).get("data", output.get("zero_point", 0))
+    return {"output": np.pad(source["data"], widths, constant_values=value)}
 
 
 def transpose_cases(rng):

@@ -1,4 +1,4 @@
-"""Pooling, mean, arg max and softmax."""
+"""Pooling, and the functions of a row: arg max, top k, softmax and normalization."""
 
 import functools
 import math
@@ -6,6 +6,7 @@ import math
 import numpy as np
 
 from . import tensor_math as tm
+from .arithmetic import inverse_root
 from .tensor_math import BYTES, F32, REAL
 
 
@@ -52,54 +53,29 @@ def pool(case):
     return tm.finish(result, output, params)
 
 
-def mean_cases(rng):
-    layouts = [([1, 7, 7, 24], [1, 2]), ([2, 300], [-1]), ([2, 3, 2, 3, 2], [0, 2, 4])]
-    layouts += [([2, 2, 3, 2, 3, 2], [0, 2, 4]), ([3, 4, 5, 2], [3, 1, 1]), ([2, 5, 6, 3], [2, 1])]
-    for rank in (1, 2, 3, 4, 4, 5):
-        layouts.append((tm.random_shape(rng, rank), [a for a in range(rank) if tm.coin(rng)]))
-    for shape, axes in layouts:
-        for dtype in REAL:
-            spec = tm.encoding(rng, dtype, 0.02, 0.1)
-            output = spec if tm.coin(rng) else tm.encoding(rng, dtype, 0.02, 0.1)
-            params = {"axes": axes, "keep_dims": tm.coin(rng)}
-            yield tm.inexact(tm.make_case("mean", tm.filled(rng, spec, shape), output, **params))
-
-
-def mean(case):
-    source, output, params = tm.ports(case)
-    axes = tuple({axis % len(source["shape"]) for axis in params["axes"]})
-    keep = params["keep_dims"]
-    if source["dtype"] == "F32":
-        return tm.finish(source["data"].mean(axes, np.float64, keepdims=keep), output)
-    count = math.prod(source["shape"][axis] for axis in axes)
-    mantissa, exponent = tm.split(source["scale"] / output["scale"])
-    shift = min(count.bit_length() - 1, 31 + exponent)
-    total = np.sum(tm.centred(source), axes, keepdims=keep)
-    return tm.finish(tm.multiply(total, (mantissa << shift) // count, exponent - shift), output)
-
-
-def arg_max_cases(rng):
-    for number, dtype in enumerate((*REAL * 6, "U8", "S8")):
+def arg_max_cases(op, rng):
+    for number, dtype in enumerate((*REAL * 6, "U8", "S8", "S32", "S32", "BOOL")):
         shape = tm.random_shape(rng, 1 + number % 4) if number >= 3 else [2, 1001]
         source = tm.filled(rng, tm.encoding(rng, dtype), shape)
-        if tm.coin(rng):  # many ties, and for floats both zeros
+        if tm.coin(rng) and dtype != "BOOL":  # many ties, and for floats both zeros
             data = source["data"]
             source["data"] = np.round(data / 4) if dtype == "F32" else data // 64
         axis = int(rng.integers(-len(shape), len(shape))) if number >= 3 else -1
-        yield tm.make_case("arg_max", source, {"dtype": tm.pick(rng, ("S32", "S64"))}, axis=axis)
+        yield tm.make_case(op, source, {"dtype": tm.pick(rng, ("S32", "S64"))}, axis=axis)
     data = np.array([[1, np.nan, 2], [np.nan, -np.inf, -np.inf], [np.nan] * 3], F32)
     source = {"dtype": "F32", "shape": [3, 3], "data": data}
-    yield tm.make_case("arg_max", source, {"dtype": "S32"}, axis=1) | {"beyond_tflite": True}
+    yield tm.make_case(op, source, {"dtype": "S32"}, axis=1) | {"beyond_tflite": True}
     # On both sides of the rows that x86 gives to one work-item. Ties are common in the long ones.
     for depth in (7, 8, 9, 21, 4096, 4097):
         for dtype in BYTES:
             source = tm.filled(rng, tm.encoding(rng, dtype), [19, depth])
-            yield tm.make_case("arg_max", source, {"dtype": tm.pick(rng, ("S32", "S64"))}, axis=1)
+            yield tm.make_case(op, source, {"dtype": tm.pick(rng, ("S32", "S64"))}, axis=1)
 
 
 def arg_max(case):
     source, output, params = tm.ports(case)
-    ranks = np.nan_to_num(source["data"].astype(np.float64), nan=-np.inf, neginf=-1e300)
+    ranks = source["data"].astype(np.float64) * (-1 if case["op"] == "arg_min" else 1)
+    ranks = np.nan_to_num(ranks, nan=-np.inf, neginf=-1e300)
     return {"output": np.asarray(ranks.argmax(params["axis"]), tm.storage(output["dtype"]))}
 
 
@@ -134,34 +110,97 @@ def fixed_exp(x):
     return np.where(x == 0, 2**31 - 1, result)
 
 
-def fixed_reciprocal(denominator):
-    """From [1, 2) with 31 fraction bits."""
-    high, half = tm.doubling_high, denominator // 2
-    x = 1515870810 + high(half, -1010580540)
-    for _ in range(3):
-        x = x + 4 * high(x, 2**29 - high(half, x))
-    return np.minimum(2 * x, 2**31 - 1)
+def fixed_log(x):
+    """TensorFlow Lite's logarithm of one number from 1 up, from 19 fraction bits to 26."""
+    high, root_half, top = tm.doubling_high, 1518500250, 2**31 - 1
+    a, b = 31 - int(x).bit_length(), 31 - int(high(x, root_half)).bit_length()
+    r = min(2 * int(high(int(x) << a, root_half)), int(x) << b, top)
+    power = max((11 - a) * 2**25 + 2**23, (12 - b) * 2**25 - 2**23)
+    p, q = (r + 1805811302) // 2, 2 * (r - 1805811301)
+    numerator = high(q, r) + high(high(q, high(q, q)), 117049297)
+    denominator = 2**31 + high(p, 1057819769 + q + high(high(q, q), 127690142)) + high(q, 638450708)
+    rest = high(tm.divide_by_power(numerator, 6), tm.fixed_reciprocal(denominator))
+    return 2 * (high(power, 1488522236) + rest)
 
 
 def softmax(case):
     source, output, params = tm.ports(case)
+    beta, is_log = params.get("beta", 1), case["op"] == "log_softmax"
     if source["dtype"] == "F32":
-        terms = np.exp(source["data"].astype(np.float64) * params["beta"])
-        return tm.finish(terms / terms.sum(-1, keepdims=True), output)
+        terms = np.exp(source["data"].astype(np.float64) * beta)
+        shares = terms / terms.sum(-1, keepdims=True)
+        return tm.finish(np.log(shares) if is_log else shares, output)
     steps = tm.centred(source)
     steps -= steps.max(-1, keepdims=True)
-    mantissa, exponent = tm.split(min(params["beta"] * source["scale"] * 2**26, 2**31 - 1))
+    mantissa, exponent = tm.split(min(beta * source["scale"] * 2**26, 2**31 - 1))
     counts = steps >= -(31 * 2**26 >> exponent)
     terms = fixed_exp(tm.multiply(steps * counts, mantissa, exponent)) * counts
     total = tm.divide_by_power(terms, 12).sum(-1, keepdims=True)
+    if is_log:
+        logs = tm.multiply(steps * counts, mantissa, exponent) - np.vectorize(fixed_log)(total)
+        return tm.finish(np.where(counts, tm.divide_by_power(logs, 22), -999), output)
     bits = np.frexp(total)[1].astype(np.int64)
-    reciprocal = fixed_reciprocal((total * 2.0 ** (32 - bits)).astype(np.int64))
+    reciprocal = tm.fixed_reciprocal((total * 2.0 ** (32 - bits)).astype(np.int64))
     return tm.finish(tm.divide_by_power(tm.doubling_high(reciprocal, terms), bits + 3), output)
+
+
+def row_cases(op, scale, above_lowest, rng):
+    shapes = [[1, 1001], [30, 91], [70, 2], [1], [2, 3, 4, 10], [200, 1], [40, 400]]
+    for shape in shapes + [tm.random_shape(rng, rank) for rank in (1, 2, 3, 4)]:
+        for dtype in REAL:
+            output = {"dtype": dtype}
+            if dtype in BYTES:
+                output |= {
+                    "scale": scale,
+                    "zero_point": np.iinfo(tm.storage(dtype)).min + above_lowest,
+                }
+            yield tm.inexact(
+                tm.make_case(op, tm.filled(rng, tm.encoding(rng, dtype, 0.01, 0.5), shape), output)
+            )
+    yield tm.inexact(
+        tm.make_case(op, tm.given({"dtype": "F32"}, np.zeros((2, 3))), {"dtype": "F32"})
+    )
+
+
+def normalize(case):
+    source, output, _ = tm.ports(case)
+    if source["dtype"] == "F32":
+        x = source["data"].astype(np.float64)
+        return tm.finish(x / np.maximum(np.linalg.norm(x, axis=-1, keepdims=True), 1e-6), output)
+
+    def scale_row(row):
+        mantissa, exponent = inverse_root(int(row @ row))
+        if source["dtype"] == "QASYMM8":
+            return tm.multiply(row * 128, mantissa, exponent)
+        return tm.multiply(row, mantissa, exponent + 7)
+
+    return tm.finish(np.apply_along_axis(scale_row, -1, tm.centred(source)), output)
+
+
+def top_k_cases(rng):
+    sizes = [([1], 1), ([3, 16], 16), ([2, 17], 3), ([2, 3, 300], 40), ([5000], 300), ([257], 257)]
+    for shape, k in sizes:
+        for dtype in (*REAL, *tm.WIDE):
+            spec = tm.encoding(rng, dtype)
+            source = tm.filled(rng, spec, shape)
+            if dtype == "F32" and tm.coin(rng):
+                source["data"] = np.round(source["data"])
+            case = tm.make_case("top_k", source, spec, k=k)
+            yield case | {"outputs": {"values": spec, "indices": {"dtype": "S32"}}}
+
+
+def top_k(case):
+    data = case["inputs"]["input"]["data"]
+    order = np.argsort(-data if data.dtype.kind == "f" else ~data, -1, kind="stable")
+    indices = order[..., : case["params"]["k"]]
+    return {"values": np.take_along_axis(data, indices, -1), "indices": indices.astype(np.int32)}
 
 
 OPERATORS = {
     **{op: (functools.partial(pool_cases, op), pool) for op in ("average_pool2d", "max_pool2d")},
-    "mean": (mean_cases, mean),
-    "arg_max": (arg_max_cases, arg_max),
+    **{op: (functools.partial(arg_max_cases, op), arg_max) for op in ("arg_max", "arg_min")},
+    "top_k": (top_k_cases, top_k),
     "softmax": (softmax_cases, softmax),
+    "log_softmax": (functools.partial(row_cases, "log_softmax", 1 / 16, 255), softmax),
+    "l2_normalization": (functools.partial(row_cases, "l2_normalization", 1 / 128, 128), normalize),
 }

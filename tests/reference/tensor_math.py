@@ -9,6 +9,7 @@ import armcld
 F32 = np.float32
 BYTES = ("QASYMM8", "QASYMM8_SIGNED")
 REAL = (*BYTES, "F32")
+WIDE = ("S32", "S64")
 MOVABLE = (*REAL, "F16", "U8", "S8", "U16", "S16", "U32", "S32", "S64", "QSYMM16", "QASYMM16")
 ACTIVATIONS = {"none": (-np.inf, np.inf), "relu": (0, np.inf), "relu1": (-1, 1), "relu6": (0, 6)}
 FLOAT_TOLERANCE = {"output": {"abs": 1e-5, "rel": 1e-5}}
@@ -52,9 +53,16 @@ def filled(rng, spec, shape):
     kind = storage(spec["dtype"])
     if kind.kind == "f":
         data = rng.normal(0, 3, shape)
+    elif kind.kind == "b":
+        data = rng.integers(2, size=shape)
     else:
         data = rng.integers(np.iinfo(kind).min, np.iinfo(kind).max, shape, endpoint=True)
-    return {**spec, "shape": list(shape), "data": np.asarray(data).astype(kind)}
+    return given(spec, data)
+
+
+def given(spec, values):
+    data = np.asarray(values).astype(storage(spec["dtype"]))
+    return {**spec, "shape": list(data.shape), "data": data}
 
 
 def make_case(op, inputs, output, **params):
@@ -109,6 +117,15 @@ def multiply(x, mantissa, exponent):
 
 def rescale(x, real):
     return multiply(x, *split(real))
+
+
+def fixed_reciprocal(denominator):
+    """From [1, 2) with 31 fraction bits."""
+    high, half = doubling_high, denominator // 2
+    x = 1515870810 + high(half, -1010580540)
+    for _ in range(3):
+        x = x + 4 * high(x, 2**29 - high(half, x))
+    return np.minimum(2 * x, 2**31 - 1)
 
 
 def finish(values, output, params=None):

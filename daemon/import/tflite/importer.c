@@ -21,14 +21,19 @@ bool importer_init(struct importer *importer, const uint8_t *file, size_t size,
     return importer->graph != NULL;
 }
 
+void import_out_of_memory(struct importer *importer)
+{
+    reader_fail(&importer->reader, STATUS_LIMIT,
+                "in %s: the model has too many parts; the limit for reading it is %zu bytes of "
+                "memory, its size and 64 MiB",
+                importer->reader.place, importer->graph->pool.cap);
+}
+
 void *import_alloc(struct importer *importer, size_t count, size_t size)
 {
     void *memory = pool_alloc(&importer->graph->pool, count, size);
     if (!memory)
-        reader_fail(&importer->reader, STATUS_LIMIT,
-                    "in %s: the model has too many parts; the limit for reading it is %zu bytes of "
-                    "memory, its size and 64 MiB",
-                    importer->reader.place, importer->graph->pool.cap);
+        import_out_of_memory(importer);
     return memory;
 }
 

@@ -39,6 +39,7 @@ static inline bool import_is_building(const struct importer *importer)
 bool importer_init(struct importer *importer, const uint8_t *file, size_t size,
                    const struct graph_limits *limits, struct status *status);
 
+_Noreturn void import_out_of_memory(struct importer *importer);
 void *import_alloc(struct importer *importer, size_t count, size_t size);
 // A shortened copy that is safe to print.
 char *import_text(struct importer *importer, struct vector text);

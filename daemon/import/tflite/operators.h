@@ -4,4 +4,4 @@
 #include "daemon/import/tflite/operation.h"
 
 // NULL if there is none.
-const struct translation *find_translation(const char *name);
+const struct translation *find_translation(const char *name, bool is_custom);

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "daemon/import/tflite/sparse.h"
+
 // Writers may round a buffer's size up to its alignment.
 enum { BUFFER_ALIGNMENT = 16 };
 
@@ -22,7 +24,7 @@ static const struct element {
     [TYPE_UINT16] = {2, DTYPE_U16, DTYPE_QASYMM16},
 };
 
-static void read_shape(struct importer *importer, struct model_tensor *tensor)
+static void read_stored_shape(struct importer *importer, struct model_tensor *tensor)
 {
     struct vector shape = table_vector(tensor->table, TENSOR_SHAPE, 4);
     if (shape.count > MAX_RANK) {
@@ -84,7 +86,7 @@ static struct model_tensor *read_tensor(struct importer *importer, int64_t index
         name = import_printf(importer, "tensor_%" PRId64, index);
     tensor->type = table_byte(tensor->table, TENSOR_TYPE);
     tensor->description = (struct tensor){.name = name, .axis = -1};
-    read_shape(importer, tensor);
+    read_stored_shape(importer, tensor);
 
     if ((unsigned)tensor->type >= COUNT_OF(elements) || !elements[tensor->type].size) {
         const char *type = element_type_name(tensor->type);
@@ -98,8 +100,6 @@ static struct model_tensor *read_tensor(struct importer *importer, int64_t index
         read_quantization(importer, tensor);
     if (table_byte(tensor->table, TENSOR_IS_VARIABLE))
         tensor->obstacle = "variable tensors";
-    if (table_has(tensor->table, TENSOR_SPARSITY))
-        tensor->obstacle = "sparse tensors";
     return tensor;
 }
 
@@ -121,46 +121,59 @@ struct model_tensor *import_tensor(struct importer *importer, struct vector indi
     return importer->tensors[number];
 }
 
-bool constant_data(struct importer *importer, const struct model_tensor *tensor,
-                   struct vector *data)
+static struct vector stored_bytes(struct importer *importer, uint32_t index)
 {
-    if (tensor->is_computed || tensor->obstacle)
-        return false;
     struct reader *reader = &importer->reader;
-    size_t item_size = elements[tensor->type].size;
-    int64_t count = shape_elements(&tensor->description.shape);
-    int64_t size = size_multiply(count, (int64_t)item_size);
+    if (!index)
+        return reader_range(reader, 0, 0, 0);
+    struct table buffer = vector_table(importer->buffer_tables, index, "buffer");
+    uint64_t offset = (uint64_t)table_integer(buffer, BUFFER_OFFSET, 8, 0);
+    // The converter's placeholder for an offset is 1.
+    return offset > 1 ? reader_range(reader, buffer.position, offset,
+                                     (uint64_t)table_integer(buffer, BUFFER_SIZE, 8, 0))
+                      : table_vector(buffer, BUFFER_DATA, 1);
+}
 
-    *data = reader_range(reader, 0, 0, 0);
-    uint32_t index = (uint32_t)table_int(tensor->table, TENSOR_BUFFER);
-    if (index) {
-        struct table buffer = vector_table(importer->buffer_tables, index, "buffer");
-        uint64_t offset = (uint64_t)table_integer(buffer, BUFFER_OFFSET, 8, 0);
-        // The converter's placeholder for an offset is 1.
-        *data = offset > 1 ? reader_range(reader, buffer.position, offset,
-                                          (uint64_t)table_integer(buffer, BUFFER_SIZE, 8, 0))
-                           : table_vector(buffer, BUFFER_DATA, 1);
+const void *constant_data(struct importer *importer, struct model_tensor *tensor)
+{
+    struct tensor *description = &tensor->description;
+    if (description->data || tensor->is_computed || tensor->obstacle)
+        return description->data;
+    const uint32_t index = (uint32_t)table_int(tensor->table, TENSOR_BUFFER);
+    const size_t item_size = elements[tensor->type].size;
+    const int64_t size = size_multiply(shape_elements(&description->shape), (int64_t)item_size);
+    struct vector data = stored_bytes(importer, index);
+    if (table_has(tensor->table, TENSOR_SPARSITY)) {
+        data.item_size = item_size;
+        data.count /= item_size;
+        description->data = expand_sparse(importer, table_child(tensor->table, TENSOR_SPARSITY),
+                                          &description->shape, data);
+    } else if (data.count || !size) {
+        if (data.count < (uint64_t)size || data.count > (uint64_t)round_up(size, BUFFER_ALIGNMENT))
+            reader_damaged(&importer->reader, data.position,
+                           "tensor '%s' needs %" PRId64 " bytes, but its buffer %" PRIu32
+                           " holds %zu",
+                           description->name, size, index, data.count);
+        description->data = vector_bytes(data);
     }
-    if (data->count == 0 && size != 0)
-        return false;
-    if (data->count < (uint64_t)size || data->count > (uint64_t)round_up(size, BUFFER_ALIGNMENT))
-        reader_damaged(reader, data->position,
-                       "tensor '%s' needs %" PRId64 " bytes, but its buffer %" PRIu32 " holds %zu",
-                       tensor->description.name, size, index, data->count);
-    data->item_size = item_size;
-    data->count = (size_t)count;
-    return true;
+    return description->data;
+}
+
+struct model_tensor *constant_copy(struct importer *importer, const struct model_tensor *tensor)
+{
+    struct model_tensor *copy = import_alloc(importer, 1, sizeof(*copy));
+    *copy = *tensor;
+    copy->built = NULL;
+    copy->dequantized = NULL;
+    return copy;
 }
 
 struct tensor *graph_tensor(struct importer *importer, struct model_tensor *tensor)
 {
     if (!tensor)
         return NULL;
-    struct vector data;
-    if (!tensor->built && constant_data(importer, tensor, &data)) {
-        tensor->description.data = vector_bytes(data);
+    if (!tensor->built && constant_data(importer, tensor))
         tensor->description.shape_is_stated = true;
-    }
     if (!tensor->built && import_is_building(importer))
         tensor->built = graph_add_tensor(importer->graph, &tensor->description, &importer->refusal);
     return import_is_building(importer) ? tensor->built : NULL;

@@ -1,6 +1,7 @@
 // Walks a model's main subgraph, from its inputs through its operators to its outputs.
 #include "daemon/import/tflite/tflite.h"
 
+#include "daemon/graph/edit.h"
 #include "daemon/import/tflite/inputs.h"
 #include "daemon/import/tflite/model.h"
 #include "daemon/import/tflite/operators.h"
@@ -18,11 +19,10 @@ static bool has_builtin(struct vector codes, int32_t builtin)
 static const struct translation *identify_operator(struct importer *importer,
                                                    struct operator_code code)
 {
-    const struct translation *translation = find_translation(code.name);
-    if (translation && translation->is_custom == code.is_custom)
-        return translation;
-    note_unsupported_operator(importer, code.name, code.is_custom);
-    return NULL;
+    const struct translation *translation = find_translation(code.name, code.is_custom);
+    if (!translation)
+        note_unsupported_operator(importer, code.name, code.is_custom);
+    return translation;
 }
 
 static void survey_operator(struct importer *importer, struct operator_code code, void *context)
@@ -56,17 +56,16 @@ static void require_operands(const struct operation *operation)
     if (operation->input_count > translation->most_inputs)
         reader_damaged(reader, position, "it has %zu inputs, but takes at most %zu",
                        operation->input_count, translation->most_inputs);
-    size_t outputs = port_count(translation->op->outputs);
+    size_t outputs = translation->outputs ?: (size_t)max64((int64_t)operation->output_count, 1);
     if (operation->output_count != outputs)
         reader_damaged(reader, position, "it has %zu outputs, but needs %zu",
                        operation->output_count, outputs);
 }
 
-static bool are_tensors_supported(const struct operation *operation)
+static bool are_tensors_supported(struct operation *operation)
 {
     const struct translation *translation = operation->translation;
     struct importer *importer = operation->importer;
-    const int type = operation->inputs[0]->type;
     for (size_t i = 0; i < operation->input_count + operation->output_count; i++) {
         const struct model_tensor *tensor = i < operation->input_count
                                                 ? operation->inputs[i]
@@ -76,14 +75,7 @@ static bool are_tensors_supported(const struct operation *operation)
             return false;
         }
     }
-    if (!(translation->types >> type & 1)) {
-        if (type == TYPE_INT16)
-            suggest(importer, REMEDY_EIGHT_BITS);
-        import_unsupported(importer, "%s with %s tensors", translation->name,
-                           element_type_name(type));
-        return false;
-    }
-    return true;
+    return require_type(operation, operation->inputs[0], translation->types);
 }
 
 static void import_operator(struct importer *importer, const struct model_file *model, size_t index)
@@ -99,12 +91,16 @@ static void import_operator(struct importer *importer, const struct model_file *
     struct operation operation = {.importer = importer, .translation = translation, .table = table};
     operation.inputs = read_operands(&operation, OPERATOR_INPUTS, &operation.input_count);
     operation.outputs = read_operands(&operation, OPERATOR_OUTPUTS, &operation.output_count);
-    bool is_batched = false;
-    for (size_t i = 0; i < operation.input_count; i++)
-        is_batched = is_batched || (operation.inputs[i] && operation.inputs[i]->is_batched);
+    bool is_batched = false, is_fixed = true;
+    for (size_t i = 0; i < operation.input_count; i++) {
+        const struct model_tensor *input = operation.inputs[i];
+        is_batched |= input && input->is_batched;
+        is_fixed &= !input || !input->is_computed || input->is_fixed;
+    }
     for (size_t i = 0; i < operation.output_count; i++) {
         operation.outputs[i]->is_computed = true;
         operation.outputs[i]->is_batched = is_batched;
+        operation.outputs[i]->is_fixed = is_fixed;
     }
     if (!translation)
         return;
@@ -151,6 +147,7 @@ static void import_model(struct importer *importer, const struct import_options 
     if (importer->refusal.code)
         reader_fail(reader, importer->refusal.code, "%s%s%s", importer->refusal.message,
                     importer->advice ? "; " : "", importer->advice ?: "");
+    graph_drop_unused(importer->graph);
 }
 
 static bool try_import(struct importer *importer, const struct import_options *options)

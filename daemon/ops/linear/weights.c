@@ -72,14 +72,16 @@ buffer_id pack_reals(struct plan *plan, const struct linear *linear, program_id 
         plan_scratch(plan, size_multiply(linear->batches * columns,
                                          (linear->depth + 1) * (int64_t)sizeof(float)));
     plan_dispatch(
-        plan, (struct dispatch){.program = program,
-                                .kernel = "pack_reals",
-                                .args = ARGS(WRITES(packed), READS(linear->weights->buffer),
-                                             READS(linear->bias ? linear->bias->buffer : 0),
-                                             INT(linear->depth), INT(linear->columns),
-                                             INT(linear->depth_stride), INT(linear->column_stride),
-                                             INT(linear->bias != NULL)),
-                                .global = {columns, linear->depth + 1, linear->batches},
-                                .local = {8, 4}});
+        plan,
+        (struct dispatch){
+            .program = program,
+            .kernel = "pack_reals",
+            .args = ARGS(WRITES(packed), READS(linear->weights->buffer),
+                         READS(linear->bias ? linear->bias->buffer : 0), INT(linear->depth),
+                         INT(linear->columns), INT(linear->depth_stride),
+                         INT(linear->column_stride), INT(linear->batch_stride),
+                         INT(linear->grouped ? linear->columns : 0), INT(linear->bias != NULL)),
+            .global = {columns, linear->depth + 1, linear->batches},
+            .local = {8, 4}});
     return packed;
 }

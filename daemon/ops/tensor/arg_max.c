@@ -21,6 +21,16 @@ static bool check(struct node *node, struct status *status)
     return pass_rows(input, output, axis > 0, status);
 }
 
+static int flip_of(const struct node *node)
+{
+    const bool is_min = node->op == &op_arg_min;
+    if (node->inputs[0]->dtype == DTYPE_F32)
+        return is_min ? INT32_MIN : 0;
+    if (node->inputs[0]->dtype == DTYPE_S32)
+        return is_min ? INT32_MAX : INT32_MIN;
+    return byte_encoding_of(node->inputs[0]).flip ^ (is_min ? UINT8_MAX : 0);
+}
+
 static void lower(const struct node *node, struct plan *plan)
 {
     const Armcld__V1__ArgMaxParams *params = node->params;
@@ -33,8 +43,8 @@ static void lower(const struct node *node, struct plan *plan)
                                 .rows = tensor_elements(output),
                                 .depth = input->shape.dims[axis],
                                 .inner = shape_product(&input->shape, axis + 1, rank),
-                                .flip =
-                                    input->dtype == DTYPE_F32 ? -1 : byte_encoding_of(input).flip,
+                                .storage = storage_of(input),
+                                .flip = flip_of(node),
                                 .is_wide = output->dtype == DTYPE_S64};
     plan_choose(plan, "arg_max", &job);
 }
@@ -44,10 +54,13 @@ static void lower_portable(const void *job, struct plan *plan)
     const struct arg_max *a = job;
     dispatch_reduction(plan, "tensor/rows.cl", "arg_max", a->rows, a->depth / CHUNK,
                        ARGS(READS(a->input), WRITES(a->output), INT(a->rows), INT(a->depth),
-                            INT(a->inner), INT(a->flip), INT(a->is_wide)));
+                            INT(a->inner), INT(a->storage), INT(a->flip), INT(a->is_wide)));
 }
 
 const struct variant variant_arg_max_portable = {.name = "arg_max.portable",
                                                  .lower = lower_portable};
 
-SIMPLE_OP(arg_max, DTYPES_REAL | DTYPES_BYTES, .check = check, .lower = lower);
+#define DTYPES_ORDERED (DTYPES_REAL | DTYPES_BYTES | DTYPE_BIT(S32) | DTYPE_BIT(BOOL))
+
+SIMPLE_OP(arg_max, DTYPES_ORDERED, .check = check, .lower = lower);
+SIMPLE_OP(arg_min, DTYPES_ORDERED, .check = check, .lower = lower);

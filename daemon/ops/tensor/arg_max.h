@@ -1,4 +1,4 @@
-// The job of the family "arg_max".
+// The job of the family "arg_max", which arg_min uses too.
 #pragma once
 
 #include "daemon/ops/tensor/common.h"
@@ -7,6 +7,7 @@
 struct arg_max {
     buffer_id input, output;
     int64_t rows, depth, inner;
-    int flip;     // of bytes; negative for floats
+    enum storage storage;
+    int flip;     // the bits to invert, for the wanted element to be the largest
     bool is_wide; // the output is S64
 };

@@ -45,6 +45,25 @@ bool require_rescalable(const struct tensor *input, const struct tensor *output,
            require_scale(output, status);
 }
 
+bool check_row_function(struct node *node, int steps_per_unit, int zero_point,
+                        struct status *status)
+{
+    const struct tensor *input = node->inputs[0];
+    struct tensor *output = node->outputs[0];
+    if (!require_rank(input, 1, MAX_RANK, status) || !require_rescalable(input, output, status))
+        return false;
+    const struct byte_encoding encoding = byte_encoding_of(output);
+    if (output->dtype != DTYPE_F32 &&
+        (fabsf(tensor_scale(output, 0) * (float)steps_per_unit - 1) > 0.001F ||
+         encoding.zero_point != zero_point))
+        return status_fail(status, STATUS_QUANTIZATION,
+                           "tensor '%s' has scale %.9g and zero point %d; they must be 1/%d and %d",
+                           output->name, tensor_scale(output, 0), output->zero_point,
+                           steps_per_unit, zero_point - encoding.flip);
+    output->shape = input->shape;
+    return pass_rows(input, output, input->shape.rank > 1, status);
+}
+
 struct byte_encoding byte_encoding_of(const struct tensor *tensor)
 {
     int flip = dtype_info(tensor->dtype)->min == INT8_MIN ? 128 : 0;

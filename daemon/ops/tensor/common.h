@@ -2,6 +2,7 @@
 #pragma once
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "daemon/ops/rules.h"
 #include "kernels/abi/tensor.h"
@@ -10,6 +11,8 @@ _Static_assert(MAX_AXES == MAX_RANK, "the kernels take every rank");
 
 #define DTYPES_BYTES (DTYPES_QASYMM8 | DTYPE_BIT(U8) | DTYPE_BIT(S8))
 #define DTYPES_REAL (DTYPES_QASYMM8 | DTYPE_BIT(F32))
+#define DTYPES_WIDE (DTYPE_BIT(S32) | DTYPE_BIT(S64))
+#define DTYPES_NUMBERS (DTYPE_BIT(F32) | DTYPES_BYTES | DTYPES_WIDE)
 // Moving elements would part them from per-channel scales.
 #define DTYPES_MOVABLE (((1U << DTYPE_END) - 1) & ~DTYPE_BIT(QSYMM8_PER_CHANNEL))
 
@@ -36,6 +39,13 @@ bool pass_rows(const struct tensor *input, struct tensor *output, bool keeps_row
 // The output has the input's type, and both have a scale if that type is quantized.
 bool require_rescalable(const struct tensor *input, const struct tensor *output,
                         struct status *status);
+
+// For a function along the last axis whose 8-bit output has a fixed scale, and this zero point once
+// it is seen as unsigned.
+bool check_row_function(struct node *node, int steps_per_unit, int zero_point,
+                        struct status *status);
+
+#define UNBOUNDED ((struct real_range){-INFINITY, INFINITY})
 
 struct byte_encoding byte_encoding_of(const struct tensor *tensor);
 

@@ -1,4 +1,5 @@
-// quantize and dequantize.
+// quantize and dequantize, which keep the real values, and cast, which keeps the stored ones.
+#include "daemon/ops/tensor/elementwise.h"
 #include "daemon/ops/tensor/unary.h"
 
 #define DTYPES_PER_TENSOR (DTYPES_QUANTIZED & ~DTYPE_BIT(QSYMM8_PER_CHANNEL))
@@ -78,5 +79,16 @@ static void lower(const struct node *node, struct plan *plan)
         plan_choose(plan, "convert", node);
 }
 
+static bool check_cast(struct node *node, struct status *status)
+{
+    return require_dtype(node->outputs[0], DTYPES_MOVABLE, status) && check_broadcast(node, status);
+}
+
+static void lower_cast(const struct node *node, struct plan *plan)
+{
+    lower_scalars(node, FUNCTION_CAST, plan);
+}
+
+SIMPLE_OP(cast, DTYPES_MOVABLE, .check = check_cast, .lower = lower_cast);
 SIMPLE_OP(quantize, DTYPES_FLOAT | DTYPES_PER_TENSOR, .check = check_quantize, .lower = lower);
 SIMPLE_OP(dequantize, DTYPES_FLOAT | DTYPES_QUANTIZED, .check = check_dequantize, .lower = lower);

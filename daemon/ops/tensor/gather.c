@@ -38,7 +38,7 @@ static int merge_axes(const struct view *view, int element_size, struct view_axi
     return count;
 }
 
-static int32_t fill_pattern(const struct tensor *tensor)
+int32_t fill_pattern(const struct tensor *tensor)
 {
     uint32_t value = (uint32_t)tensor->zero_point;
     switch (dtype_info(tensor->dtype)->size) {
@@ -73,6 +73,7 @@ static void lower(const void *job, struct plan *plan)
         .unit = unit,
         .start = (int)(view->start / unit),
         .fill = fill_pattern(input),
+        .value_size = view->value ? dtype_info(input->dtype)->size : 0,
         .run = units_per_item(plan, unit),
     };
     int64_t rows = 1;
@@ -87,7 +88,8 @@ static void lower(const void *job, struct plan *plan)
     args.runs_per_row = (int)divide_up(args.size[0], args.run);
     args.items = (int)(rows * args.runs_per_row);
     dispatch_items(plan, "tensor/move.cl", "gather", args.items,
-                   ARGS(READS(input->buffer), WRITES(gather->output), VALUE(args)));
+                   ARGS(READS(input->buffer), READS(view->value ? view->value->buffer : 0),
+                        WRITES(gather->output), VALUE(args)));
 }
 
 const struct variant variant_gather_portable = {.name = "gather.portable", .lower = lower};

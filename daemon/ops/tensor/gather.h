@@ -12,12 +12,19 @@ struct view_axis {
 struct view {
     int rank;
     struct view_axis axes[MAX_RANK];
-    int64_t start; // in bytes
+    int64_t start;              // in bytes
+    const struct tensor *value; // one element, for the padding. Without it, that is the zero point
 };
 
 // All of a tensor, as it is stored.
 struct view view_of(const struct tensor *tensor);
 
-// Padding holds the input's zero point.
+// The input of a checked strided_slice or transpose, as its output has it.
+struct view slice_view(const struct node *node);
+struct view transposed_view(const struct node *node);
+
+// Four bytes of elements that are at the zero point.
+int32_t fill_pattern(const struct tensor *tensor);
+
 void gather_view(struct plan *plan, const struct tensor *input, const struct view *view,
                  buffer_id output);

@@ -1,28 +1,26 @@
-// The 8-bit form has gemmlowp's fixed-point exponential in a table, since it has only 256 inputs.
-#include <math.h>
-
+// softmax and log_softmax. The 8-bit form has gemmlowp's fixed-point exponential in a table, since
+// it has only 256 inputs.
 #include "daemon/ops/tensor/common.h"
 
 enum { INPUT_FRACTION_BITS = 26, QUARTER = 1 << (INPUT_FRACTION_BITS - 2) };
 
+static bool is_log(const struct node *node)
+{
+    return node->op == &op_log_softmax;
+}
+
+static float beta_of(const struct node *node)
+{
+    return is_log(node) ? 1 : ((const Armcld__V1__SoftmaxParams *)node->params)->beta;
+}
+
 static bool check(struct node *node, struct status *status)
 {
-    const Armcld__V1__SoftmaxParams *params = node->params;
-    const struct tensor *input = node->inputs[0];
-    struct tensor *output = node->outputs[0];
-    if (!require_rank(input, 1, MAX_RANK, status) || !require_rescalable(input, output, status))
-        return false;
-    if (!isfinite(params->beta) || params->beta < 0)
+    if (!isfinite(beta_of(node)) || beta_of(node) < 0)
         return status_fail(status, STATUS_PARAM, "beta is %g; it must be finite and at least 0",
-                           params->beta);
-    if (output->dtype != DTYPE_F32 &&
-        (fabsf(tensor_scale(output, 0) * 256 - 1) > 0.001F || byte_encoding_of(output).zero_point))
-        return status_fail(
-            status, STATUS_QUANTIZATION,
-            "tensor '%s' has scale %.9g and zero point %d; they must be 1/256 and %d", output->name,
-            tensor_scale(output, 0), output->zero_point, -byte_encoding_of(output).flip);
-    output->shape = input->shape;
-    return pass_rows(input, output, input->shape.rank > 1, status);
+                           beta_of(node));
+    return is_log(node) ? check_row_function(node, 16, UINT8_MAX, status)
+                        : check_row_function(node, 256, 0, status);
 }
 
 static int32_t fraction_of(double real)
@@ -58,38 +56,39 @@ static int32_t exp_of_negated(int32_t x)
 static buffer_id exponential_table(struct plan *plan, double step)
 {
     buffer_id id = 0;
-    int32_t *table = plan_table(plan, 256 * sizeof(int32_t), &id);
+    int32_t *table = plan_table(plan, 2 * sizeof(int32_t[256]), &id);
     struct fixed_point rescale = fixed_point_of(fmin(ldexp(step, INPUT_FRACTION_BITS), INT32_MAX));
     // Inputs further below the largest than this count as 0.
     double reach = ldexp(31, INPUT_FRACTION_BITS - rescale.exponent);
-    for (int below = 0; table && below < 256 && below <= reach; below++)
-        table[below] = exp_of_negated(-host_rescale(-below, rescale));
+    for (int below = 0; table && below < 256; below++) {
+        table[256 + below] = below <= reach ? host_rescale(-below, rescale) : INT32_MIN;
+        table[below] = below <= reach ? exp_of_negated(-table[256 + below]) : 0;
+    }
     return id;
 }
 
 static void lower_floats(const void *job, struct plan *plan)
 {
     const struct node *node = job;
-    const Armcld__V1__SoftmaxParams *params = node->params;
     const struct tensor *input = node->inputs[0];
     int64_t depth = input->shape.dims[input->shape.rank - 1];
     int64_t rows = tensor_elements(input) / depth;
     dispatch_reduction(plan, "tensor/rows.cl", "softmax_floats", rows, divide_up(depth, CHUNK),
                        ARGS(READS(input->buffer), WRITES(node->outputs[0]->buffer), INT(rows),
-                            INT(depth), FLOAT(params->beta)));
+                            INT(depth), FLOAT(beta_of(node)), INT(is_log(node))));
 }
 
 static void lower_bytes(const void *job, struct plan *plan)
 {
     const struct node *node = job;
-    const Armcld__V1__SoftmaxParams *params = node->params;
     const struct tensor *input = node->inputs[0];
     int64_t depth = input->shape.dims[input->shape.rank - 1];
     int64_t rows = tensor_elements(input) / depth;
-    buffer_id table = exponential_table(plan, (double)params->beta * tensor_scale(input, 0));
+    buffer_id table = exponential_table(plan, (double)beta_of(node) * tensor_scale(input, 0));
     dispatch_reduction(plan, "tensor/rows.cl", "softmax_bytes", rows, divide_up(depth, CHUNK),
                        ARGS(READS(input->buffer), READS(table), WRITES(node->outputs[0]->buffer),
-                            INT(rows), INT(depth), INT(byte_encoding_of(input).flip)));
+                            INT(rows), INT(depth), INT(byte_encoding_of(input).flip),
+                            INT(is_log(node))));
 }
 
 const struct variant variant_softmax_floats = {
@@ -99,3 +98,4 @@ const struct variant variant_softmax_bytes = {
     .name = "softmax.bytes", .fits = reads_integers, .lower = lower_bytes};
 
 SIMPLE_OP(softmax, DTYPES_REAL, .check = check, .family = "softmax");
+SIMPLE_OP(log_softmax, DTYPES_REAL, .check = check, .family = "softmax");

@@ -62,7 +62,7 @@ static bool check(struct node *node, struct status *status)
     return pass_rows(input, output, keeps_rows, status);
 }
 
-static void lower(const struct node *node, struct plan *plan)
+struct view slice_view(const struct node *node)
 {
     struct view view = view_of(node->inputs[0]);
     for (int i = 0; i < view.rank; i++) {
@@ -71,6 +71,12 @@ static void lower(const struct node *node, struct plan *plan)
         view.start += range.first * axis->stride;
         *axis = (struct view_axis){range.count, axis->stride * range.step, 0, range.count};
     }
+    return view;
+}
+
+static void lower(const struct node *node, struct plan *plan)
+{
+    const struct view view = slice_view(node);
     gather_view(plan, node->inputs[0], &view, node->outputs[0]->buffer);
 }
 

@@ -29,12 +29,18 @@ static bool check(struct node *node, struct status *status)
     return pass_rows(input, output, rank > 0 && source_axis(node, 0) == 0, status);
 }
 
-static void lower(const struct node *node, struct plan *plan)
+struct view transposed_view(const struct node *node)
 {
     const struct view stored = view_of(node->inputs[0]);
     struct view view = stored;
     for (int axis = 0; axis < view.rank; axis++)
         view.axes[axis] = stored.axes[source_axis(node, axis)];
+    return view;
+}
+
+static void lower(const struct node *node, struct plan *plan)
+{
+    const struct view view = transposed_view(node);
     gather_view(plan, node->inputs[0], &view, node->outputs[0]->buffer);
 }
 

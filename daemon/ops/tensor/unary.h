@@ -1,4 +1,4 @@
-// Any function from one 8-bit tensor to another is a table look-up.
+// Functions of one operand. From one 8-bit tensor to another, each is a table look-up.
 #pragma once
 
 #include "daemon/ops/tensor/common.h"
@@ -6,4 +6,45 @@
 // Takes the input less its zero point, and gives the output less its own, before saturation.
 typedef int32_t table_function(const struct node *node, int32_t steps);
 
+// The job of the family "unary": `function` for floats, and `steps` for bytes.
+struct unary {
+    const struct node *node;
+    table_function *steps;
+    enum function function;
+    float alpha;
+    struct real_range range;
+};
+
+bool check_unary(struct node *node, struct status *status);
+void lower_unary(struct unary job, struct plan *plan);
 void lower_look_up(const struct node *node, struct plan *plan, table_function *function);
+
+static inline float input_scale(const struct node *node)
+{
+    return tensor_scale(node->inputs[0], 0);
+}
+
+static inline float output_scale(const struct node *node)
+{
+    return tensor_scale(node->outputs[0], 0);
+}
+
+// The output's steps that are nearest to a real value, as TensorFlow Lite's tables have them.
+int32_t nearest_steps(const struct node *node, float real);
+
+// An operator without parameters. It needs a table_function called NAME_steps.
+#define UNARY_OP(name, function, dtypes)                                                           \
+    static void lower_##name(const struct node *node, struct plan *plan)                           \
+    {                                                                                              \
+        lower_unary((struct unary){node, name##_steps, FUNCTION_##function, 0, UNBOUNDED}, plan);  \
+    }                                                                                              \
+    SIMPLE_OP(name, dtypes, .check = check_unary, .lower = lower_##name)
+
+// The same, with a table that is filled from `formula`, an expression of the float `x`.
+#define FORMULA_OP(name, function, dtypes, formula)                                                \
+    static int32_t name##_steps(const struct node *node, int32_t steps)                            \
+    {                                                                                              \
+        const float x = input_scale(node) * (float)steps;                                          \
+        return nearest_steps(node, formula);                                                       \
+    }                                                                                              \
+    UNARY_OP(name, function, dtypes)

@@ -9,7 +9,8 @@ static bool fits(const void *job, const struct plan *plan)
 {
     (void)plan;
     const struct arg_max *a = job;
-    return a->flip >= 0 && a->inner == 1 && a->depth >= CHUNK && a->depth <= SHORT_ROW_BYTES;
+    return a->storage != STORAGE_F32 && a->storage != STORAGE_S32 && a->inner == 1 &&
+           a->depth >= CHUNK && a->depth <= SHORT_ROW_BYTES;
 }
 
 static void lower(const void *job, struct plan *plan)

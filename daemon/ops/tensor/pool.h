@@ -1,0 +1,11 @@
+// The family "pool", for the operators that can be seen as a pooling.
+#pragma once
+
+#include "daemon/ops/tensor/common.h"
+
+// Refuses an 8-bit sum that could pass 32 bits.
+bool require_summable(const struct tensor *input, int64_t count, struct status *status);
+
+// `args` needs only the function, the geometry and the rescale. `input` holds the node's input.
+void dispatch_pool(struct plan *plan, const struct node *node, buffer_id input,
+                   struct pool_args args, struct real_range range);
