@@ -171,6 +171,19 @@ static armcld_error claim_each(struct delegate *delegate, struct tfl_context *co
     return error;
 }
 
+// Such as MediaPipe's, which the interpreter cannot even work out the shapes of.
+static bool has_unresolved_node(struct tfl_context *context, const struct tfl_ints *nodes)
+{
+    for (int i = 0; i < nodes->size; i++) {
+        struct tfl_node *node;
+        struct tfl_registration *kernel;
+        if (context->get_node(context, nodes->data[i], &node, &kernel) == TFL_OK &&
+            kernel->builtin_code == TFL_BUILTIN_CUSTOM && !kernel->prepare)
+            return true;
+    }
+    return false;
+}
+
 tfl_status claim_nodes(struct tfl_context *context, struct tfl_delegate *base)
 {
     struct delegate *delegate = base->data;
@@ -198,6 +211,8 @@ tfl_status claim_nodes(struct tfl_context *context, struct tfl_delegate *base)
     } else {
         if (delegate->verbose)
             fprintf(stderr, "armcld: claimed %d of %d nodes\n", claimed->size, plan->size);
+        if (has_unresolved_node(context, claimed))
+            base->flags &= ~TFL_REQUIRE_PROPAGATED_SHAPES;
         status = context->replace_nodes(context, partition_kernel, claimed, base);
     }
     free(claimed);

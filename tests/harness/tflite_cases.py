@@ -30,8 +30,9 @@ DTYPES_BY_KIND = {
     "F32 QASYMM8_SIGNED S8 S32 S64": "floor_mod",
     "F32 QASYMM8_SIGNED S32 S64": "reduce_prod",
     "F32 QASYMM8 S32": "div",
+    "F32 QASYMM8 S32 S64": "sum",  # it sums int8 as if it were uint8
     "F32 F16 U8 S8 U16 S16 U32 S32 S64 BOOL": "cast",
-    f"{REAL} S32 S64": "add sub mul mean sum pad top_k space_to_batch batch_to_space",
+    f"{REAL} S32 S64": "add sub mul mean pad top_k space_to_batch batch_to_space",
     f"{REAL} S32 S64 U8 S8": "minimum maximum",
     f"{REAL} S32 S64 U8": "concatenation",
     f"{REAL} S32 S64 U8 S8 BOOL": "arg_max arg_min",

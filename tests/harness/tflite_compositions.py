@@ -264,7 +264,9 @@ def hybrid_weights(rng):
             yield b.finish("FULLY_CONNECTED", [x, weights], array @ real.T, keep_num_dims=True)
         elif number % 4 == 1:
             weights = b.model.constant(stored.reshape(8, 1, 1, 8), scale=scales)
-            yield b.finish("CONV_2D", [x, weights], array @ real.T, **window)
+            yield b.finish(
+                "CONV_2D", [x, weights, np.zeros(8, np.float32)], array @ real.T, **window
+            )
         elif number % 4 == 2:
             weights = b.model.constant(stored[:, 0].reshape(1, 1, 1, 8), scale=scales, axis=3)
             yield b.finish("DEPTHWISE_CONV_2D", [x, weights], array * real[:, 0], **window)

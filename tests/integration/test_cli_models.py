@@ -122,12 +122,12 @@ def test_inspect(armclctl, tmp_path):
     assert (about["outputs"][0]["shape"], about["operators"]) == ([3, 7], {"relu": 1})
 
     model = Model()
-    model.operator("SIN", [model.input([1], np.float32)], [model.output([1], np.float32)])
+    model.operator("CUMSUM", [model.input([1], np.float32)], [model.output([1], np.float32)])
     path.write_bytes(model.serialize())
     done = armclctl("inspect", path)
     assert done.returncode == 1
     assert "can run: no" in done.stdout
-    assert "SIN" in done.stdout
+    assert "CUMSUM" in done.stdout
 
 
 def test_warm_leaves_a_cache_for_the_next_daemon(armclctl, tmp_path):

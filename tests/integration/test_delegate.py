@@ -16,7 +16,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from serving import frozen, wait_until
 
 import harness
+from harness import zoo
 from harness.samples import ramp, relu_model
+from harness.tflite_models import GENERATORS
 from harness.tflite_writer import RELU6, SAME, VALID, Model, ints
 
 pytestmark = pytest.mark.interpreter
@@ -92,28 +94,72 @@ def test_the_daemon_runs_the_whole_model_to_its_goldens(load, client, capfd, nam
     assert runs(client) == before + 2
 
 
+@pytest.mark.parametrize("folder", zoo.FOLDERS, ids=lambda folder: folder.name)
+def test_a_model_of_the_zoo_is_one_graph(load, client, capfd, folder):
+    interpreter = load((folder / "model.tflite").read_bytes(), verbose="1")
+    assert "stays on the CPU" not in capfd.readouterr().err
+    inputs, expected = next(zoo.cases(folder))
+    for detail, array in zip(interpreter.get_input_details(), inputs, strict=True):
+        interpreter.resize_tensor_input(detail["index"], array.shape)
+    interpreter.allocate_tensors()
+    before = runs(client)
+    zoo.assert_within_tolerance(folder, invoke(interpreter, *inputs), expected)
+    assert runs(client) == before + 1
+
+
+@pytest.mark.parametrize("op", GENERATORS)
+def test_an_operator_keeps_its_options(load, client, capfd, op):
+    for sample in list(GENERATORS[op](np.random.default_rng(0)))[1:24:3]:
+        outputs = invoke(load(sample.model, verbose="1"), *sample.inputs)
+        assert "stays on the CPU" not in capfd.readouterr().err, sample.about
+        with client.load_model(sample.model) as model:
+            for got, expected in zip(outputs, model.run(*sample.inputs), strict=True):
+                assert_array_equal(got, expected, sample.about)
+
+
+def test_sizes_stay_with_the_interpreter_beside_an_unsupported_operator(load, capfd):
+    model = Model()
+    x = model.input([2, 8], np.float32)
+    a, b, c = (model.tensor([2, 8], np.float32) for _ in range(3))
+    shape, turned = model.tensor([2], np.int32), model.tensor([2], np.int32)
+    model.operator("SHAPE", [x], [shape], out_type=2)
+    model.operator("REVERSE_V2", [shape, ints([0])], [turned])
+    model.operator("CUMSUM", [x, np.array(1, np.int32)], [a])
+    model.operator("NEG", [a], [b])
+    model.operator("RESHAPE", [b, turned], [c])
+    model.operator("ABS", [c], [model.output([8, 2], np.float32)])
+    interpreter = load(model.serialize(), verbose="true")
+    assert "claimed 2 of 6 nodes" in capfd.readouterr().err
+    array = ramp((2, 8), np.float32, -5)
+    assert_array_equal(invoke(interpreter, array)[0], abs(array.cumsum(1)).reshape(8, 2))
+
+
 def test_an_unsupported_operator_in_the_middle_stays_on_the_cpu(load, client, capfd):
     model = Model()
     x = model.input([2, 8], np.float32)
     a, b = model.tensor([2, 8], np.float32), model.tensor([2, 8], np.float32)
     model.operator("MUL", [x, np.float32([0.5])], [a])
-    model.operator("FLOOR", [a], [b])
+    model.operator("CUMSUM", [a, np.array(1, np.int32)], [b])
     model.operator("ADD", [b, x], [model.output([2, 8], np.float32)])
     interpreter = load(model.serialize(), verbose="true")
     report = capfd.readouterr().err
     assert "node 1 stays on the CPU" in report
-    assert "FLOOR" in report
+    assert "CUMSUM" in report
     assert "claimed 2 of 3 nodes" in report
     before = runs(client)
     array = ramp((2, 8), np.float32, -5)
-    assert_array_equal(invoke(interpreter, array)[0], np.floor(array / 2) + array)
+    assert_array_equal(invoke(interpreter, array)[0], np.cumsum(array / 2, 1) + array)
     assert runs(client) == before + 2
 
 
 def test_a_model_with_nothing_to_claim(load, capfd):
     model = Model()
-    model.operator("FLOOR", [model.input([1], np.float32)], [model.output([1], np.float32)])
-    assert invoke(load(model.serialize()), np.float32([1.5]))[0] == 1
+    model.operator(
+        "CUMSUM",
+        [model.input([1], np.float32), np.array(0, np.int32)],
+        [model.output([1], np.float32)],
+    )
+    assert invoke(load(model.serialize()), np.float32([1.5]))[0] == 1.5
     assert "armcld" not in capfd.readouterr().err
 
 

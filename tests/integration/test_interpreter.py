@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 import harness
+from harness.keras_models import random_model
 from harness.references import SEED
 from harness.tflite_models import GENERATORS
 
 pytestmark = [pytest.mark.interpreter, pytest.mark.filterwarnings("ignore::UserWarning")]
 
-# The reference resolver lacks the first three, and sums int8 as if it were uint8.
-WITHOUT_REFERENCE = ("elu", "round", "ceil", "sum")
+WITHOUT_REFERENCE = ("elu", "round", "ceil")  # the reference resolver lacks them
 
 
 @pytest.fixture(scope="module")
@@ -34,6 +34,8 @@ def interpret():
             if optimized
             else resolvers.BUILTIN_REF,
         )
+        for details, array in zip(interpreter.get_input_details(), arrays, strict=True):
+            interpreter.resize_tensor_input(details["index"], array.shape)
         interpreter.allocate_tensors()
         for details, array in zip(interpreter.get_input_details(), arrays, strict=True):
             interpreter.set_tensor(details["index"], array)
@@ -122,13 +124,7 @@ def network(tf, rng):
     return tf.function(run).get_concrete_function(tf.TensorSpec([1, 32, 32, 3]))
 
 
-@pytest.mark.parametrize("kind", ["float32", "float16", "int8"])
-def test_what_the_converter_writes(client, interpret, kind):
-    import tensorflow as tf
-
-    rng = np.random.default_rng(SEED)
-    images = rng.random((4, 1, 32, 32, 3), np.float32)
-    converter = tf.lite.TFLiteConverter.from_concrete_functions([network(tf, rng)], tf.Module())
+def convert(tf, converter, kind, images):
     if kind != "float32":
         converter.optimizations = [tf.lite.Optimize.DEFAULT]
     if kind == "float16":
@@ -136,7 +132,43 @@ def test_what_the_converter_writes(client, interpret, kind):
     if kind == "int8":
         converter.representative_dataset = lambda: ([image] for image in images)
         converter.inference_output_type = tf.int8
-    data = converter.convert()
+    return converter.convert()
+
+
+def at_first_versions(data):
+    """The reference resolver lists too few versions of some operators. Its kernels ignore them."""
+    from tensorflow.lite.python import schema_py_generated as schema
+    from tensorflow.lite.tools import flatbuffer_utils
+
+    model = flatbuffer_utils.convert_bytearray_to_object(data)
+    for code in model.operatorCodes:
+        code.version = 1 + (code.builtinCode == schema.BuiltinOperator.BROADCAST_TO)
+    return flatbuffer_utils.convert_object_to_bytearray(model)
+
+
+@pytest.mark.parametrize("number", range(15))
+def test_random_keras_model(client, interpret, number):
+    import tensorflow as tf
+
+    rng, kind = np.random.default_rng([SEED, number]), ("float32", "int8", "float16")[number % 3]
+    model = random_model(tf.keras, rng, number)
+    images = rng.normal(0, 1, (3, 1, *model.input_shape[1:])).astype(np.float32)
+    data = convert(tf, tf.lite.TFLiteConverter.from_keras_model(model), kind, images)
+    about = f"{kind} {[layer.name for layer in model.layers]}"
+    data = at_first_versions(data)
+    for batch in (images[0], np.concatenate(images)):
+        with client.prepare(data, batch_size=len(batch)) as prepared:
+            assert_same(prepared.run(batch), interpret(data, [batch]), about)
+
+
+@pytest.mark.parametrize("kind", ["float32", "float16", "int8"])
+def test_what_the_converter_writes(client, interpret, kind):
+    import tensorflow as tf
+
+    rng = np.random.default_rng(SEED)
+    images = rng.random((4, 1, 32, 32, 3), np.float32)
+    converter = tf.lite.TFLiteConverter.from_concrete_functions([network(tf, rng)], tf.Module())
+    data = convert(tf, converter, kind, images)
     samples = [interpret(data, [image]) for image in images]
     expected = [np.concatenate(outputs) for outputs in zip(*samples, strict=True)]
     with client.prepare(data, batch_size=len(images)) as model:

@@ -198,43 +198,58 @@ def test_batch_size_reaches_reshapes_and_slices(client):
         single("PAD", [1, 4], [2, 4], ints([1, 0, 0, 0]).reshape(2, 2)),
         single("CONCATENATION", [1, 4], [2, 4], 0, axis=0),
         single("STRIDED_SLICE", [1, 4], [4], ints([0]), ints([1]), ints([1]), shrink_axis_mask=1),
+        single("SLICE", [2, 4], [1, 4], ints([1, 0]), ints([1, 4])),
+        single("PACK", [1, 4], [1, 1, 4], axis=0),
+        single("UNPACK", [1, 4], [4], axis=0),
+        single("EXPAND_DIMS", [1, 4], [1, 1, 4], ints([-3])),
+        single("REVERSE_V2", [1, 4], [1, 4], ints([0])),
+        single("TILE", [1, 4], [2, 4], ints([2, 1])),
+        single("BROADCAST_TO", [1, 4], [3, 1, 4], ints([3, 1, 4])),
+        single("GATHER", [1, 4], [1, 4], ints([0]), axis=0),
+        single("GATHER_ND", [1, 4], [4], ints([0])),
+        single("SUM", [1, 4], [4], ints([0])),
+        combiner("MAXIMUM", (1, 4), np.ones((2, 4), np.float32)),
+        combiner("BATCH_MATMUL", (1, 2, 4), np.ones((2, 4, 3), np.float32)),
+        combiner("BATCH_MATMUL", (1, 1), (1, 3)),
     ],
 )
 def test_batch_size_is_refused_where_it_would_mix_samples(client, model):
-    client.validate(model.serialize(), batch_size=1)
-    assert "works along the batch axis" in refusal(client, model, "unsupported", batch_size=2)
+    client.validate(model.serialize())
+    assert "works along the batch axis" in refusal(client, model, "unsupported", batch_size=4)
 
 
 def test_all_unsupported_parts_are_listed(client):
     model = Model()
     floats, wide = model.input([1, 4], np.float32), model.input([1, 4], np.int16, 0.1)
     weights = model.constant(np.ones((4, 4), np.int8), scale=0.1)
-    sparse = model.constant(np.ones(4, np.float32))
-    model.tensors[sparse][6] = {}
+    variable = model.tensor([4], np.float32)
+    model.tensors[variable][5] = ("?", True)
+    shape = model.tensor([2], np.int32)
 
     def add(op, *inputs, **options):
         model.operator(op, inputs, [model.output([1, 4], np.float32)], **options)
 
-    for op in ("SIN", "GELU", "SIN", "FlexErf"):
+    for op in ("CUMSUM", "WHERE", "CUMSUM", "FlexErf"):
         add(op, floats)
     add("TANH", wide)
     add("FULLY_CONNECTED", floats, weights, weights_format=1)
     add("ADD", floats, floats, fused_activation_function=writer.TANH)
-    add("MUL", floats, sparse)
+    add("MUL", floats, variable)
+    model.operator("SHAPE", [floats], [shape])
+    add("RESHAPE", floats, shape)
     add("RESHAPE", floats, model.input([2], np.int32))
     add("RELU", model.input([1], np.bool_))
     add("ABS", floats)
     model.codes[-1] = {0: ("b", 127), 3: ("i", 9999)}
     parts = refusal(client, model, "unsupported").split(": ", 1)[1].split(". ")[0].split("; ")
     assert parts == [
-        "SIN (2 times)",
-        "GELU",
+        "CUMSUM (2 times)",
+        "WHERE",
         "custom operator FlexErf",
         "TANH with int16 tensors",
-        "FULLY_CONNECTED with float input and int8 weights (hybrid or dynamic-range quantization)",
         "FULLY_CONNECTED with shuffled weights",
         "ADD with TANH as fused activation",
-        "MUL with sparse tensors",
+        "MUL with variable tensors",
         "RESHAPE with parameters that are computed at run time",
         "RELU with bool tensors",
         "builtin operator 9999",

@@ -48,7 +48,7 @@ def reduction_cases(op, rng):
                     {"dtype": dtype, "scale": 1 / 50, "zero_point": 3}, rng.integers(40, 66, shape)
                 )
             case = tm.make_case(op, source, output, axes=axes, keep_dims=tm.coin(rng))
-            yield tm.inexact(case)
+            yield tm.inexact(case) | {"large": math.prod(shape) > 5000}
 
 
 def quantized_product(factors, real):

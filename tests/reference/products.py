@@ -65,6 +65,8 @@ def matmul_cases(rng):
             shape = broadcast_operand(rng, batch) + (matrix[::-1] if turned else matrix)
             inputs[role] = tm.filled(rng, tm.encoding(rng, dtype), shape)
         case = tm.make_case("batch_matmul", inputs, tm.encoding(rng, dtype), **params)
+        # There the interpreter merges the batch into the rows before it transposes.
+        case["beyond_tflite"] = params["transpose_a"] and inputs["b"]["shape"][-3:-2] == [1]
         yield finished(case | {"constant": ["b"] * tm.coin(rng)}, *inputs.values(), depth)
 
 
