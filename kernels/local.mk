@@ -72,10 +72,12 @@ KERNELS = \
 	kernels/tensor/resize.cl \
 	kernels/tensor/rows.cl \
 	kernels/tensor/rows.h \
-	kernels/tensor/scalar.cl \
-	kernels/tensor/scalars.h \
+	kernels/tensor/scalar.h \
+	kernels/tensor/scalar_floats.cl \
+	kernels/tensor/scalar_integers.cl \
 	kernels/tensor/scatter.cl \
 	kernels/tensor/spans.h \
+	kernels/tensor/storage.h \
 	kernels/tensor/teams.h \
 	kernels/tensor/top_k.cl \
 	kernels/tensor/unary.cl \

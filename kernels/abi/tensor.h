@@ -49,8 +49,10 @@ struct join_args {
 // Axes are innermost first. A stride is 0 where an operand is broadcast.
 struct broadcast {
     int rank;
-    int size[MAX_AXES], stride[MAX_OPERANDS][MAX_AXES];
-    int count[MAX_OPERANDS];
+    int size[MAX_AXES];
+    struct {
+        int stride[MAX_AXES], count;
+    } operands[MAX_OPERANDS];
     int items, run, runs_per_row;
 };
 

@@ -2,7 +2,7 @@
 #include "kernels/abi/tensor.h"
 #include "kernels/detection/exact_math.h"
 #include "kernels/fixed_point.h"
-#include "kernels/tensor/scalars.h"
+#include "kernels/tensor/storage.h"
 
 static void store_saturated(global uchar *output, uint at, int storage, int value)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/abi/index.h"
-#include "kernels/tensor/scalars.h"
+#include "kernels/tensor/storage.h"
 
 // The slice that a pick names, or -1 if there is none. A negative index counts from the end.
 static int picked_slice(global const uchar *indices, uint pick, const struct picks *picks)

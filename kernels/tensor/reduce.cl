@@ -1,7 +1,7 @@
 // One step of a reduction along an axis. A team shares the elements of one output.
 #include "kernels/fixed_point.h"
 #include "kernels/primitives.h"
-#include "kernels/tensor/scalars.h"
+#include "kernels/tensor/storage.h"
 #include "kernels/tensor/teams.h"
 
 // A work-item without an output has no elements.

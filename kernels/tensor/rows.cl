@@ -1,6 +1,6 @@
 // Softmax, its logarithm, and arg max.
 #include "kernels/tensor/rows.h"
-#include "kernels/tensor/scalars.h"
+#include "kernels/tensor/storage.h"
 
 #define EXPONENTIAL(i) table[below.s##i]
 #define SHARE(i) shift_right_rounding(multiply_high(table[below.s##i], reciprocal), shift)

@@ -1,7 +1,7 @@
 // A merge sort in which each entry finds its own place, by a search in each list beside its own.
 // Entries hold their keys, so a client that changes the input cannot unsort a list.
 #include "kernels/abi/tensor.h"
-#include "kernels/tensor/scalars.h"
+#include "kernels/tensor/storage.h"
 
 struct entry {
     long key;

@@ -13,6 +13,7 @@ TOLERANCE = {"output": {"abs": 1e-3, "rel": 1e-5}}
 def finished(case, source, weights, depth):
     """Gives the output a scale that suits the sums."""
     output = case["outputs"]["output"]
+    case["large"] = source["data"].size * depth > 20000
     if source["dtype"] == "F32":
         return case | {"tolerance": TOLERANCE}
     output["scale"] = float(

@@ -186,7 +186,8 @@ def top_k_cases(rng):
             if dtype == "F32" and tm.coin(rng):
                 source["data"] = np.round(source["data"])
             case = tm.make_case("top_k", source, spec, k=k)
-            yield case | {"outputs": {"values": spec, "indices": {"dtype": "S32"}}}
+            case["outputs"] = {"values": spec, "indices": {"dtype": "S32"}}
+            yield case | {"large": math.prod(shape) > 500}
 
 
 def top_k(case):

@@ -31,7 +31,11 @@ def suppression_cases(rng):
             "count": {"dtype": "S32"},
         }
         case = tm.make_case("non_max_suppression", inputs, None, **params)
-        yield case | {"outputs": outputs, "tolerance": {"scores": {"rel": 1e-5}}}
+        yield case | {
+            "outputs": outputs,
+            "large": rows > 99,
+            "tolerance": {"scores": {"rel": 1e-5}},
+        }
 
 
 def overlap(a, b):

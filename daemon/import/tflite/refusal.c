@@ -11,8 +11,7 @@ static const char *const remedies[] = {
         "Variables, recurrent layers, IF, WHILE and FFT stay with the interpreter for now.",
     [REMEDY_EIGHT_BITS] =
         "Int16 activations stay with the interpreter for now: convert to 8 bits or to float.",
-    [REMEDY_FIXED_SIZES] = "Sizes, axes and thresholds must follow from constants and the inputs' "
-                           "shapes, not from their data.",
+    [REMEDY_FIXED_SIZES] = "Sizes, axes and thresholds must not depend on the inputs' values.",
     [REMEDY_FLEX] =
         "Flex operators need TensorFlow itself: convert without SELECT_TF_OPS if you can.",
 };

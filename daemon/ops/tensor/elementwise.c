@@ -49,7 +49,9 @@ static const struct tensor *operand(const struct node *node, size_t place)
 struct broadcast broadcast_of(const struct node *node, int run)
 {
     const struct tensor *output = node->outputs[0];
-    struct broadcast shape = {.size = {1}, .count = {1, 1, 1}, .run = run};
+    struct broadcast shape = {.size = {1}, .run = run};
+    for (size_t i = 0; i < MAX_OPERANDS; i++)
+        shape.operands[i].count = 1;
     unsigned last_present = 0;
     for (int axis = 0; axis < output->shape.rank; axis++) {
         const int size = (int)size_from_end(&output->shape, axis);
@@ -62,11 +64,12 @@ struct broadcast broadcast_of(const struct node *node, int run)
             shape.size[shape.rank - 1] *= size;
         } else {
             for (size_t i = 0; i < MAX_OPERANDS; i++)
-                shape.stride[i][shape.rank] = present >> i & 1 ? shape.count[i] : 0;
+                shape.operands[i].stride[shape.rank] =
+                    present >> i & 1 ? shape.operands[i].count : 0;
             shape.size[shape.rank++] = size;
         }
         for (size_t i = 0; i < MAX_OPERANDS; i++)
-            shape.count[i] *= present >> i & 1 ? size : 1;
+            shape.operands[i].count *= present >> i & 1 ? size : 1;
         last_present = present;
     }
     shape.runs_per_row = (int)divide_up(shape.size[0], run);
@@ -87,18 +90,6 @@ bool computes_integers(const void *job, const struct plan *plan)
     return !computes_floats(job, plan);
 }
 
-static void dispatch_scalars(struct plan *plan, const char *kernel, const struct broadcast *shape,
-                             const struct arg *args)
-{
-    plan_dispatch(
-        plan, (struct dispatch){
-                  .program = plan_program(plan, "tensor/scalar.cl", "%s", exact_math_options(plan)),
-                  .kernel = kernel,
-                  .args = args,
-                  .global = {(size_t)shape->items, 1, 1},
-              });
-}
-
 static struct scalar_args args_of(const struct elementwise *job)
 {
     return (struct scalar_args){.function = job->function,
@@ -113,9 +104,14 @@ static void lower_floats(const void *job, struct plan *plan)
     const struct node *node = ((const struct elementwise *)job)->node;
     const struct broadcast shape = broadcast_of(node, run_length(plan, 1));
     const struct scalar_args args = args_of(job);
-    dispatch_scalars(plan, "scalar_floats", &shape,
-                     ARGS(READS(operand(node, 0)->buffer), READS(operand(node, 1)->buffer),
-                          WRITES(node->outputs[0]->buffer), VALUE(shape), VALUE(args)));
+    plan_dispatch(
+        plan, (struct dispatch){
+                  .program =
+                      plan_program(plan, "tensor/scalar_floats.cl", "%s", exact_math_options(plan)),
+                  .kernel = "scalar_floats",
+                  .args = ARGS(READS(operand(node, 0)->buffer), READS(operand(node, 1)->buffer),
+                               WRITES(node->outputs[0]->buffer), VALUE(shape), VALUE(args)),
+                  .global = {(size_t)shape.items, 1, 1}});
 }
 
 // Of a division or a comparison.
@@ -151,10 +147,10 @@ static void lower_integers(const void *job, struct plan *plan)
     if (dtype_in(node->inputs[0]->dtype, DTYPES_QASYMM8) &&
         (compares || own->function == FUNCTION_DIV))
         add_scaling(&args, own);
-    dispatch_scalars(plan, "scalar_integers", &shape,
-                     ARGS(READS(operand(node, 0)->buffer), READS(operand(node, 1)->buffer),
-                          READS(operand(node, 2)->buffer), WRITES(node->outputs[0]->buffer),
-                          VALUE(shape), VALUE(args)));
+    dispatch_items(plan, "tensor/scalar_integers.cl", "scalar_integers", shape.items,
+                   ARGS(READS(operand(node, 0)->buffer), READS(operand(node, 1)->buffer),
+                        READS(operand(node, 2)->buffer), WRITES(node->outputs[0]->buffer),
+                        VALUE(shape), VALUE(args)));
 }
 
 const struct variant variant_scalar_floats = {
