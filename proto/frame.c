@@ -177,6 +177,16 @@ int frame_next(struct frame_reader *reader, size_t max_size, struct frame *frame
     return 1;
 }
 
+bool frame_peek(const struct frame_reader *reader, uint64_t *position, struct frame *frame)
+{
+    struct frame_reader ahead = *reader;
+    if (*position > ahead.buffer.position)
+        buffer_consume(&ahead.buffer, (size_t)(*position - ahead.buffer.position));
+    const bool found = frame_next(&ahead, SIZE_MAX / 2, frame) == 1;
+    *position = ahead.buffer.position;
+    return found;
+}
+
 int frame_take_fd(struct frame_reader *reader)
 {
     return buffer_pop_fd(&reader->buffer);

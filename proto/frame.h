@@ -37,6 +37,10 @@ ssize_t frame_receive(struct frame_reader *reader, int socket);
 // announced size in frame->size.
 int frame_next(struct frame_reader *reader, size_t max_size, struct frame *frame);
 
+// Looks at whole frames without taking them. `position` is in the stream, and moves past the one
+// that is found; one that lies behind the reader counts as the reader's.
+bool frame_peek(const struct frame_reader *reader, uint64_t *position, struct frame *frame);
+
 // The oldest descriptor received, now the caller's, or -1. It arrives no later than its frame.
 int frame_take_fd(struct frame_reader *reader);
 

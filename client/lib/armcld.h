@@ -106,6 +106,10 @@ void armcld_disconnect(armcld_client *client);
 /* For blocking calls that take no timeout of their own. At first it is ARMCLD_FOREVER. */
 void armcld_set_timeout(armcld_client *client, int timeout_ms);
 
+/* Lets models and regions that are made from now on outlast a restart of the daemon. The next
+ * request then connects anew, and a run's start prepares its model again and waits for that. */
+void armcld_set_reconnect(armcld_client *client, bool enabled);
+
 /* For event loops: poll armcld_fd() for armcld_events() (POLLIN, and POLLOUT while requests wait to
  * be sent), call armcld_process(), and take runs from armcld_next_finished() until it gives NULL.
  * Any call that waits may finish runs too, so take them and ask for the events before each poll.

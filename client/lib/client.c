@@ -21,7 +21,7 @@ static void request_end(armcld_client *client, struct request *request)
         request->on_end(request);
 }
 
-static void client_fail(armcld_client *client, armcld_error code, const char *message)
+void client_fail(armcld_client *client, armcld_error code, const char *message)
 {
     if (client->failure.code)
         return;
@@ -293,6 +293,11 @@ int armcld_fd(const armcld_client *client)
 short armcld_events(const armcld_client *client)
 {
     return frame_unsent(&client->writer) ? POLLIN | POLLOUT : POLLIN;
+}
+
+void armcld_set_reconnect(armcld_client *client, bool enabled)
+{
+    client->reconnects = enabled;
 }
 
 void armcld_set_timeout(armcld_client *client, int timeout_ms)

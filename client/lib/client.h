@@ -3,6 +3,7 @@
 
 #include <sys/queue.h>
 #include <sys/types.h>
+#include <sys/un.h>
 
 #include "client/lib/error.h"
 #include "proto/armcld.pb-c.h"
@@ -27,6 +28,10 @@ struct armcld_client {
     pid_t owner;         // a forked child shares the socket, and must leave it alone
     int fd;
     int timeout_ms;
+    struct sockaddr_un address;
+    armcld_priority priority;
+    bool reconnects;
+    unsigned generation; // counts connections; a handle is good only on the one that gave it
     uint64_t last_id;
     struct failure failure; // once set, the connection is over
     struct frame_reader reader;
@@ -38,6 +43,11 @@ struct armcld_client {
 
 armcld_client *client_ref(armcld_client *client);
 void client_unref(armcld_client *client);
+
+// Connects anew if that is needed and wanted. It comes before each request that a caller asks for.
+armcld_error client_restore(armcld_client *client);
+// Ends the connection and every open request.
+void client_fail(armcld_client *client, armcld_error code, const char *message);
 
 // Points to the bytes, or announces them as chunks.
 void payload_set_bytes(Armcld__V1__Payload *payload, const void *data, size_t size, bool chunked);

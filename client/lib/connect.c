@@ -78,36 +78,38 @@ static armcld_error explain_failure(const char *path)
     }
 }
 
-static armcld_error client_open(armcld_client *client, const char *path)
+static armcld_error set_address(armcld_client *client, const char *path)
 {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    size_t length = strlen(path);
-    if (length == 0 || length >= sizeof address.sun_path)
+    const size_t length = strlen(path), room = sizeof client->address.sun_path;
+    if (length == 0 || length >= room)
         return error_fail(ARMCLD_ERROR_USAGE,
                           "the socket path '%s' has %zu bytes; it takes 1 to %zu", path, length,
-                          sizeof address.sun_path - 1);
-    memcpy(address.sun_path, path, length + 1);
-
-    client->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (client->fd < 0)
-        return explain_failure(path);
-    // Only a blocking connect() waits for room in the backlog, and this is its timeout.
-    if (client->timeout_ms >= 0) {
-        struct timeval limit = {client->timeout_ms / 1000, client->timeout_ms % 1000 * 1000L + 1};
-        setsockopt(client->fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
-    }
-    if (TEMP_FAILURE_RETRY(connect(client->fd, (struct sockaddr *)&address, sizeof address)) < 0 ||
-        fcntl(client->fd, F_SETFL, O_NONBLOCK) < 0)
-        return explain_failure(path);
+                          room - 1);
+    client->address.sun_family = AF_UNIX;
+    memcpy(client->address.sun_path, path, length + 1);
     return ARMCLD_OK;
 }
 
-static armcld_error client_greet(armcld_client *client, armcld_priority priority)
+static armcld_error connect_socket(const armcld_client *client, int fd)
+{
+    // Only a blocking connect() waits for room in the backlog, and this is its timeout.
+    if (client->timeout_ms >= 0) {
+        struct timeval limit = {client->timeout_ms / 1000, client->timeout_ms % 1000 * 1000L + 1};
+        setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
+    }
+    if (TEMP_FAILURE_RETRY(
+            connect(fd, (const struct sockaddr *)&client->address, sizeof client->address)) < 0 ||
+        fcntl(fd, F_SETFL, O_NONBLOCK) < 0)
+        return explain_failure(client->address.sun_path);
+    return ARMCLD_OK;
+}
+
+static armcld_error client_greet(armcld_client *client)
 {
     Armcld__V1__Hello hello = ARMCLD__V1__HELLO__INIT;
     hello.has_version = hello.has_priority = true;
     hello.version = PROTOCOL_VERSION;
-    hello.priority = (Armcld__V1__Priority)priority;
+    hello.priority = (Armcld__V1__Priority)client->priority;
     Armcld__V1__Request message = ARMCLD__V1__REQUEST__INIT;
     message.kind_case = ARMCLD__V1__REQUEST__KIND_HELLO;
     message.hello = &hello;
@@ -116,6 +118,40 @@ static armcld_error client_greet(armcld_client *client, armcld_priority priority
     armcld_error error = client_call(client, &message, -1, ARMCLD__V1__REPLY__KIND_WELCOME, &reply);
     armcld__v1__reply__free_unpacked(reply, NULL);
     return error;
+}
+
+// A later socket takes the first one's number, which the caller may have kept.
+static armcld_error client_open(armcld_client *client)
+{
+    const int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (fd < 0)
+        return explain_failure(client->address.sun_path);
+    armcld_error error = connect_socket(client, fd);
+    if (client->fd < 0) {
+        client->fd = fd;
+    } else {
+        if (!error && dup3(fd, client->fd, O_CLOEXEC) < 0)
+            error = explain_failure(client->address.sun_path);
+        close(fd);
+    }
+    if (error)
+        return error;
+    client->generation++;
+    failure_clear(&client->failure);
+    frame_reader_free(&client->reader);
+    error = client_greet(client);
+    if (error)
+        client_fail(client, error, armcld_last_error());
+    return error;
+}
+
+armcld_error client_restore(armcld_client *client)
+{
+    // The daemon may have gone since the last request, which only a read shows.
+    if (!client->reconnects || client->fd < 0 || !armcld_process(client) ||
+        client->owner != getpid())
+        return ARMCLD_OK;
+    return client_open(client);
 }
 
 armcld_error armcld_connect_with(const char *path, armcld_priority priority, int timeout_ms,
@@ -128,14 +164,15 @@ armcld_error armcld_connect_with(const char *path, armcld_priority priority, int
     opened->references = 1;
     opened->owner = getpid();
     opened->fd = -1;
+    opened->priority = priority;
     opened->timeout_ms = timeout_ms;
     opened->vigil.brief_ns = vigil_has_spare_cores() ? BRIEF_ANSWER_NS : 0;
     TAILQ_INIT(&opened->open_requests);
     TAILQ_INIT(&opened->finished_runs);
 
-    armcld_error error = client_open(opened, path ? path : armcld_default_socket());
+    armcld_error error = set_address(opened, path ? path : armcld_default_socket());
     if (!error)
-        error = client_greet(opened, priority);
+        error = client_open(opened);
     if (error) {
         armcld_disconnect(opened);
         return error;

@@ -21,6 +21,7 @@ static void model_on_end(struct request *request)
     const Armcld__V1__GraphInfo *info = request->reply ? request->reply->graph : request->outline;
     if (!info)
         return;
+    model->handle = info->handle;
     model->tensors = calloc(info->n_inputs + info->n_outputs + 1, sizeof *model->tensors);
     if (!model->tensors) {
         failure_set(&request->failure, ARMCLD_ERROR_OUT_OF_MEMORY, "the client is out of memory");
@@ -33,6 +34,64 @@ static void model_on_end(struct request *request)
     model->info = info;
 }
 
+static armcld_error send_source(armcld_client *client, struct request *request,
+                                Armcld__V1__Request__KindCase kind, Armcld__V1__Source source,
+                                const void *bytes, size_t size)
+{
+    Armcld__V1__Payload payload = ARMCLD__V1__PAYLOAD__INIT;
+    payload_set_bytes(&payload, bytes, size, size > CHUNK_BYTES);
+    source.payload = &payload;
+    Armcld__V1__Request message = ARMCLD__V1__REQUEST__INIT;
+    message.kind_case = kind;
+    message.prepare = &source; // the same member of the union as `validate`
+    const armcld_error error = client_start(client, request, &message, -1);
+    if (!error && size > CHUNK_BYTES)
+        client_send_chunks(client, request, 0, bytes, size);
+    return error;
+}
+
+static armcld_error keep_source(armcld_model *model, Armcld__V1__Source source, const void *bytes,
+                                size_t size)
+{
+    Armcld__V1__Payload payload = ARMCLD__V1__PAYLOAD__INIT;
+    payload_set_bytes(&payload, bytes, size, false);
+    source.payload = &payload;
+    model->source = malloc(armcld__v1__source__get_packed_size(&source));
+    if (!model->source)
+        return error_no_memory();
+    model->source_size = armcld__v1__source__pack(&source, model->source);
+    return ARMCLD_OK;
+}
+
+armcld_error model_restore(armcld_model *model)
+{
+    armcld_client *client = model->client;
+    armcld_error error = client_restore(client);
+    if (error || model->generation == client->generation)
+        return error;
+    if (!model->source)
+        return error_fail(
+            ARMCLD_ERROR_UNKNOWN_HANDLE,
+            "the model was prepared before armcld_set_reconnect, and ended with its connection");
+    Armcld__V1__Source *source =
+        armcld__v1__source__unpack(NULL, model->source_size, model->source);
+    if (!source)
+        return error_no_memory();
+    struct request request = {.expected = ARMCLD__V1__REPLY__KIND_GRAPH};
+    const ProtobufCBinaryData bytes = source->payload->data;
+    error = send_source(client, &request, ARMCLD__V1__REQUEST__KIND_PREPARE, *source, bytes.data,
+                        bytes.len);
+    armcld__v1__source__free_unpacked(source, NULL);
+    if (!error)
+        error = client_wait(client, &request, client->timeout_ms);
+    if (!error) {
+        model->handle = request.reply->graph->handle;
+        model->generation = client->generation;
+    }
+    request_clear(client, &request);
+    return error;
+}
+
 static armcld_error model_start(armcld_client *client, armcld_graph *graph,
                                 Armcld__V1__Request__KindCase kind, armcld_model **result)
 {
@@ -40,6 +99,8 @@ static armcld_error model_start(armcld_client *client, armcld_graph *graph,
     const void *bytes;
     size_t size;
     armcld_error error = armcld_graph_serialize(graph, &bytes, &size);
+    if (!error)
+        error = client_restore(client);
     if (error)
         return error;
     armcld_model *model = calloc(1, sizeof *model);
@@ -51,25 +112,20 @@ static armcld_error model_start(armcld_client *client, armcld_graph *graph,
     model->client = client_ref(client);
     model->references = 1;
     model->info = &no_info;
+    model->generation = client->generation;
 
-    Armcld__V1__Payload payload = ARMCLD__V1__PAYLOAD__INIT;
-    payload_set_bytes(&payload, bytes, size, size > CHUNK_BYTES);
     Armcld__V1__Source source = ARMCLD__V1__SOURCE__INIT;
     source.has_format = true;
     source.format = (Armcld__V1__Format)graph->format;
-    source.payload = &payload;
     source.options = graph->options;
-    Armcld__V1__Request message = ARMCLD__V1__REQUEST__INIT;
-    message.kind_case = kind;
-    message.prepare = &source; // the same member of the union as `validate`
-
-    error = client_start(client, &model->request, &message, -1);
+    if (client->reconnects && kind == ARMCLD__V1__REQUEST__KIND_PREPARE)
+        error = keep_source(model, source, bytes, size);
+    if (!error)
+        error = send_source(client, &model->request, kind, source, bytes, size);
     if (error) {
         armcld_model_free(model);
         return error;
     }
-    if (size > CHUNK_BYTES)
-        client_send_chunks(client, &model->request, 0, bytes, size);
     *result = model;
     return ARMCLD_OK;
 }
@@ -133,10 +189,11 @@ void armcld_model_free(armcld_model *model)
 {
     if (!model || --model->references)
         return;
-    if (model->request.reply && model->request.reply->graph->handle)
-        client_release(model->client, model->request.reply->graph->handle);
+    if (model->handle && model->generation == model->client->generation)
+        client_release(model->client, model->handle);
     request_clear(model->client, &model->request);
     client_unref(model->client);
+    free(model->source);
     free(model->tensors);
     free(model);
 }

@@ -19,8 +19,28 @@ static armcld_error region_register(armcld_region *region, int fd)
         return error;
     region->handle = reply->region->handle;
     region->size = (size_t)reply->region->size;
+    region->generation = region->client->generation;
     armcld__v1__reply__free_unpacked(reply, NULL);
+    return ARMCLD_OK;
+}
 
+armcld_error region_restore(armcld_region *region)
+{
+    if (region->generation == region->client->generation)
+        return ARMCLD_OK;
+    if (region->fd < 0)
+        return error_fail(
+            ARMCLD_ERROR_UNKNOWN_HANDLE,
+            "the region was made before armcld_set_reconnect, and ended with its connection");
+    // Its file may have grown, but not its mapping here.
+    const size_t size = region->size;
+    const armcld_error error = region_register(region, region->fd);
+    region->size = size;
+    return error;
+}
+
+static armcld_error region_map(armcld_region *region, int fd)
+{
     void *data = mmap(NULL, region->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (data == MAP_FAILED)
         return error_fail(ARMCLD_ERROR_REGION, "cannot map a region of %zu bytes: %m",
@@ -36,14 +56,20 @@ armcld_error armcld_region_from_fd(armcld_client *client, int fd, armcld_region 
     int spare = fcntl(fd, F_DUPFD_CLOEXEC, 0);
     if (spare < 0)
         return error_fail(ARMCLD_ERROR_REGION, "cannot share descriptor %d: %m", fd);
-    close(spare);
-
+    if (!client->reconnects) {
+        close(spare);
+        spare = -1;
+    }
     armcld_region *shared = calloc(1, sizeof *shared);
-    if (!shared)
+    if (!shared) {
+        if (spare >= 0)
+            close(spare);
         return error_no_memory();
+    }
+    shared->fd = spare;
     shared->client = client_ref(client);
     shared->references = 1;
-    armcld_error error = region_register(shared, fd);
+    armcld_error error = client_restore(client) ?: region_register(shared, fd) ?: region_map(shared, fd);
     if (error)
         armcld_region_free(shared);
     else
@@ -80,7 +106,9 @@ void armcld_region_free(armcld_region *region)
 {
     if (!region || --region->references)
         return;
-    if (region->handle)
+    if (region->fd >= 0)
+        close(region->fd);
+    if (region->handle && region->generation == region->client->generation)
         client_release(region->client, region->handle);
     if (region->data)
         munmap(region->data, region->size);

@@ -140,7 +140,6 @@ armcld_error armcld_run_new(armcld_model *model, armcld_run **run)
     made->outputs = bindings + inputs;
     armcld__v1__run__init(&made->wire);
     made->wire.has_graph = true;
-    made->wire.graph = model->info->handle;
     made->wire.n_inputs = inputs;
     made->wire.inputs = payloads;
     made->wire.n_outputs = count - inputs;
@@ -192,7 +191,6 @@ static armcld_error run_bind(armcld_run *run, bool is_input, size_t index, armcl
     armcld__v1__payload__init(&binding->payload);
     if (region) {
         region->references++;
-        binding->range.region = region->handle;
         binding->range.offset = offset;
         binding->payload.kind_case = ARMCLD__V1__PAYLOAD__KIND_RANGE;
         binding->payload.range = &binding->range;
@@ -256,9 +254,24 @@ void *armcld_run_user_data(const armcld_run *run)
     return run->user_data;
 }
 
+// Handles change with the connection.
+static armcld_error run_find_handles(armcld_run *run)
+{
+    armcld_error error = model_restore(run->model);
+    run->wire.graph = run->model->handle;
+    for (size_t i = 0; !error && i < run->wire.n_inputs + run->wire.n_outputs; i++) {
+        struct binding *binding = &run->inputs[i];
+        if (binding->region) {
+            error = region_restore(binding->region);
+            binding->range.region = binding->region->handle;
+        }
+    }
+    return error;
+}
+
 armcld_error armcld_run_start(armcld_run *run)
 {
-    armcld_error error = run_check_idle(run);
+    armcld_error error = run_check_idle(run) ?: run_find_handles(run);
     if (error)
         return error;
     uint64_t inline_bytes = 0;

@@ -14,7 +14,9 @@ static armcld_error status_fetch(armcld_client *client, Armcld__V1__Request *mes
 {
     *status = NULL;
     Armcld__V1__Reply *reply;
-    armcld_error error = client_call(client, message, -1, ARMCLD__V1__REPLY__KIND_STATUS, &reply);
+    armcld_error error =
+        client_restore(client)
+            ?: client_call(client, message, -1, ARMCLD__V1__REPLY__KIND_STATUS, &reply);
     if (error)
         return error;
     *status = malloc(sizeof **status + armcld__v1__status__get_packed_size(reply->status));

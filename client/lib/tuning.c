@@ -9,16 +9,20 @@ struct armcld_tuning {
 
 armcld_error armcld_tune(armcld_model *model, armcld_tuning **tuning)
 {
+    *tuning = NULL;
+    armcld_error error = model_restore(model);
+    if (error)
+        return error;
     *tuning = malloc(sizeof **tuning);
     if (!*tuning)
         return error_no_memory();
     Armcld__V1__Tune tune = ARMCLD__V1__TUNE__INIT;
     tune.has_graph = true;
-    tune.graph = model->info->handle;
+    tune.graph = model->handle;
     Armcld__V1__Request message = ARMCLD__V1__REQUEST__INIT;
     message.kind_case = ARMCLD__V1__REQUEST__KIND_TUNE;
     message.tune = &tune;
-    armcld_error error =
+    error =
         client_call(model->client, &message, -1, ARMCLD__V1__REPLY__KIND_TUNING, &(*tuning)->reply);
     if (error) {
         free(*tuning);

@@ -1,6 +1,8 @@
 #include "daemon/base/background.h"
 
 #include <stddef.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 static void append(struct task_list *list, struct task *task)
 {
@@ -9,9 +11,17 @@ static void append(struct task_list *list, struct task *task)
     list->last = task;
 }
 
+void give_way_to_runs(void)
+{
+    enum { NICENESS = 10 };
+    // On Linux a thread has its own. The process's is that of its main thread.
+    setpriority(PRIO_PROCESS, (id_t)gettid(), getpriority(PRIO_PROCESS, (id_t)getpid()) + NICENESS);
+}
+
 static void *serve(void *argument)
 {
     struct background *background = argument;
+    give_way_to_runs();
     pthread_mutex_lock(&background->lock);
     unsigned number = background->first_number + background->numbered++;
     for (;;) {

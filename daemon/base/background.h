@@ -24,6 +24,9 @@ struct background {
     void (*wake)(void);
 };
 
+// Lowers this thread's claim to a core, as those of a background have it.
+void give_way_to_runs(void);
+
 // `wake` is called when there is something to collect. False if no thread can be started.
 bool background_init(struct background *background, unsigned first_number, unsigned max_threads,
                      void (*wake)(void));

@@ -55,6 +55,15 @@ bool require_shape(const struct tensor *tensor, struct shape shape, struct statu
                        tensor->name, shape_text(&tensor->shape).text, shape_text(&shape).text);
 }
 
+bool require_terms(const struct tensor *tensor, int64_t terms, int64_t most, struct status *status)
+{
+    return terms <= most || status_fail(status, STATUS_LIMIT,
+                                        "one output can depend on %" PRId64
+                                        " elements of '%s'; the limit is %" PRId64
+                                        ", since other clients would wait for it",
+                                        terms, tensor->name, most);
+}
+
 bool read_ints(const char *name, const int32_t *values, size_t given, size_t count, int low,
                int64_t *out, struct status *status)
 {

@@ -17,6 +17,10 @@ bool require_same_encoding(const struct tensor *tensor, const struct tensor *mod
 bool require_scale(const struct tensor *tensor, struct status *status);
 bool require_shape(const struct tensor *tensor, struct shape shape, struct status *status);
 
+// A work-group cannot be interrupted, so what one output may depend on is limited.
+enum { MAX_WINDOW_TERMS = 1 << 20, MAX_ROW_TERMS = 1 << 22 };
+bool require_terms(const struct tensor *tensor, int64_t terms, int64_t most, struct status *status);
+
 // Reads `count` integers of at least `low`. An empty list leaves the defaults in `out`, which
 // must meet `low` too: a default below it makes the parameter required.
 bool read_ints(const char *name, const int32_t *values, size_t given, size_t count, int low,

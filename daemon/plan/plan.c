@@ -129,10 +129,20 @@ program_id plan_program(struct plan *plan, const char *source, const char *optio
     return (program_id)plan->program_count++;
 }
 
-// Fills a work-group from the innermost dimension outwards, with few idle items.
-static void pick_group(const struct device_info *device, struct dispatch *dispatch)
+size_t plan_group_size(const struct plan *plan, size_t most, int64_t work)
 {
-    size_t room = (size_t)min64(device->is_cpu ? 16 : 128, (int64_t)device->max_group_size);
+    enum { CPU_GROUP_WORK = 1 << 20 };
+    while (most > 1 &&
+           (most > plan->device.max_group_size ||
+            (plan->device.is_cpu && size_multiply((int64_t)most, work) > CPU_GROUP_WORK)))
+        most /= 2;
+    return most;
+}
+
+// Fills a work-group from the innermost dimension outwards, with few idle items.
+static void pick_group(const struct plan *plan, struct dispatch *dispatch)
+{
+    size_t room = plan_group_size(plan, plan->device.is_cpu ? 16 : 128, dispatch->work);
     for (int axis = 0; axis < 3; axis++) {
         size_t size = 1;
         while (2 * size <= room && size < dispatch->global[axis] && (axis < 2 || size < 64))
@@ -155,7 +165,7 @@ void plan_dispatch(struct plan *plan, struct dispatch dispatch)
         return;
     }
     if (!dispatch.local[0])
-        pick_group(&plan->device, &dispatch);
+        pick_group(plan, &dispatch);
     for (int axis = 0; axis < 3; axis++) {
         if (!dispatch.local[axis])
             dispatch.local[axis] = 1;

@@ -63,6 +63,11 @@ struct dispatch {
     // The executor may run the dispatch in pieces, by global offset, so kernels take their place
     // from get_global_id alone, never get_group_id, get_num_groups or get_global_size.
 
+    // The most instructions that one work-item can take, roughly, on the worst data. It is needed
+    // where items loop: a group's time then depends on its place or its data, so that no
+    // measurement of other groups vouches for it.
+    int64_t work;
+
     // Set by the planner.
     const char *node;
     variant_id variant;
@@ -148,6 +153,9 @@ void *plan_table(struct plan *plan, int64_t size, buffer_id *id);
 // Equal sources and options share one program, and each costs a compile: keep shapes out of them.
 program_id plan_program(struct plan *plan, const char *source, const char *options_format, ...)
     __attribute__((format(printf, 3, 4)));
+
+// At most `most` items, and on a CPU, where they run one after another, few enough to end soon.
+size_t plan_group_size(const struct plan *plan, size_t most, int64_t work);
 
 // Copies the arguments. A dispatch with an empty range is left out.
 void plan_dispatch(struct plan *plan, struct dispatch dispatch);

@@ -10,6 +10,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <uv.h>
 
 #include "daemon/base/util.h"
 #include "proto/limits.h"
@@ -257,12 +258,27 @@ static uint64_t default_descriptors(void)
                                                                                : usual;
 }
 
+// One user who fills every quota leaves an eighth of the memory, or of the control group's.
+static void fit_to_memory(uint64_t *quotas)
+{
+    static const unsigned eighths[QUOTA_COUNT] = {[LIMIT_DEVICE_BYTES] = 3,
+                                                  [LIMIT_REGION_BYTES] = 2,
+                                                  [LIMIT_SOURCE_BYTES] = 1,
+                                                  [LIMIT_UNREAD_BYTES] = 1};
+    const uint64_t total = uv_get_total_memory(), allowed = uv_get_constrained_memory();
+    const uint64_t eighth = (allowed && allowed < total ? allowed : total) / 8 / MIB * MIB;
+    for (enum limit quota = 0; eighth && quota < QUOTA_COUNT; quota++)
+        if (eighths[quota] && eighths[quota] * eighth < quotas[quota])
+            quotas[quota] = eighths[quota] * eighth;
+}
+
 bool config_load(struct config *loaded, const struct config_flags *flags, struct status *status)
 {
     *loaded = (struct config){.log_level = LOG_LEVEL_INFO};
     for (enum limit limit = 0; limit < LIMIT_COUNT; limit++)
         loaded->limits[limit] = limits[limit].initial;
     loaded->limits[LIMIT_DESCRIPTORS] = default_descriptors();
+    fit_to_memory(loaded->limits);
     if (!parse_file(loaded, flags->path, status) ||
         (flags->log_level && !parse_log_level(loaded, flags->log_level, status))) {
         config_free(loaded);

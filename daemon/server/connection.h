@@ -33,6 +33,7 @@ struct connection {
     LIST_HEAD(, spool) spools;
     // What will drain without our reading more. While there is much of it, we do not read.
     uint64_t backlog_weight, backlog_bytes;
+    uint64_t peeked; // how far in the stream we have looked for cancels meanwhile
 
     uint64_t share_generation; // of the worker that keeps a share of device time for it
     Armcld__V1__Priority last_priority;

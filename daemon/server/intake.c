@@ -24,6 +24,8 @@ enum {
     // Room to decode a run with as many tensors as a graph can have in practice.
     REQUEST_SPARE_BYTES = 4 << 20,
     MAX_WAITING_FDS = 4,
+    READ_AHEAD_BYTES = 1 << 20,
+    MAX_CANCEL_BYTES = 32,
 };
 
 static uint64_t last_connection_id;
@@ -54,11 +56,16 @@ static bool greet(struct connection *connection, uint64_t id, const Armcld__V1__
     return true;
 }
 
-static bool cancel(struct connection *connection, uint64_t id, const Armcld__V1__Cancel *message)
+static void cancel_request(struct connection *connection, const Armcld__V1__Cancel *message)
 {
     struct request *target = id_map_find(&connection->requests_by_id, message->request);
     if (target)
         request_cancel(target);
+}
+
+static bool cancel(struct connection *connection, uint64_t id, const Armcld__V1__Cancel *message)
+{
+    cancel_request(connection, message);
     connection_reply_done(connection, id);
     return true;
 }
@@ -178,6 +185,25 @@ static bool take_frames(struct connection *connection, struct status *status)
     return close_stray_fds(connection, status);
 }
 
+// A cancel may lie behind frames that have to wait. It is answered in its turn, and acts at once.
+// Returns whether to read on for more.
+static bool look_for_cancels(struct connection *connection)
+{
+    const struct frame_buffer *buffer = &connection->channel.reader.buffer;
+    for (struct frame frame;
+         frame_peek(&connection->channel.reader, &connection->peeked, &frame);) {
+        if (frame.size > MAX_CANCEL_BYTES)
+            continue;
+        CLEANUP(message_memory_free) struct message_memory memory;
+        const Armcld__V1__Request *request =
+            message_decode(&memory, &armcld__v1__request__descriptor, frame.bytes, frame.size,
+                           REQUEST_SPARE_BYTES);
+        if (request && request->kind_case == ARMCLD__V1__REQUEST__KIND_CANCEL)
+            cancel_request(connection, request->cancel);
+    }
+    return !buffer->fd_count && buffer->end - buffer->start < READ_AHEAD_BYTES;
+}
+
 static void destroy(struct connection *connection)
 {
     handles_free(connection);
@@ -228,6 +254,7 @@ static void serve(struct channel *channel)
         return;
     }
     const bool has_taken_all = !is_paused(connection);
+    const bool reads = has_taken_all || (!channel->broken && look_for_cancels(connection));
     const bool is_over = channel->ended && has_taken_all;
     if (is_over)
         requests_end_uploads(connection);
@@ -245,7 +272,7 @@ static void serve(struct channel *channel)
         connection_close(connection);
     } else {
         const bool may_resume = !has_taken_all && !is_paused(connection);
-        channel_watch(channel, has_taken_all, may_resume || !TAILQ_EMPTY(&connection->streaming));
+        channel_watch(channel, reads, may_resume || !TAILQ_EMPTY(&connection->streaming));
     }
 }
 

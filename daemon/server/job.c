@@ -1,5 +1,7 @@
 #include "daemon/server/job.h"
 
+#include "daemon/base/background.h"
+
 #include <pthread.h>
 #include <uv.h>
 
@@ -13,6 +15,7 @@ static size_t pending; // the loop's own
 static void *crew_work(void *context)
 {
     struct crew *crew = context;
+    give_way_to_runs();
     pthread_mutex_lock(&lock);
     while (!STAILQ_EMPTY(&crew->waiting)) {
         struct job *job = STAILQ_FIRST(&crew->waiting);

@@ -4,6 +4,7 @@ daemon_libserver_la_CPPFLAGS = $(AM_CPPFLAGS) -DSYSCONFDIR='"$(sysconfdir)"' \
 daemon_libserver_la_LIBADD = $(LIBUV_LIBS) $(SYSTEMD_LIBS) $(XXHASH_LIBS) $(INIH_LIBS)
 daemon_libserver_la_LIBTOOLFLAGS = --tag=disable-shared
 daemon_libserver_la_SOURCES = \
+	daemon/server/blame.c daemon/server/blame.h \
 	daemon/server/channel.c daemon/server/channel.h \
 	daemon/server/checked_graph.c daemon/server/checked_graph.h \
 	daemon/server/config.c daemon/server/config.h \

@@ -4,7 +4,8 @@
 
 #include "daemon/server/quarantine.h"
 
-// Losses that the board blames on no graph must not repeat a prepare for ever.
+// Losses that the board blames on no graph must not repeat a prepare for ever. After a crash of its
+// own it gets one more try, since the next worker builds more carefully, and after a hang none.
 enum { MAX_LOST_PREPARES = 8 };
 
 static TAILQ_HEAD(, model) models = TAILQ_HEAD_INITIALIZER(models);
@@ -92,6 +93,10 @@ struct holding *model_new(struct supervisor *supervisor, struct checked_graph *g
                           const struct model_options *options, struct user *user,
                           struct status *status)
 {
+    if (!quarantine_check_loads(user->uid, status)) {
+        free_graph(graph, user);
+        return NULL;
+    }
     struct model *model = malloc(sizeof(*model));
     if (model)
         *model = (struct model){
@@ -129,6 +134,7 @@ static void holding_free(struct holding *holding)
     charge_return(&holding->descriptor);
     charge_return(&holding->source_bytes);
     charge_return(&holding->device_bytes);
+    charge_return(&holding->spare_bytes);
     LIST_REMOVE(holding, link);
     free(holding);
 }
@@ -267,8 +273,11 @@ static void on_answer(struct call *call, const Armcld__Worker__Event *event,
         error && error->code == STATUS_DEVICE_LOST && !supervisor_generation(model->supervisor);
     model->lost_prepares = is_lost ? model->lost_prepares + 1 : 0;
     // Otherwise the next worker gets the graph, and the waiters notice nothing.
+    struct status quarantined;
     if (is_lost ? model->lost_prepares >= MAX_LOST_PREPARES : error || model_is_ready(model))
-        wake_waiters(model, error);
+        wake_waiters(model, is_lost && !quarantine_check(model->graph->hash, &quarantined)
+                                ? &quarantined
+                                : error);
     holding_drop(calling);
 }
 
@@ -348,6 +357,9 @@ void models_follow_worker(void)
     TAILQ_FOREACH (model, &models, link) {
         model->visiting = LIST_FIRST(&model->holdings);
         model->visiting->holds++;
+        struct holding *holding;
+        LIST_FOREACH (holding, &model->holdings, link)
+            charge_return(&holding->spare_bytes);
     }
     // Those that somebody waits for go first.
     TAILQ_FOREACH (model, &models, link)
@@ -369,13 +381,35 @@ void models_outdate(const struct checked_graph *tuned)
         model->outdated |= model->graph->hash == tuned->hash;
 }
 
-unsigned models_blame(uint64_t id)
+static struct model *find_model(uint64_t id)
 {
-    const struct model *model;
-    TAILQ_FOREACH (model, &models, link)
-        if (model->id == id)
-            return quarantine_add_fault(model->graph->hash);
-    return 0;
+    struct model *model = TAILQ_FIRST(&models);
+    while (model && model->id != id)
+        model = TAILQ_NEXT(model, link);
+    return model;
+}
+
+unsigned models_blame(struct verdict verdict)
+{
+    struct model *model = find_model(verdict.graph);
+    if (!model)
+        return 0;
+    if (model->call.id && verdict.uid != NO_UID)
+        model->lost_prepares += verdict.is_hang ? MAX_LOST_PREPARES : MAX_LOST_PREPARES / 2;
+    return quarantine_add_fault(model->graph->hash, verdict.uid);
+}
+
+bool models_charge_spare(const Armcld__Worker__Spare *spare)
+{
+    const struct model *model = find_model(spare->graph);
+    struct holding *holding = model ? LIST_FIRST(&model->holdings) : NULL;
+    while (holding && holding->user->uid != spare->uid)
+        holding = LIST_NEXT(holding, link);
+    if (!holding || spare->bytes > (int64_t)user_room(holding->user, LIMIT_DEVICE_BYTES))
+        return false;
+    charge_set(&holding->spare_bytes, holding->user, LIMIT_DEVICE_BYTES,
+               (uint64_t)max64((int64_t)holding->spare_bytes.amount + spare->bytes, 0));
+    return true;
 }
 
 bool models_are_awaited(void)

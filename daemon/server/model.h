@@ -34,8 +34,8 @@ struct model {
     struct holding *calling;  // keeps the model, and its charges, while the worker prepares it
     struct holding *visiting; // keeps it during models_follow_worker
     uint64_t generation;      // of the worker that has it
-    unsigned lost_prepares;
-    bool outdated; // by a tuning, so later prepares do not share it
+    unsigned lost_prepares;   // one that it is blamed for counts as several
+    bool outdated;            // by a tuning, so later prepares do not share it
 
     // From the first prepare that succeeded.
     bool has_facts;
@@ -53,7 +53,7 @@ struct holding {
     struct user *user;
     unsigned holds;
     Armcld__V1__Priority priority; // of the client that asked for it last
-    struct charge descriptor, source_bytes, device_bytes;
+    struct charge descriptor, source_bytes, device_bytes, spare_bytes;
     LIST_ENTRY(holding) link;
 };
 
@@ -91,4 +91,5 @@ bool models_are_awaited(void);
 // After a worker has come up, or has failed to.
 void models_follow_worker(void);
 void models_outdate(const struct checked_graph *tuned);
-unsigned models_blame(uint64_t id);
+judge models_blame;
+bool models_charge_spare(const Armcld__Worker__Spare *spare);

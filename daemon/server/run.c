@@ -406,7 +406,8 @@ bool run_begin(struct connection *connection, uint64_t id, const Armcld__V1__Run
         .take_chunk = run_take_chunk, .stop = run_stop, .clear = run_clear};
     const Armcld__V1__Priority priority =
         message->has_priority ? message->priority : connection->priority;
-    if (!connection_check_priority(connection, priority, status))
+    if (!connection_check_priority(connection, priority, status) ||
+        !quarantine_check_runs(connection->user->uid, status))
         return false;
     struct handle *graph = handle_use_graph(connection, message->graph, status);
     if (!graph)

@@ -225,7 +225,7 @@ static void raise_descriptor_limit(void)
 int server_run(const struct server_options *given)
 {
     static const struct supervisor_hooks hooks = {on_worker_up, on_worker_down, models_blame,
-                                                  reports_follow_worker};
+                                                  reports_follow_worker, models_charge_spare};
     options = given;
     journal_start();
     raise_descriptor_limit();

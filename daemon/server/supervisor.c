@@ -118,6 +118,14 @@ static void on_event(struct supervisor *self, const Armcld__Worker__Event *event
         journal_from_worker((enum log_level)event->log->level, event->log->text);
         return;
     }
+    if (kind == ARMCLD__WORKER__EVENT__KIND_SPARE) {
+        Armcld__Worker__Spare answer = *event->spare;
+        if (!self->hooks->charge_spare(&answer))
+            answer.bytes = 0;
+        if (event->spare->bytes > 0 && self->life.state == WORKER_UP)
+            supervisor_send(self, &COMMAND(SPARE, spare, &answer), -1);
+        return;
+    }
     if (kind == ARMCLD__WORKER__EVENT__KIND_REPORT)
         keep_report(self, frame);
     self->life.finished_a_run |= kind == ARMCLD__WORKER__EVENT__KIND_RAN;
@@ -186,28 +194,14 @@ static void restart_later(struct supervisor *self)
         uv_timer_start(&self->restarter, on_restart, (uint64_t)delay, 0);
 }
 
-// Returns the most faults in a row among the graphs in busy slots.
-static unsigned blame_busy_graphs(const struct supervisor *self, const struct board_slot *slots)
+static void blame(struct supervisor *self, const struct worker_board *board)
 {
-    unsigned most = 0;
-    for (size_t i = 0; i < BOARD_SLOTS; i++) {
-        size_t first = 0;
-        while (first < i && !(slots[first].since_ns && slots[first].graph == slots[i].graph))
-            first++;
-        if (slots[i].since_ns && first == i)
-            most = (unsigned)max64(most, self->hooks->blame(slots[i].graph));
-    }
-    return most;
-}
-
-static void blame_for_crash(struct supervisor *self, const struct worker_board *board)
-{
-    for (size_t i = 0; i < BOARD_SLOTS; i++)
-        self->crashed_while_building |= board->build[i].since_ns != 0;
-    // A graph that is being built cannot clear itself by running, so it is spared if a running one
-    // has done this before.
-    if (blame_busy_graphs(self, board->device) <= 1)
-        blame_busy_graphs(self, board->build);
+    if (self->life.fault == FAULT_CRASH && oldest_slot(board->build, BOARD_SLOTS))
+        self->crashed_while_building = true;
+    if (blame_by_board(board, self->life.fault, self->hooks->blame))
+        return;
+    log_warning("several graphs were on the device; for now it gets one slice at a time");
+    self->careful_until_ns = monotonic_ns() + config.limits[LIMIT_QUARANTINE_MS] * 1000000;
 }
 
 static void describe_end(struct supervisor *self, const struct process *process)
@@ -233,10 +227,8 @@ static void bury(struct supervisor *self)
 
     // A kill from outside says nothing about the driver or about any graph.
     const bool innocent = process->exit_signal == SIGKILL && !self->life.killed;
-    if (self->life.hung)
-        self->hooks->blame(self->life.hung_graph);
-    else if (!innocent && !self->life.refused)
-        blame_for_crash(self, process->board);
+    if (!innocent && !self->life.refused)
+        blame(self, process->board);
     self->fruitless_lives = self->life.finished_a_run ? 0 : self->fruitless_lives + !innocent;
     self->failed_starts += !self->life.was_up && !innocent;
     const bool hopeless =
@@ -294,6 +286,7 @@ static void spawn(struct supervisor *self)
     SET(start, max_cache_bytes, config.limits[LIMIT_CACHE_BYTES]);
     SET(start, log_level, config.log_level);
     SET(start, one_build_at_a_time, self->crashed_while_building);
+    SET(start, careful_until_ns, self->careful_until_ns);
     Armcld__Worker__Command command = COMMAND(START, start, &start);
     SET(command, id, ++self->last_call_id);
     supervisor_send(self, &command, -1);
@@ -315,31 +308,28 @@ static bool has_lasted(const struct supervisor *self, uint64_t since_ms, uint64_
            (since_ms > self->resumed_ms ? since_ms : self->resumed_ms) + limit_ms;
 }
 
-static void kill_hung_worker(struct supervisor *self, const char *what, enum limit limit,
-                             uint64_t graph)
+static enum limit limit_of(enum fault fault)
+{
+    return fault == FAULT_BUILD_HANG ? LIMIT_BUILD_TIMEOUT_MS : LIMIT_WATCHDOG_MS;
+}
+
+static void kill_hung_worker(struct supervisor *self, const char *what, enum fault fault)
 {
     snprintf(self->life.cause, sizeof(self->life.cause), "%s outlasted the limit %s = %" PRIu64,
-             what, limit_name(limit), config.limits[limit]);
-    self->life.hung = true;
-    self->life.hung_graph = graph;
+             what, limit_name(limit_of(fault)), config.limits[limit_of(fault)]);
+    self->life.fault = fault;
     kill_worker(self);
 }
 
-// The oldest work is to blame: the rest may only be waiting behind it.
 static bool watch_slots(struct supervisor *self, const struct board_slot *slots, const char *what,
-                        enum limit limit)
+                        enum fault fault)
 {
-    uint64_t oldest_ns = UINT64_MAX, graph = 0;
-    for (size_t i = 0; i < BOARD_SLOTS; i++) {
-        const uint64_t since_ns = slots[i].since_ns;
-        if (since_ns && since_ns < oldest_ns) {
-            oldest_ns = since_ns;
-            graph = slots[i].graph;
-        }
-    }
-    const bool hung = has_lasted(self, oldest_ns / 1000000, config.limits[limit]);
+    const struct board_slot *oldest = oldest_slot(slots, BOARD_SLOTS);
+    const uint64_t since_ns = oldest ? oldest->since_ns : 0;
+    const bool hung =
+        since_ns && has_lasted(self, since_ns / 1000000, config.limits[limit_of(fault)]);
     if (hung)
-        kill_hung_worker(self, what, limit, graph);
+        kill_hung_worker(self, what, fault);
     return hung;
 }
 
@@ -347,12 +337,12 @@ static void watch_work(struct supervisor *self)
 {
     const struct worker_board *board = self->life.process->board;
     const uint64_t watchdog_ms = config.limits[LIMIT_WATCHDOG_MS];
-    if (watch_slots(self, board->device, "a dispatch", LIMIT_WATCHDOG_MS) ||
-        watch_slots(self, board->build, "a build", LIMIT_BUILD_TIMEOUT_MS))
+    if (watch_slots(self, board->device, "a dispatch", FAULT_DEVICE_HANG) ||
+        watch_slots(self, board->build, "a build", FAULT_BUILD_HANG))
         return;
     if (self->life.ping_ms && has_lasted(self, self->life.ping_ms, watchdog_ms) &&
         has_lasted(self, self->life.heard_ms, watchdog_ms))
-        kill_hung_worker(self, "the worker's silence", LIMIT_WATCHDOG_MS, 0);
+        kill_hung_worker(self, "the worker's silence", FAULT_SILENCE);
     else if (!supervisor_has_calls(self) && !self->life.ping_ms)
         uv_timer_stop(&self->ticker);
     else if (has_lasted(self, self->life.heard_ms, watchdog_ms / 8))

@@ -5,6 +5,7 @@
 
 #include "daemon/base/id_map.h"
 #include "daemon/base/status.h"
+#include "daemon/server/blame.h"
 #include "daemon/server/message.h"
 
 // A command that awaits its final event.
@@ -19,9 +20,10 @@ struct supervisor_hooks {
     void (*up)(void);
     // Starting has failed; supervisor_check says why. It is tried again later.
     void (*down)(void);
-    // The worker crashed or hung with this graph's work. Returns its faults in a row.
-    unsigned (*blame)(uint64_t graph);
+    judge *blame;
     void (*reported)(void);
+    // Charges or returns a further instance. False if the user has no room.
+    bool (*charge_spare)(const Armcld__Worker__Spare *spare);
 };
 
 struct worker_facts {
@@ -39,8 +41,8 @@ struct life {
     enum worker_state state;
     uint64_t state_ms, heard_ms, ping_ms; // ping_ms is 0 unless a report is awaited
     uint64_t programs_compiled;
-    bool was_up, finished_a_run, refused, killed, hung;
-    uint64_t hung_graph;
+    bool was_up, finished_a_run, refused, killed;
+    enum fault fault;
     char cause[sizeof(((struct status *)NULL)->message)];
 };
 
@@ -51,7 +53,7 @@ struct supervisor {
     uv_timer_t ticker, restarter;
     struct id_map calls;
     uint64_t last_call_id, generation, earlier_programs_compiled;
-    uint64_t last_tick_ms, resumed_ms, last_loss_ms;
+    uint64_t last_tick_ms, resumed_ms, last_loss_ms, careful_until_ns;
     unsigned restarts, fruitless_lives, failed_starts;
     bool is_down, stopping, crashed_while_building;
     struct status fault;

@@ -1,17 +1,28 @@
 #include "daemon/worker/graph_store.h"
 
 #include "daemon/base/log.h"
+#include "daemon/worker/events.h"
 #include "daemon/worker/executor/install.h"
 #include "daemon/worker/memory/ledger.h"
+#include "daemon/worker/order.h"
 #include "daemon/worker/state.h"
 
-// Instances beyond a graph's first are charged to no user, so together they get this part of the
-// device's memory at most, but for those that keep a high run from waiting for a lower one.
+// Instances beyond a graph's first must leave room for others' graphs. So together they get this
+// part of the device's memory at most, but for those that a high run needs beside a lower one.
 enum { SPARE_MEMORY_DIVISOR = 16, MAX_SPARE_BYTES = 1 << 30 };
-static const uint64_t TRIM_EVERY_NS = 1000000000, UNNEEDED_AFTER_NS = 5000000000;
+static const uint64_t TRIM_EVERY_NS = 1000000000, UNNEEDED_AFTER_NS = 5000000000,
+                      RETRY_AFTER_NS = 1000000000;
+// Apart from the ids that the server gives.
+static const uint64_t GROWTH_ID = UINT64_C(1) << 52;
 
 struct graph_chore {
     struct task task;
+    struct resident *graph;
+    struct instance *instance;
+};
+
+struct growth {
+    struct order order;
     struct resident *graph;
     struct instance *instance;
 };
@@ -50,7 +61,7 @@ static void free_graph(struct task *task, unsigned thread)
     (void)thread;
     struct resident *graph = CONTAINER_OF(task, struct graph_chore, task)->graph;
     const uint64_t bytes = resident_bytes(graph);
-    resident_uninstall(graph, worker.chore_bench.queue);
+    resident_uninstall(graph, worker.chore_queue);
     ledger_stop_expecting(bytes);
 }
 
@@ -61,6 +72,7 @@ static void free_chore(struct task *task)
 
 static void discard(struct resident *graph)
 {
+    id_map_remove(&graphs, graph->id);
     count_graph(graph, -1);
     spare_bytes -= (graph->instances - 1) * graph->instance_bytes;
     if (graph->instances > 1)
@@ -75,61 +87,111 @@ void graph_store_remove(uint64_t id)
     struct resident *graph = graph_store_find(id);
     if (!graph)
         return;
-    id_map_remove(&graphs, id);
     graph->removed = true;
-    if (!graph->growing)
+    if (graph->growing) {
+        order_cancel(GROWTH_ID | id);
+        scheduler_cancel(&worker.scheduler, GROWTH_ID | id);
+    } else {
+        discard(graph);
+    }
+}
+
+// The server's charge is for the instance after the graph's last. A sign of -1 gives it back.
+static void tell_server(const struct resident *graph, int sign)
+{
+    Armcld__Worker__Spare spare = ARMCLD__WORKER__SPARE__INIT;
+    SET(spare, graph, graph->id);
+    SET(spare, uid, graph->payers[graph->instances]);
+    SET(spare, bytes,
+        sign * (int64_t)(graph->instance_bytes +
+                         (uint64_t)graph->step_count * HOST_BYTES_PER_DISPATCH));
+    SEND_EVENT(0, SPARE, spare, &spare);
+}
+
+static void give_back(const struct resident *graph)
+{
+    spare_bytes -= graph->instance_bytes;
+    tell_server(graph, -1);
+}
+
+static void stop_growing(struct resident *graph, struct instance *instance)
+{
+    graph->growing = false;
+    if (instance) {
+        instance->next = graph->idle;
+        graph->idle = instance;
+        if (++graph->instances == 2)
+            LIST_INSERT_HEAD(&with_spares, graph, with_spares);
+        worker.device_bytes += graph->instance_bytes;
+    } else {
+        graph->refused_ns = monotonic_ns();
+        ledger_return(graph->instance_bytes);
+    }
+    if (graph->removed)
         discard(graph);
 }
 
 static void create_instance(struct task *task, unsigned thread)
 {
-    (void)thread;
-    struct graph_chore *chore = CONTAINER_OF(task, struct graph_chore, task);
-    struct status status;
-    chore->instance = instance_new(chore->graph, worker.chore_bench, &status);
-    if (!chore->instance)
-        log_debug("a graph's runs will not overlap further: %s", status.message);
+    struct growth *growth = CONTAINER_OF(task, struct growth, order.task);
+    struct order *order = &growth->order;
+    if (order_begin(order, thread))
+        growth->instance = instance_new(growth->graph, order->preparation.bench, &order->status);
+    order_end(order);
+    if (!growth->instance)
+        log_debug("a graph's runs will not overlap further: %s", order->status.message);
 }
 
 static void adopt_instance(struct task *task)
 {
-    struct graph_chore *chore = CONTAINER_OF(task, struct graph_chore, task);
-    struct resident *graph = chore->graph;
-    graph->growing = false;
-    if (chore->instance) {
-        chore->instance->next = graph->idle;
-        graph->idle = chore->instance;
-        if (++graph->instances == 2)
-            LIST_INSERT_HEAD(&with_spares, graph, with_spares);
-        worker.device_bytes += graph->instance_bytes;
-    } else {
-        graph->cannot_grow = true;
-        ledger_return(graph->instance_bytes);
-        spare_bytes -= graph->instance_bytes;
-    }
-    if (graph->removed)
-        discard(graph);
-    free(chore);
+    struct growth *growth = CONTAINER_OF(task, struct growth, order.task);
+    order_close(&growth->order);
+    if (!growth->instance)
+        give_back(growth->graph);
+    stop_growing(growth->graph, growth->instance);
+    free(growth);
 }
 
-void graph_store_add_instance(struct resident *graph, bool is_urgent)
+void graph_store_take_answer(const Armcld__Worker__Spare *answer)
 {
+    struct resident *graph = graph_store_find(answer->graph);
+    if (!answer->bytes || graph->removed) {
+        spare_bytes -= graph->instance_bytes;
+        stop_growing(graph, NULL);
+        return;
+    }
+    struct growth *growth = must_have(calloc(1, sizeof(*growth)));
+    growth->graph = graph;
+    order_open(&growth->order, GROWTH_ID | graph->id, NULL, -1);
+    growth->order.task = (struct task){.work = create_instance, .done = adopt_instance};
+    growth->order.preparation.id = graph->id;
+    growth->order.uid = answer->uid;
+    growth->order.priority = graph->growing_for;
+    background_add(&worker.growths, &growth->order.task);
+}
+
+void graph_store_add_instance(const struct run *run, enum priority priority, bool is_urgent)
+{
+    struct resident *graph = run->graph;
     uint64_t budget =
         min64((int64_t)(worker.device.memory_bytes / SPARE_MEMORY_DIVISOR), MAX_SPARE_BYTES);
-    if (graph->growing || graph->cannot_grow ||
+    if (graph->growing ||
+        (graph->refused_ns && monotonic_ns() - graph->refused_ns < RETRY_AFTER_NS) ||
         (!is_urgent && spare_bytes + graph->instance_bytes > budget) ||
         !ledger_take_if_free(&worker.device, graph->instance_bytes))
         return;
     graph->growing = true;
+    graph->growing_for = priority;
+    graph->payers[graph->instances] = run->uid;
     spare_bytes += graph->instance_bytes;
-    add_chore(graph, NULL, (struct task){.work = create_instance, .done = adopt_instance});
+    tell_server(graph, 1);
 }
 
 static void free_instance(struct task *task, unsigned thread)
 {
     (void)thread;
     const struct graph_chore *chore = CONTAINER_OF(task, struct graph_chore, task);
-    instance_free(chore->instance, chore->graph, worker.chore_bench.queue);
+    instance_free(chore->instance, chore->graph, worker.chore_queue);
     ledger_return(chore->graph->instance_bytes);
 }
 
@@ -139,7 +201,7 @@ static void drop_instance(struct resident *graph)
     graph->idle = instance->next;
     if (--graph->instances == 1)
         LIST_REMOVE(graph, with_spares);
-    spare_bytes -= graph->instance_bytes;
+    give_back(graph);
     worker.device_bytes -= graph->instance_bytes;
     add_chore(graph, instance, (struct task){.work = free_instance, .done = free_chore});
 }
@@ -154,7 +216,7 @@ int64_t graph_store_trim(int64_t sleep_ns)
         // One at a time, so that a graph keeps as many as it uses.
         for (struct resident *graph = LIST_FIRST(&with_spares), *next; graph; graph = next) {
             next = LIST_NEXT(graph, with_spares);
-            if (graph->idle && now - graph->crowded_ns > UNNEEDED_AFTER_NS)
+            if (graph->idle && !graph->growing && now - graph->crowded_ns > UNNEEDED_AFTER_NS)
                 drop_instance(graph);
         }
     }

@@ -14,13 +14,14 @@ daemon_libworker_la_SOURCES = \
 	daemon/worker/executor/install.c daemon/worker/executor/install.h \
 	daemon/worker/executor/instance.c daemon/worker/executor/instance.h \
 	daemon/worker/executor/resident.c daemon/worker/executor/resident.h \
+	daemon/worker/executor/rhythm.c daemon/worker/executor/rhythm.h \
 	daemon/worker/executor/run.c daemon/worker/executor/run.h \
 	daemon/worker/executor/scheduler.c daemon/worker/executor/scheduler.h \
 	daemon/worker/executor/shares.c daemon/worker/executor/shares.h \
 	daemon/worker/executor/slice.c daemon/worker/executor/slice.h \
 	daemon/worker/executor/step.c daemon/worker/executor/step.h \
+	daemon/worker/executor/workbench.c daemon/worker/executor/workbench.h \
 	daemon/worker/graph_store.c daemon/worker/graph_store.h \
-	daemon/worker/memory/buffer.c daemon/worker/memory/buffer.h \
 	daemon/worker/memory/ledger.c daemon/worker/memory/ledger.h \
 	daemon/worker/memory/region_store.c daemon/worker/memory/region_store.h \
 	daemon/worker/memory/route.c daemon/worker/memory/route.h \

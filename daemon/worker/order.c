@@ -140,11 +140,15 @@ void order_open(struct order *order, uint64_t id, const Armcld__Worker__Prepare 
     *order = (struct order){
         .id = id,
         .connection = OWN_CONNECTION | id,
+        .uid = NO_UID,
+        .priority = PRIORITY_NORMAL,
         .preparation = {.library = &worker.library,
                         .device = worker.device.info,
                         .fd = fd,
-                        .progress = {note_alive, NULL, order, &order->cancelled},
-                        .runner = {run_through_scheduler, order}},
+                        .progress = {.alive = note_alive,
+                                     .context = order,
+                                     .builder.cancelled = &order->cancelled},
+                        .bench = {.run = run_through_scheduler, .context = order}},
     };
     if (command)
         read_command(order, command);
@@ -158,6 +162,8 @@ void order_close(struct order *order)
     scheduler_remove_connection(&worker.scheduler, OWN_CONNECTION | order->id);
     id_map_remove(&orders_by_id, order->id);
     LIST_REMOVE(order, link);
+    if (order->preparation.fd >= 0)
+        close(order->preparation.fd);
     sem_destroy(&order->errand_done);
     worker_tidy_soon();
 }
@@ -165,22 +171,22 @@ void order_close(struct order *order)
 bool order_begin(struct order *order, unsigned thread)
 {
     order->build_slot = board_build_slot(thread);
+    order->preparation.bench.slot = board_thread_slot(thread);
+    order->build_slot->uid = order->preparation.bench.slot->uid =
+        order->preparation.progress.builder.uid = order->uid;
     note_alive(order);
     pthread_rwlock_rdlock(&worker.building);
     if (order->cancelled)
         return fail_as_cancelled(&order->status);
-    order->preparation.bench = (struct workbench){device_new_queue(&worker.device, &order->status),
-                                                  board_thread_slot(thread)};
-    return order->preparation.bench.queue;
+    return (order->preparation.bench.queue = device_new_queue(&worker.device, &order->status));
 }
 
 void order_end(struct order *order)
 {
     struct preparation *preparation = &order->preparation;
     pthread_rwlock_unlock(&worker.building);
-    if (preparation->fd >= 0)
-        close(preparation->fd);
     preparation_free(preparation);
     opencl_release_queue(preparation->bench.queue);
+    preparation->bench.queue = NULL;
     board_clear(order->build_slot);
 }

@@ -1,5 +1,6 @@
-// A command that is carried out on a background thread: a prepare, a self-test or a tuning. Its
-// thread asks the executor for whatever it needs of the scheduler or the server, and waits.
+// A command that is carried out on a background thread: a prepare, a self-test, a tuning or a
+// further instance. Its thread asks the executor for whatever it needs of the scheduler or the
+// server, and waits.
 #pragma once
 
 #include "daemon/base/background.h"
@@ -35,7 +36,8 @@ void order_take_grant(const Armcld__Worker__Grant *grant);
 void order_cancel(uint64_t id);
 void orders_cancel_all(void);
 
-// For its own thread. The end is due after a failure too, which is in the order's status.
+// For its own thread. The end is due after a failure too, which is in the order's status. It may
+// then begin again.
 bool order_begin(struct order *order, unsigned thread);
 // Has the server charge what the preparation is about to allocate.
 bool order_claim_memory(struct order *order);

@@ -9,12 +9,19 @@
 #include "daemon/worker/state.h"
 #include "daemon/worker/tuning/winners.h"
 
-// Threads that only a user with no prepare under way may take.
-enum { RESERVED_THREADS = 4 };
+// A prepare first tries to do with programs that are built already. If it cannot, it gives up its
+// thread and waits in a second lane, so that those who can never queue behind the compiler.
+enum lane { LANE_CACHED, LANE_BUILDING };
+static const struct {
+    unsigned in_all, for_a_user;
+    unsigned reserved; // for users who have none
+} lane_threads[] = {[LANE_CACHED] = {PREPARING_THREADS - 13, 4, 6}, [LANE_BUILDING] = {12, 3, 4}};
 
 struct prepare_order {
     struct order order;
     bool self_test; // of every variant, in place of a graph
+    enum lane lane;
+    _Atomic bool needs_build;
     struct resident *graph;
     TAILQ_ENTRY(prepare_order) link;
 };
@@ -48,6 +55,8 @@ static void prepare(struct task *task, unsigned thread)
     struct prepare_order *self = CONTAINER_OF(task, struct prepare_order, order.task);
     struct order *order = &self->order;
     uint64_t start_ns = monotonic_ns(), compiled = worker.library.compiled;
+    order->status.code = STATUS_OK;
+    order->preparation.progress.needs_build = self->lane == LANE_CACHED ? &self->needs_build : NULL;
     if (order_begin(order, thread)) {
         if (self->self_test)
             self_test_all(&order->preparation, &order->status);
@@ -79,25 +88,36 @@ static void send_prepared(uint64_t id, const struct resident *graph, bool tuned)
 
 static bool may_start(const struct prepare_order *candidate)
 {
-    unsigned count = 0;
-    bool has_one = false;
+    unsigned count = 0, own = 0;
     const struct prepare_order *other;
     TAILQ_FOREACH (other, &started, link) {
-        count++;
-        has_one |= other->order.uid == candidate->order.uid;
+        count += other->lane == candidate->lane;
+        own += other->lane == candidate->lane && other->order.uid == candidate->order.uid;
     }
-    return count + (has_one ? RESERVED_THREADS : 0) < worker.preparations.max_threads;
+    return own < lane_threads[candidate->lane].for_a_user &&
+           count + (own ? lane_threads[candidate->lane].reserved : 0) <
+               lane_threads[candidate->lane].in_all;
 }
 
-static void start(struct prepare_order *self)
+static bool try_to_start(struct prepare_order *self)
 {
+    if (!may_start(self))
+        return false;
+    TAILQ_REMOVE(&waiting, self, link);
     TAILQ_INSERT_TAIL(&started, self, link);
     background_add(&worker.preparations, &self->order.task);
+    return true;
 }
 
-static void finish(struct task *task)
+static void join_lane(struct prepare_order *self, enum lane lane)
 {
-    struct prepare_order *self = CONTAINER_OF(task, struct prepare_order, order.task);
+    self->lane = lane;
+    TAILQ_INSERT_TAIL(&waiting, self, link);
+    try_to_start(self);
+}
+
+static void answer(struct prepare_order *self)
+{
     struct order *order = &self->order;
     if (self->graph) {
         graph_store_add(self->graph);
@@ -108,14 +128,30 @@ static void finish(struct task *task)
         send_report(order->id);
     }
     order_close(order);
-    TAILQ_REMOVE(&started, self, link);
     free(self);
+}
 
-    for (struct prepare_order *first = TAILQ_FIRST(&waiting), *next; first; first = next) {
-        next = TAILQ_NEXT(first, link);
-        if (may_start(first)) {
-            TAILQ_REMOVE(&waiting, first, link);
-            start(first);
+static void finish(struct task *task)
+{
+    struct prepare_order *self = CONTAINER_OF(task, struct prepare_order, order.task), *next;
+    TAILQ_REMOVE(&started, self, link);
+    TAILQ_FOREACH (next, &waiting, link)
+        if (try_to_start(next))
+            break;
+    if (!self->graph && self->lane == LANE_CACHED && self->needs_build && !self->order.cancelled)
+        join_lane(self, LANE_BUILDING);
+    else
+        answer(self);
+}
+
+void prepare_command_cancel(uint64_t id)
+{
+    struct prepare_order *self;
+    TAILQ_FOREACH (self, &waiting, link) {
+        if (self->order.id == id) {
+            TAILQ_REMOVE(&waiting, self, link);
+            status_set(&self->order.status, STATUS_CANCELLED, "it was cancelled");
+            answer(self);
             return;
         }
     }
@@ -128,8 +164,5 @@ void prepare_command_start(uint64_t id, const Armcld__Worker__Prepare *command, 
     self->order.task = (struct task){.work = prepare, .done = finish};
     self->order.preparation.progress.report = report_progress;
     self->self_test = !command;
-    if (may_start(self))
-        start(self);
-    else
-        TAILQ_INSERT_TAIL(&waiting, self, link);
+    join_lane(self, command ? LANE_CACHED : LANE_BUILDING);
 }

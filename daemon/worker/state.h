@@ -1,5 +1,5 @@
 // What the worker's files share. The executor is the main thread: it reads commands, schedules and
-// replies. Preparations, tunings and chores have threads of their own.
+// replies. Preparations, tunings, further instances and chores have threads of their own.
 #pragma once
 
 #include <stdlib.h>
@@ -11,6 +11,8 @@
 #include "daemon/worker/programs/driver_cache.h"
 #include "daemon/worker/programs/library.h"
 
+enum { PREPARING_THREADS = 29 }; // one is for tidying
+
 struct worker {
     const char *cache_directory;
     struct cache cache;
@@ -19,9 +21,9 @@ struct worker {
     struct library library;
     struct region_store regions;
     struct scheduler scheduler;
-    struct background preparations, tunings;
+    struct background preparations, tunings, growths;
     struct background chores; // one thread, for what is short but may block
-    struct workbench chore_bench;
+    cl_command_queue chore_queue;
     pthread_rwlock_t building; // read-locked while the driver may be writing to its cache
     uint64_t tidy_at_ns;       // 0 if there is nothing to tidy
 

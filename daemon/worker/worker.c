@@ -26,7 +26,15 @@
 #include "proto/frame.h"
 #include "proto/vigil.h"
 
-enum { CHORE_THREAD, TUNING_THREAD, FIRST_PREPARING_THREAD, MAX_PREPARING_THREADS = 14 };
+enum { GROWING_THREADS = 2 };
+enum {
+    CHORE_THREAD,
+    TUNING_THREAD,
+    FIRST_GROWING_THREAD,
+    FIRST_PREPARING_THREAD = FIRST_GROWING_THREAD + GROWING_THREADS
+};
+_Static_assert(BOARD_QUEUE_SLOTS + FIRST_PREPARING_THREAD + PREPARING_THREADS <= BOARD_SLOTS,
+               "each thread needs a slot");
 enum { TIMER_SLACK_NS = 5000 };
 
 static struct frame_reader reader;
@@ -64,20 +72,19 @@ static bool start(const Armcld__Worker__Start *command, struct status *status)
     if (wake_fd < 0 || !board_open(WORKER_BOARD_FD) ||
         !background_init(&worker.chores, CHORE_THREAD, 1, wake) ||
         !background_init(&worker.tunings, TUNING_THREAD, 1, wake) ||
-        !background_init(&worker.preparations, FIRST_PREPARING_THREAD, MAX_PREPARING_THREADS, wake))
+        !background_init(&worker.growths, FIRST_GROWING_THREAD, GROWING_THREADS, wake) ||
+        !background_init(&worker.preparations, FIRST_PREPARING_THREAD, PREPARING_THREADS, wake))
         return status_fail(status, STATUS_NO_DEVICE, "the worker cannot start: %m");
     if (!device_open(&worker.device, command->device ? command->device : "", status))
         return false;
     if (worker.device.quirks.miscounts_launches)
         turns_enforce();
-    library_init(&worker.library, &worker.device, &worker.cache);
-    worker.chore_bench = (struct workbench){device_new_queue(&worker.device, status),
-                                            board_thread_slot(CHORE_THREAD)};
-    worker.regions =
-        (struct region_store){&worker.device, &worker.chores, worker.chore_bench.queue, {0}};
+    library_init(&worker.library, &worker.device, &worker.cache, &worker.driver_cache);
+    worker.chore_queue = device_new_queue(&worker.device, status);
+    worker.regions = (struct region_store){&worker.device, &worker.chores, worker.chore_queue, {0}};
     struct scheduler_hooks hooks = {run_command_end, graph_store_add_instance, wake};
-    return worker.chore_bench.queue &&
-           scheduler_init(&worker.scheduler, &worker.device, hooks, status);
+    worker.scheduler.careful_until_ns = command->careful_until_ns;
+    return worker.chore_queue && scheduler_init(&worker.scheduler, &worker.device, hooks, status);
 }
 
 static void obey(const Armcld__Worker__Command *command)
@@ -88,10 +95,14 @@ static void obey(const Armcld__Worker__Command *command)
         break;
     case ARMCLD__WORKER__COMMAND__KIND_CANCEL:
         order_cancel(command->cancel);
+        prepare_command_cancel(command->cancel);
         scheduler_cancel(&worker.scheduler, command->cancel);
         break;
     case ARMCLD__WORKER__COMMAND__KIND_GRANT:
         order_take_grant(command->grant);
+        break;
+    case ARMCLD__WORKER__COMMAND__KIND_SPARE:
+        graph_store_take_answer(command->spare);
         break;
     case ARMCLD__WORKER__COMMAND__KIND_TUNE:
         tune_command_start(command->id, command->tune, frame_take_fd(&reader));
@@ -161,6 +172,7 @@ static void collect_tasks(void)
     eventfd_read(wake_fd, &count);
     background_collect(&worker.preparations);
     background_collect(&worker.tunings);
+    background_collect(&worker.growths);
     background_collect(&worker.chores);
 }
 

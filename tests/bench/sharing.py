@@ -1,6 +1,6 @@
 """Measures what clients gain and lose by sharing one daemon.
 
-python3 tests/bench/sharing.py [--device SELECTOR] [--seconds S] [priority] [slicing] [eight]
+python3 tests/bench/sharing.py [--device SELECTOR] [--seconds S] [priority] [mix] [slicing] [eight]
 """
 
 import argparse
@@ -17,23 +17,18 @@ ROOT = Path(__file__).resolve().parents[2]
 sys.path[:0] = [str(ROOT / "client/python"), str(ROOT / "tests")]
 
 import numpy as np
+from neighbours import MOBILENET, bench_command, mix
 
 import armcld
 import harness
 import harness.samples
 from harness.layer import layer
 from harness.processes import daemon_pids, proportional_bytes
-from harness.settings import BUILD, SHARED
+from harness.settings import SHARED
 
-MOBILENET = SHARED / "models/mobilenet_v2_1.0_224_uint8/model.tflite"
 DEEPLAB = SHARED / "models/deeplabv3_mnv2_0.5_513_uint8/model.tflite"
 # Longer than the daemon takes to free what preparing needed.
 SETTLE_S = 2.5
-
-
-def bench_command(daemon, model, *flags):
-    command = [BUILD / "client/armclctl", "bench", "--socket", daemon.socket, "--json", model]
-    return [*command, *map(str, flags)]
 
 
 @contextlib.contextmanager
@@ -157,7 +152,7 @@ def eight(start, seconds):
     )
 
 
-PARTS = {part.__name__: part for part in (priority, slicing, eight)}
+PARTS = {part.__name__: part for part in (priority, mix, slicing, eight)}
 
 
 def main():
@@ -171,8 +166,10 @@ def main():
     for name in options.parts or PARTS:
         with contextlib.ExitStack() as stack:
 
-            def start(stack=stack, env=None):
-                return stack.enter_context(harness.Daemon(device=options.device, env=env))
+            def start(*arguments, stack=stack, env=None):
+                return stack.enter_context(
+                    harness.Daemon(*arguments, device=options.device, env=env)
+                )
 
             for label, value, base in PARTS[name](start, options.seconds):
                 compared = f"{base:11.1f}{value / base:7.2f}" if base else ""

@@ -1,9 +1,10 @@
 """Runs a daemon hard, checks every result, and fails if anything leaks, hangs or is lost.
 
-python3 tests/bench/soak.py [--device SELECTOR] [--scale FRACTION] [crowd] [flat] [kills]
+python3 tests/bench/soak.py [--device SELECTOR] [--scale FRACTION] [crowd] [flat] [kills] [heavy]
 """
 
 import argparse
+import contextlib
 import os
 import random
 import signal
@@ -18,6 +19,7 @@ ROOT = Path(__file__).resolve().parents[2]
 sys.path[:0] = [str(ROOT / "client/python"), str(ROOT / "tests")]
 
 import numpy as np
+from neighbours import mix
 
 import armcld
 import harness
@@ -166,7 +168,18 @@ def kills(daemon, scale):
     )
 
 
-PARTS = {part.__name__: part for part in (crowd, flat, kills)}
+def heavy(daemon, scale):
+    """Ten minutes of the sharing benchmark's mix, on a daemon with small quotas."""
+
+    def start(*arguments, env):
+        return stack.enter_context(harness.Daemon(*arguments, device=daemon.device, env=env))
+
+    with contextlib.ExitStack() as stack:
+        for label, *values in mix(start, 600 * scale):
+            print(label, *(f"{value:.0f}" for value in values if value))
+
+
+PARTS = {part.__name__: part for part in (crowd, flat, kills, heavy)}
 
 
 def main():

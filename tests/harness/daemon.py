@@ -34,6 +34,7 @@ class Daemon:
         self.socket = str(self.folder / "socket")
         if "--socket" in args:
             self.socket = args[args.index("--socket") + 1]
+        self.device = device
         self.cache_dir = Path(cache_dir or CACHE)
         self._command = [*wrapper, build / "daemon/armcld", "--socket", self.socket]
         self._command += ["--cache-dir", self.cache_dir, *(["--device", device] if device else [])]

@@ -284,6 +284,39 @@ static void test_fork(void)
     armcld_region_free(region);
 }
 
+static void ask_for(const char *action)
+{
+    EXPECT(puts(action) >= 0 && fflush(stdout) == 0 && getchar() == '\n');
+}
+
+static void test_reconnect(void)
+{
+    enum { SIZE = 4096 };
+    armcld_run *earlier = reversing_run(SIZE + 1);
+    armcld_set_reconnect(client, true);
+    armcld_run *run = reversing_run(SIZE);
+    armcld_region *region;
+    OK(armcld_region_new(client, SIZE, &region));
+    OK(armcld_run_set_input_region(run, 0, region, 0));
+    const int fd = armcld_fd(client);
+    for (int round = 0; round < 2; round++) {
+        ask_for("stop");
+        if (round)
+            FAILS(armcld_run_execute(run), CONNECTION, "no daemon listens");
+        ask_for("start");
+        fill(armcld_region_data(region), SIZE, round);
+        OK(armcld_run_execute(run));
+        expect_reversed(run, SIZE, round);
+    }
+    EXPECT(armcld_fd(client) == fd);
+    FAILS(armcld_run_start(earlier), UNKNOWN_HANDLE, "before armcld_set_reconnect");
+    // Its handle was the one that the other model has now.
+    armcld_run_free(earlier);
+    OK(armcld_run_execute(run));
+    armcld_run_free(run);
+    armcld_region_free(region);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -292,7 +325,7 @@ int main(int argc, char **argv)
     } scenarios[] = {{"pipeline", test_pipeline}, {"regions", test_regions},
                      {"mistakes", test_mistakes}, {"status", test_status},
                      {"timeouts", test_timeouts}, {"daemon_dies", test_daemon_dies},
-                     {"fork", test_fork}};
+                     {"fork", test_fork},         {"reconnect", test_reconnect}};
     EXPECT(argc == 3);
     daemon_pid = (pid_t)strtol(argv[2], NULL, 10);
     EXPECT(daemon_pid > 1);

@@ -1,5 +1,6 @@
 """The executor and the self-test, on drivers that the test layer makes odd or faulty."""
 
+import os
 import subprocess
 import sys
 import time
@@ -247,4 +248,11 @@ def test_an_idle_executor_never_wakes(layered, disguise):
 @slow
 def test_a_short_soak():
     command = [sys.executable, ROOT / "tests/bench/soak.py", "--scale", "0.02"]
+    subprocess.run([*command, "crowd", "flat", "kills"], check=True, timeout=harness.TIMEOUT)
+
+
+@slow
+def test_a_camera_loses_no_run_beside_heavy_users(shared):
+    harness.require(os.geteuid() == 0, "root, who alone can connect as another user,")
+    command = [sys.executable, ROOT / "tests/bench/soak.py", "--scale", "0.02", "heavy"]
     subprocess.run(command, check=True, timeout=harness.TIMEOUT)

@@ -148,9 +148,10 @@ def test_a_high_run_gets_an_instance_past_the_budget_and_gives_it_back(
             wait_until(lambda: launches(tmp_path))
             assert used_bytes(client) == one
             runs.append(high.submit(given, priority="high"))
-            wait_until(lambda: used_bytes(client) == 2 * one)
+            urgent.status()
         for run in runs:
             np.testing.assert_array_equal(run.result()[0], given.T)
+        wait_until(lambda: used_bytes(client) == 2 * one)
         wait_until(lambda: used_bytes(client) == one)
         assert_runs(high)
 
@@ -227,7 +228,8 @@ def test_the_default_for_descriptors_leaves_room(start_daemon):
         assert raw.call(prepare=source()).graph.handle
 
 
-def test_a_region_is_mapped_whole_or_refused(daemon):
+def test_a_region_is_mapped_whole_or_refused(start_daemon, tmp_path):
+    daemon = start_daemon("--config", config_file(tmp_path, region_bytes_per_user="8G"))
     is_32_bit = (harness.BUILD / "daemon/armcld").read_bytes()[4] == 1
     with daemon.raw() as raw:
         reply = register(raw, 2**32 + 4096)

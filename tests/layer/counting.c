@@ -58,6 +58,9 @@ ENQUEUES(clEnqueueNDRangeKernel,
 ENQUEUES(clEnqueueReadBuffer,
          (cl_command_queue q, cl_mem m, cl_bool b, size_t o, size_t s, void *h, WAITS),
          (q, m, b, o, s, h, n, waits, event))
+ENQUEUES(clEnqueueFillBuffer,
+         (cl_command_queue q, cl_mem m, const void *p, size_t l, size_t o, size_t s, WAITS),
+         (q, m, p, l, o, s, n, waits, event))
 ENQUEUES(clEnqueueWriteBuffer,
          (cl_command_queue q, cl_mem m, cl_bool b, size_t o, size_t s, const void *h, WAITS),
          (q, m, b, o, s, h, n, waits, event))
@@ -118,6 +121,7 @@ void add_counting(cl_icd_dispatch *table)
     COUNT(clCreateProgramWithBinary);
     COUNT(clEnqueueNDRangeKernel);
     COUNT(clEnqueueReadBuffer);
+    COUNT(clEnqueueFillBuffer);
     COUNT(clEnqueueWriteBuffer);
     COUNT(clRetainProgram);
     COUNT(clReleaseProgram);

@@ -114,9 +114,9 @@ struct board_slot *board_queue_slot(unsigned queue)
     return &slots[queue];
 }
 
-static void needs_instance(struct resident *graph, bool is_urgent)
+static void needs_instance(const struct run *run, enum priority priority, bool is_urgent)
 {
-    abort(); // each client has a graph of its own, and one run at a time
+    assert(!is_urgent || priority == PRIORITY_HIGH); // there is no memory for one
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name,readability-non-const-parameter)
 

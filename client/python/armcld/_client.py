@@ -1,15 +1,26 @@
 """The blocking client."""
 
 import os
+import threading
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from numpy.typing import DTypeLike
 
 from ._connecting import open_socket, socket_path
-from ._errors import ConnectError, InvalidError
+from ._errors import InvalidError
 from ._graph import GraphInfo, Ports, decode_info, single_operator
-from ._prepared import InputShapes, Outputs, Prepared, Run, Source, as_arrays, source_request
+from ._prepared import (
+    InputShapes,
+    Outputs,
+    Prepared,
+    Run,
+    Source,
+    as_arrays,
+    given_arrays,
+    source_request,
+)
 from ._private import PrivateDaemon
 from ._protocol import Request, to_dict
 from ._region import register_array
@@ -26,18 +37,21 @@ def connect(
     priority: str = "normal",
     timeout: float | None = None,
     inline: bool = False,
+    reconnect: bool = False,
 ) -> "Client":
     """Connects to `socket`, else $ARMCLD_SOCKET, else /run/armcld/armcld.sock.
 
     `private` starts a daemon that ends with the client. `priority` ("high", "normal" or "low")
     is for runs that name none. `timeout`, in seconds, bounds every wait. `inline` keeps ordinary
     arrays out of shared memory, for a socket that is forwarded and cannot pass descriptors.
+    With `reconnect`, models and shared arrays outlast a restart of the daemon.
     """
     daemon = start_private(socket) if private else None
     path = daemon.socket if daemon else socket_path(socket)
-    client = Client(Session(open_socket(path, timeout), inline), daemon, timeout)
+    session = Session(open_socket(path, timeout), inline, reconnect)
+    client = Client(session, daemon, timeout, path, priority)
     try:
-        client._call(lambda: client._session.hello(priority))
+        client._call_as_is(lambda: session.hello(priority))
     except BaseException:
         client.close()
         raise
@@ -57,12 +71,19 @@ class Client:
     """
 
     def __init__(
-        self, session: Session, daemon: PrivateDaemon | None, timeout: float | None
+        self,
+        session: Session,
+        daemon: PrivateDaemon | None,
+        timeout: float | None,
+        path: str,
+        priority: str,
     ) -> None:
         self.timeout = timeout
         self._session = session
         self._daemon = daemon
         self._waiter = Waiter(session)
+        self._path, self._priority = path, priority
+        self._restoring = threading.RLock()
 
     def __enter__(self) -> "Client":
         return self
@@ -73,7 +94,7 @@ class Client:
     def close(self) -> None:
         """Frees everything that the daemon holds for this client. Shared arrays stay readable."""
         with self._waiter.lock:
-            self._session.fail(ConnectError("connection", "the client is closed"))
+            self._session.close()
             self._session.socket.close()
         if self._daemon:
             self._daemon.stop()
@@ -123,7 +144,7 @@ class Client:
             call.on_progress = progress
             return call
 
-        return Model(self, Prepared(self._session, self._call(start)))
+        return Model(self, Prepared(self._session, self._call(start), request))
 
     load_model = prepare
 
@@ -137,6 +158,7 @@ class Client:
 
     def shared_array(self, shape: int | Sequence[int], dtype: DTypeLike) -> Array:
         """A zeroed array that runs read and write in place, as they do its contiguous views."""
+        self._restore()
         with self._waiter.lock:
             array, call = register_array(self._session, shape, dtype)
         self._waiter.wait(lambda: call.done, self.timeout)
@@ -152,6 +174,31 @@ class Client:
         return to_dict(self._call(lambda: self._session.start(Request(self_test={}))))
 
     def _call(self, start: Callable[[], Call]) -> Any:
+        self._restore()
+        return self._call_as_is(start)
+
+    def _restore(self, prepared: Prepared | None = None, arrays: Iterable[Array] = ()) -> None:
+        """Connects anew if that is needed and wanted, and brings back what a run is to use."""
+        session, waiter = self._session, self._waiter
+        if not session.reconnects:
+            return
+        with self._restoring:
+            waiter.catch_up()
+            if session.failure and session.reconnects:
+                connection = open_socket(self._path, self.timeout)
+                with waiter.lock:
+                    session.socket.close()
+                    session.open(connection)
+                    hello = session.hello(self._priority)
+                self._call_as_is(lambda: hello)
+            steps = prepared.restore(arrays) if prepared else iter(())
+            while True:
+                with waiter.lock:
+                    if not (call := next(steps, None)):
+                        return
+                waiter.wait(partial(getattr, call, "done"), self.timeout, call)
+
+    def _call_as_is(self, start: Callable[[], Call]) -> Any:
         with self._waiter.lock:
             call = start()
         self._waiter.wait(lambda: call.done, self.timeout, call)
@@ -187,7 +234,8 @@ class Model:
 
         Models that are prepared afterwards from the same bytes and options use the quickest.
         """
-        return to_dict(self._client._call(self._prepared.tune))
+        self._client._restore(self._prepared)
+        return to_dict(self._client._call_as_is(self._prepared.tune))
 
     def run(
         self,
@@ -203,6 +251,8 @@ class Model:
         `deadline` seconds. `profile` asks for the time of each dispatch.
         """
         client = self._client
+        if client._session.reconnects:
+            client._restore(self._prepared, given_arrays(inputs, out))
         with client._waiter.lock:
             run = self._prepared.start(inputs, out, (priority, deadline, profile))
         client._waiter.wait(lambda: run.call.done, client.timeout, run.call)
@@ -218,6 +268,8 @@ class Model:
     ) -> "PendingRun":
         """Sends a run and returns at once. Leave shared arrays alone until it is done."""
         client = self._client
+        if client._session.reconnects:
+            client._restore(self._prepared, given_arrays(inputs, out))
         with client._waiter.lock:
             run = self._prepared.start(inputs, out, (priority, deadline, profile))
         client._waiter.wait(lambda: not client._session.has_output, client.timeout, run.call)

@@ -2,7 +2,7 @@
 
 import os
 import weakref
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from ._errors import InvalidError
+from ._errors import ConnectError, InvalidError
 from ._graph import Graph, decode_info
 from ._protocol import Request, enum_number, set_fields
-from ._region import Place, Region, find_place, register_region
+from ._region import Place, Region, find_place, region_of, register_region
 from ._session import Call, Session
 from ._tensor import Array, Tensor, check_array, known_shape, stored_bytes
 
@@ -22,6 +22,7 @@ InputShapes = Mapping[Any, Sequence[int]]
 # A graph, a .tflite file's path, or that file's bytes.
 Source = Graph | str | os.PathLike[str] | bytes | bytearray | memoryview
 
+SourceRequest = tuple[Any, list[Any]]
 # The priority, the deadline, and whether to profile.
 RunOptions = tuple[str | None, float | None, bool]
 
@@ -54,7 +55,7 @@ class Outputs(list[Array]):
 
 def source_request(
     kind: str, source: Source, input_shapes: InputShapes | None, **options: Any
-) -> tuple[Any, list[Any]]:
+) -> SourceRequest:
     """The arguments of Session.start for "validate" or "prepare"."""
     if isinstance(source, Graph):
         data, name = source.serialize(), "graph"
@@ -78,6 +79,10 @@ def as_arrays(item: Array | Iterable[Array]) -> tuple[Array, ...]:
     return (item,) if isinstance(item, (np.ndarray, np.generic)) else tuple(item)
 
 
+def given_arrays(inputs: Sequence[Array], out: Array | Sequence[Array] | None) -> Sequence[Array]:
+    return inputs if out is None else (*inputs, *as_arrays(out))
+
+
 class Bounce:
     """A region with a place for every tensor of one run, for the arrays that are not shared."""
 
@@ -92,26 +97,47 @@ class Bounce:
 class Prepared:
     """A graph that the daemon holds. Lists of its tensors have the inputs and then the outputs."""
 
-    def __init__(self, session: Session, message: Any) -> None:
+    def __init__(self, session: Session, message: Any, request: SourceRequest) -> None:
         self.session = session
         self.info = decode_info(message)
-        self.free_bounces: list[Bounce] = []
-        self._handle = message.handle
-        self._finalizer = weakref.finalize(self, session.garbage.append, message.handle)
+        self._request_again = request if session.reconnects else None
         self._tensors = (*self.info.inputs, *self.info.outputs)
         self._forms = [(tensor.storage, tensor.shape, tensor.nbytes) for tensor in self._tensors]
-        self._bounces_left = 0 if session.inline else _MAX_BOUNCES
         self._has_run = False
         self._is_open = True
+        self._adopt(message.handle)
+
+    def _adopt(self, handle: int) -> None:
+        session = self.session
+        self.free_bounces: list[Bounce] = []
+        self._bounces_left = 0 if session.inline else _MAX_BOUNCES
         # Building a request would be most of a run's cost in Python, and most runs repeat one.
         self._requests: dict[tuple[object, ...], tuple[Any, list[Any]]] = {}
+        self._handle = handle
+        self._finalizer = weakref.finalize(self, session.garbage.append, handle)
+        self._generation = session.generation
+
+    def restore(self, arrays: Iterable[object]) -> Iterator[Call]:
+        """Gives a new connection the graph and the arrays' regions. Wait for each call in turn."""
+        session = self.session
+        if self._request_again and self._is_open and self._generation != session.generation:
+            yield (call := session.start(*self._request_again))
+            self._adopt(call.value().handle)
+        for region in (region_of(session, array) for array in arrays):
+            if region and region.generation != session.generation:
+                yield (call := region.register(os.dup(region.descriptor)))
+                call.value()
 
     def release(self) -> Call | None:
         self.free_bounces.clear()
         self._requests.clear()
         self._is_open = False
         self.session.check()
-        if not self._finalizer.detach() or self.session.failure:
+        if (
+            not self._finalizer.detach()
+            or self.session.failure
+            or self._generation != self.session.generation
+        ):
             return None
         return self.session.start(Request(release={"handle": self._handle}))
 
@@ -201,6 +227,8 @@ class Prepared:
             raise InvalidError("unknown_handle", "the model is closed")
         # Before any copy: a child shares the bounce regions with its parent.
         self.session.refuse_if_forked()
+        if self._generation != self.session.generation:
+            raise ConnectError("connection", "the connection was lost as the run began")
         targets = None if out is None else as_arrays(out)
         shared, unshared_bytes = self._locate(arrays, targets)
         bounce = None

@@ -27,28 +27,39 @@ class Region(mmap.mmap):
     address: int
     # 0 until the daemon has accepted the region.
     handle = 0
+    generation = 0
+    # Kept only for a later connection.
+    descriptor: int
+
+    def register(self, descriptor: int) -> Call:
+        """The session closes the descriptor."""
+        session = self.session
+
+        def registered(call: Call) -> None:
+            if call.reply is not None:
+                self.handle, self.generation = call.reply.handle, session.generation
+                weakref.finalize(self, session.garbage.append, self.handle)
+
+        call = session.start(Request(register_region={}), descriptor=descriptor)
+        call.on_reply.append(registered)
+        return call
 
 
-def register_region(session: Session, size: int) -> tuple[Region, Call]:
+def register_region(session: Session, size: int, lasts: bool = False) -> tuple[Region, Call]:
     descriptor = os.memfd_create("armcld", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
     try:
         os.ftruncate(descriptor, max(size, 1))
         fcntl.fcntl(descriptor, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW)
         region = Region(descriptor, max(size, 1))
+        if lasts:
+            region.descriptor = os.dup(descriptor)
+            weakref.finalize(region, os.close, region.descriptor)
     except BaseException:
         os.close(descriptor)
         raise
     region.session = session
     region.address = np.frombuffer(region, np.uint8).ctypes.data
-
-    def registered(call: Call) -> None:
-        if call.reply is not None:
-            region.handle = call.reply.handle
-            weakref.finalize(region, session.garbage.append, region.handle)
-
-    call = session.start(Request(register_region={}), descriptor=descriptor)
-    call.on_reply.append(registered)
-    return region, call
+    return region, region.register(descriptor)
 
 
 def register_array(
@@ -56,17 +67,29 @@ def register_array(
 ) -> tuple[Array, Call]:
     dims = tuple(np.ravel(shape).tolist())
     storage = np.dtype(dtype)
-    if storage.kind not in "iuf":
-        raise DtypeError("dtype", f"a shared array holds integers or floats, not {storage}")
-    region, call = register_region(session, math.prod(dims) * storage.itemsize)
+    if storage.kind not in "iufb":
+        raise DtypeError(
+            "dtype", f"a shared array holds integers, floats or Booleans, not {storage}"
+        )
+    region, call = register_region(session, math.prod(dims) * storage.itemsize, session.reconnects)
     return np.ndarray(dims, storage, region), call
+
+
+def region_of(session: Session, array: object) -> Region | None:
+    base: Any = array
+    while isinstance(base, np.ndarray):
+        base = base.base
+    return base if type(base) is Region and base.session is session else None
 
 
 def find_place(session: Session, array: Array) -> Place | None:
     """Where the array lies, if the daemon can use it there."""
-    base: Any = array.base
-    while isinstance(base, np.ndarray):
-        base = base.base
-    if type(base) is Region and base.session is session and array.size and array.flags.c_contiguous:
-        return base.handle, array.__array_interface__["data"][0] - base.address
+    region = region_of(session, array.base)
+    if (
+        region
+        and region.generation == session.generation
+        and array.size
+        and array.flags.c_contiguous
+    ):
+        return region.handle, array.__array_interface__["data"][0] - region.address
     return None

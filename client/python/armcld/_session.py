@@ -54,25 +54,37 @@ class Session:
     connection. It is never cleared by a `finally`, since an exception is what it is there to show.
     """
 
-    def __init__(self, connection: socket.socket, inline: bool) -> None:
-        connection.setblocking(False)
-        self.socket = connection
+    def __init__(self, connection: socket.socket, inline: bool, reconnects: bool) -> None:
         self.inline = inline
-        self.failure: Error | None = None
+        self.reconnects = reconnects
+        # It counts connections. A handle is good only on the one that gave it.
+        self.generation = 0
         # Bytes of tensor data that one frame may carry; the welcome sets it.
         self.chunk_bytes = 0
-        # Handles of collected objects. Finalizers only append, as they can run at any moment.
-        self.garbage: deque[int] = deque()
         self._calls: dict[int, Call] = {}
         self._last_id = 0
         self._outgoing: deque[tuple[Iterator[bytes], int | None]] = deque()
         self._unsent = memoryview(b"")
         self._descriptor: int | None = None
-        self._incoming = bytearray()
         self._scratch = memoryview(bytearray(_READ_BYTES))
         self._is_changing = False
         self._is_inherited = False
+        self.open(connection)
         renew_after_fork(self)
+
+    def open(self, connection: socket.socket) -> None:
+        """For a new session, or one that has failed."""
+        connection.setblocking(False)
+        self.generation += 1
+        self.socket = connection
+        # Handles of collected objects. Finalizers only append, as they can run at any moment.
+        self.garbage: deque[int] = deque()
+        self._incoming = bytearray()
+        self.failure: Error | None = None
+
+    def close(self) -> None:
+        self.reconnects = False
+        self.fail(ConnectError("connection", "the client is closed"))
 
     def check(self) -> None:
         """Ends the connection if a change was left half done."""
@@ -82,6 +94,7 @@ class Session:
     def after_fork(self) -> None:
         """Lets go of the connection, and leaves it as it is for the parent."""
         self._is_inherited = True
+        self.reconnects = False
         self.failure = self.failure or ConnectError("connection", _FORKED)
         # The open calls end at the next check: their callbacks should not run inside fork().
         self._is_changing = True

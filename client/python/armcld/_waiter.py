@@ -51,11 +51,11 @@ class Waiter:
                     self.session.flush()
             raise
 
-    def catch_up(self, call: Call) -> None:
+    def catch_up(self, call: Call | None = None) -> None:
         """Takes the replies that have already come, up to the call's."""
         with self.lock:
             self.session.handle_replies()
-            while not call.done and self._may_read() and self.session.receive():
+            while not (call and call.done) and self._may_read() and self.session.receive():
                 pass
 
     def _may_read(self) -> bool:

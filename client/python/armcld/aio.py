@@ -16,9 +16,16 @@ from numpy.typing import DTypeLike
 
 from ._client import start_private
 from ._connecting import open_socket, socket_path
-from ._errors import ConnectError
 from ._graph import GraphInfo, Ports, decode_info, single_operator
-from ._prepared import InputShapes, Outputs, Prepared, Source, as_arrays, source_request
+from ._prepared import (
+    InputShapes,
+    Outputs,
+    Prepared,
+    Source,
+    as_arrays,
+    given_arrays,
+    source_request,
+)
 from ._private import PrivateDaemon
 from ._protocol import Request, to_dict
 from ._region import register_array
@@ -39,12 +46,13 @@ async def connect(
     private: bool = False,
     priority: str = "normal",
     inline: bool = False,
+    reconnect: bool = False,
 ) -> "Client":
     """Connects as `armcld.connect` does. The client belongs to the running loop."""
     daemon = await asyncio.to_thread(start_private, socket) if private else None
     path = daemon.socket if daemon else socket_path(socket)
     connection = await asyncio.to_thread(open_socket, path, _CONNECT_SECONDS)
-    client = Client(Session(connection, inline), daemon)
+    client = Client(Session(connection, inline, reconnect), daemon, path, priority)
     try:
         await client._finish(client._session.hello(priority))
     except BaseException:
@@ -56,12 +64,15 @@ async def connect(
 class Client:
     """A connection, from `connect`. Any number of tasks may use it at once."""
 
-    def __init__(self, session: Session, daemon: PrivateDaemon | None) -> None:
+    def __init__(
+        self, session: Session, daemon: PrivateDaemon | None, path: str, priority: str
+    ) -> None:
         self._session = session
         self._daemon = daemon
         self._loop = asyncio.get_running_loop()
-        self._descriptor = session.socket.fileno()
-        self._loop.add_reader(self._descriptor, self._receive)
+        self._path, self._priority = path, priority
+        self._restoring = asyncio.Lock()
+        self._listen()
 
     async def __aenter__(self) -> "Client":
         return self
@@ -71,7 +82,7 @@ class Client:
 
     async def close(self) -> None:
         """Frees everything that the daemon holds for this client."""
-        self._session.fail(ConnectError("connection", "the client is closed"))
+        self._session.close()
         self._flush()
         if self._daemon:
             await asyncio.to_thread(self._daemon.stop)
@@ -87,7 +98,7 @@ class Client:
         request = await asyncio.to_thread(
             source_request, "validate", source, input_shapes, batch_size=batch_size
         )
-        return decode_info(await self._finish(self._session.start(*request)))
+        return decode_info(await self._call(*request))
 
     async def prepare(
         self,
@@ -111,9 +122,10 @@ class Client:
             fuse=fuse,
             share_memory=share_memory,
         )
+        await self._restore()
         call = self._session.start(*request)
         call.on_progress = progress
-        return Model(self, Prepared(self._session, await self._finish(call)))
+        return Model(self, Prepared(self._session, await self._finish(call), request))
 
     load_model = prepare
 
@@ -127,17 +139,46 @@ class Client:
 
     async def shared_array(self, shape: int | Sequence[int], dtype: DTypeLike) -> Array:
         """A zeroed array that runs read and write in place, as they do its contiguous views."""
+        await self._restore()
         array, call = register_array(self._session, shape, dtype)
         await self._finish(call)
         return array
 
     async def status(self) -> dict[str, Any]:
         """The device, kernel variants, cache, clients and limits, as in the protocol's Status."""
-        return to_dict(await self._finish(self._session.start(Request(status={}))))
+        return to_dict(await self._call(Request(status={})))
 
     async def self_test(self) -> dict[str, Any]:
         """Runs each kernel variant's known-answer test, and returns the status after it."""
-        return to_dict(await self._finish(self._session.start(Request(self_test={}))))
+        return to_dict(await self._call(Request(self_test={})))
+
+    def _listen(self) -> None:
+        self._descriptor = self._session.socket.fileno()
+        self._loop.add_reader(self._descriptor, self._receive)
+
+    async def _call(self, *request: Any) -> Any:
+        await self._restore()
+        return await self._finish(self._session.start(*request))
+
+    async def _restore(
+        self, prepared: Prepared | None = None, arrays: Iterable[Array] = ()
+    ) -> None:
+        """Connects anew if that is needed and wanted, and brings back what a run is to use."""
+        session = self._session
+        if not session.reconnects:
+            return
+        async with self._restoring:
+            self._receive()
+            if session.failure and session.reconnects:
+                connection = await asyncio.to_thread(open_socket, self._path, _CONNECT_SECONDS)
+                if session.reconnects:
+                    session.open(connection)
+                    self._listen()
+                    await self._finish(session.hello(self._priority))
+                else:  # it was closed meanwhile
+                    connection.close()
+            for call in prepared.restore(arrays) if prepared else ():
+                await self._watch(call)
 
     def _watch(self, call: Call) -> "asyncio.Future[None]":
         """Sends the call. The future is set at its reply, and cancelling it abandons the call."""
@@ -213,6 +254,7 @@ class Model:
 
         Models that are prepared afterwards from the same bytes and options use the quickest.
         """
+        await self._client._restore(self._prepared)
         return to_dict(await self._client._finish(self._prepared.tune()))
 
     async def run(
@@ -224,6 +266,7 @@ class Model:
         profile: bool = False,
     ) -> Outputs:
         """Runs on one array for each input, and returns the list of output arrays."""
+        await self._client._restore(self._prepared, given_arrays(inputs, out))
         run = self._prepared.start(inputs, out, (priority, deadline, profile))
         await self._client._watch(run.call)
         return run.outputs()
@@ -253,9 +296,9 @@ class Model:
                     exhausted = entry is None
                     if entry:
                         position, item = entry
-                        run = self._prepared.start(
-                            as_arrays(item), None, (priority, deadline, False)
-                        )
+                        arrays = as_arrays(item)
+                        await self._client._restore(self._prepared, arrays)
+                        run = self._prepared.start(arrays, None, (priority, deadline, False))
                         flying[self._client._watch(run.call)] = position, run
                 for future in [future for future in flying if future.done()]:
                     position, run = flying.pop(future)

@@ -9,8 +9,9 @@ enum { SCORES, BOXES, BATCH_INDEX };
 enum { OUT_SCORES, OUT_BOXES, OUT_CLASSES, OUT_BATCH_INDEX };
 
 enum {
-    CHUNK = 1024, // slots for each work-group
-    PARTS = 8,    // images that are worked on at once
+    CHUNK = 1024,     // slots for each work-group
+    SHORT_CHUNK = 16, // where each has more rivals than that
+    PARTS = 8,        // images that are worked on at once
 };
 
 struct lowering {
@@ -18,6 +19,7 @@ struct lowering {
     struct plan *plan;
     program_id program;
     size_t group;
+    int chunk;
     struct score_grid grid;
     buffer_id images, run_of_row, starts, run_count, kept;
 };
@@ -32,6 +34,20 @@ static bool scores_only_fall(const Armcld__V1__BoxNmsParams *params)
 static int64_t class_capacity(const Armcld__V1__BoxNmsParams *params, int64_t rows)
 {
     return scores_only_fall(params) ? apply_limit(rows, params->max_detections) : rows;
+}
+
+static struct contest contest_of(const Armcld__V1__BoxNmsParams *params, int64_t columns)
+{
+    return (struct contest){.classes = (int32_t)(columns - params->first_class),
+                            .limit = params->max_detections,
+                            .descending = scores_only_fall(params)};
+}
+
+static int64_t rivals_of(const struct node *node)
+{
+    const int64_t *dims = node->inputs[SCORES]->shape.dims;
+    const struct contest contest = contest_of(node->params, dims[1]);
+    return contest_steps(&contest, dims[0]);
 }
 
 static bool check_params(const Armcld__V1__BoxNmsParams *params, int64_t columns,
@@ -65,7 +81,8 @@ static bool check(struct node *node, struct status *status)
         !require_shape(node->inputs[BATCH_INDEX], SHAPE(rows), status) ||
         !find_rows(node, SCORES, BATCH_INDEX, &input_rows, status) ||
         !check_params(params, columns, status) || !require_candidates(node, scores, rows, status) ||
-        !require_nms_size(rows, class_capacity(params, rows), status))
+        !require_nms_size(rows, class_capacity(params, rows), status) ||
+        !require_terms(scores, rivals_of(node), MAX_WINDOW_TERMS, status))
         return false;
 
     // Each row could be an image of its own, so max_detections does not lower this.
@@ -78,7 +95,7 @@ static bool check(struct node *node, struct status *status)
 }
 
 static void dispatch_groups(const struct lowering *job, const char *kernel, int64_t groups,
-                            int64_t parts, const struct arg *args)
+                            int64_t parts, int64_t work, const struct arg *args)
 {
     plan_dispatch(job->plan, (struct dispatch){
                                  .program = job->program,
@@ -86,6 +103,7 @@ static void dispatch_groups(const struct lowering *job, const char *kernel, int6
                                  .args = args,
                                  .global = {(size_t)groups * job->group, (size_t)parts, 1},
                                  .local = {job->group},
+                                 .work = work,
                              });
 }
 
@@ -105,11 +123,12 @@ static void suppress_classes(const struct lowering *job, int64_t slots)
         .iou_threshold = params->iou_threshold,
         .sigma = params->sigma,
         .min_score = params->min_score,
-        .picks = greedy_picks(job->grid.rows),
+        .picks = greedy_picks(job->plan, job->grid.rows, job->grid.capacity, (int)params->method),
     };
     buffer_id pending = plan_scratch(job->plan, slots * (int64_t)sizeof(uint64_t));
     for (; nms.first_pick < job->grid.capacity; nms.first_pick += nms.picks)
         dispatch_groups(job, "suppress_classes", job->grid.classes, PARTS,
+                        greedy_work(&nms, job->grid.rows, job->grid.capacity, job->group),
                         ARGS(READS(scores->buffer), READS(boxes->buffer), READS(job->starts),
                              READS(job->run_count), step_state(pending, !nms.first_pick),
                              step_state(job->kept, !nms.first_pick), VALUE(job->grid), VALUE(nms),
@@ -121,23 +140,19 @@ static void gather_detections(const struct lowering *job, int64_t slots)
     const Armcld__V1__BoxNmsParams *params = job->node->params;
     const struct tensor *boxes = job->node->inputs[BOXES];
     struct tensor *const *outputs = job->node->outputs;
-    int64_t chunks = divide_up(slots, CHUNK);
+    int64_t chunks = divide_up(slots, job->chunk), share = job->chunk / (int64_t)job->group;
     buffer_id chosen = plan_scratch(job->plan, slots);
     buffer_id chunk_rows = plan_scratch(job->plan, chunks * (int64_t)sizeof(int32_t));
     buffer_id row_count = outputs[OUT_SCORES]->row_count;
-    struct contest contest = {
-        .classes = job->grid.classes,
-        .limit = params->max_detections,
-        .descending = scores_only_fall(params),
-    };
+    const struct contest contest = contest_of(params, job->grid.columns);
     struct encoding score_encoding = encoding_of(outputs[OUT_SCORES]);
 
-    dispatch_groups(job, "limit_detections", chunks, 1,
+    dispatch_groups(job, "limit_detections", chunks, 1, share * (32 + 4 * rivals_of(job->node)),
                     ARGS(READS(job->kept), READS(job->run_of_row), READS(job->starts),
                          WRITES(chosen), WRITES(chunk_rows), VALUE(job->grid), VALUE(contest)));
-    dispatch_groups(job, "place_chunks", 1, 1,
+    dispatch_groups(job, "place_chunks", 1, 1, 0,
                     ARGS(UPDATES(chunk_rows), WRITES(row_count), INT(chunks)));
-    dispatch_groups(job, "gather_detections", chunks, 1,
+    dispatch_groups(job, "gather_detections", chunks, 1, share * 64,
                     ARGS(READS(boxes->buffer), READS(job->images), READS(job->kept), READS(chosen),
                          READS(job->run_of_row), READS(job->starts), READS(chunk_rows),
                          READS(row_count), WRITES(outputs[OUT_SCORES]->buffer),
@@ -170,15 +185,16 @@ static void lower_form(const struct node *node, struct nms_form form, struct pla
                 .capacity = (int32_t)class_capacity(params, dims[0]),
             },
     };
+    job.chunk = rivals_of(node) > CHUNK ? (int)max64(SHORT_CHUNK, (int64_t)job.group) : CHUNK;
     job.program = plan_program(plan, "detection/box_nms.cl", "-DGROUP=%zu -DCHUNK=%d %s", job.group,
-                               CHUNK, exact_math_options(plan));
+                               job.chunk, exact_math_options(plan));
     job.images = plan_scratch(plan, row_bytes);
     job.run_of_row = plan_scratch(plan, row_bytes);
     job.starts = plan_scratch(plan, row_bytes + (int64_t)sizeof(int32_t));
     job.run_count = plan_scratch(plan, sizeof(int32_t));
     job.kept = plan_scratch(plan, slots * (int64_t)sizeof(uint64_t));
 
-    dispatch_groups(&job, "find_runs", 1, 1,
+    dispatch_groups(&job, "find_runs", 1, 1, 0,
                     ARGS(READS(node->inputs[BATCH_INDEX]->buffer),
                          READS(input_rows ? input_rows->row_count : 0), WRITES(job.images),
                          WRITES(job.run_of_row), WRITES(job.starts), WRITES(job.run_count),

@@ -60,7 +60,13 @@ static bool check(struct node *node, struct status *status)
         !require_shape(scores, SHAPE(images, anchors, columns), status) ||
         !require_shape(node->inputs[ANCHORS], SHAPE(anchors, 4), status) ||
         !require_candidates(node, scores, anchors, status) ||
-        !require_nms_size(anchors, list_capacity(params, anchors), status))
+        !require_nms_size(anchors, list_capacity(params, anchors), status) ||
+        !require_terms(scores,
+                       columns + max64(params->max_classes_per_detection,
+                                       params->use_regular_nms
+                                           ? min64(params->max_detections, columns * anchors)
+                                           : 0),
+                       MAX_WINDOW_TERMS, status))
         return false;
 
     int64_t slots = (int64_t)params->max_detections * params->max_classes_per_detection;
@@ -106,7 +112,7 @@ static void suppress_anchors(const struct lowering *job)
         .score_threshold = params->score_threshold,
         .iou_threshold = params->iou_threshold,
         .min_score = -INFINITY,
-        .picks = greedy_picks(detector->anchor_count),
+        .picks = greedy_picks(job->plan, detector->anchor_count, detector->capacity, METHOD_HARD),
     };
     buffer_id scores = detector->regular ? job->node->inputs[SCORES]->buffer : job->best_scores;
     buffer_id pending =
@@ -122,6 +128,7 @@ static void suppress_anchors(const struct lowering *job)
                              step_state(job->kept, !nms.first_pick), VALUE(*detector), VALUE(nms)),
                 .global = {(size_t)detector->lists * job->group, job->images, 1},
                 .local = {job->group},
+                .work = greedy_work(&nms, detector->anchor_count, detector->capacity, job->group),
             });
 }
 
@@ -136,15 +143,18 @@ static void write_detections(const struct lowering *job)
     struct arg count = WRITES(outputs[OUT_COUNT]->buffer);
     if (!detector->regular) {
         buffer_id heaps = scratch_per_image(job->plan, job->images, slots, sizeof(uint64_t));
-        plan_dispatch(job->plan,
-                      (struct dispatch){
-                          .program = job->program,
-                          .kernel = "write_fast",
-                          .args = ARGS(READS(job->node->inputs[SCORES]->buffer), READS(job->boxes),
-                                       READS(job->kept), WRITES(heaps), boxes, classes, scores,
-                                       count, VALUE(*detector)),
-                          .global = {(size_t)detector->max_detections, job->images, 1},
-                      });
+        plan_dispatch(
+            job->plan,
+            (struct dispatch){
+                .program = job->program,
+                .kernel = "write_fast",
+                .args = ARGS(READS(job->node->inputs[SCORES]->buffer), READS(job->boxes),
+                             READS(job->kept), WRITES(heaps), boxes, classes, scores, count,
+                             VALUE(*detector)),
+                .global = {(size_t)detector->max_detections, job->images, 1},
+                .work = 8 * ((int64_t)detector->classes + detector->classes_per_detection) *
+                        (int64_t)(1 + log2(detector->classes_per_detection)),
+            });
         return;
     }
     struct contest contest = {
@@ -160,6 +170,7 @@ static void write_detections(const struct lowering *job)
                                  .args = ARGS(READS(job->boxes), READS(job->kept), boxes, classes,
                                               scores, count, VALUE(*detector), VALUE(contest)),
                                  .global = {(size_t)items, job->images, 1},
+                                 .work = 8 * contest_steps(&contest, contest.capacity),
                              });
 }
 
@@ -191,6 +202,7 @@ static void lower_form(const struct node *node, struct nms_form form, struct pla
                          READS(inputs[ANCHORS]->buffer), WRITES(job.boxes), WRITES(job.best_scores),
                          VALUE(job.detector), FLOAT(params->score_threshold)),
             .global = {(size_t)anchors, job.images, 1},
+            .work = 1024 + job.detector.classes,
         });
     suppress_anchors(&job);
     write_detections(&job);

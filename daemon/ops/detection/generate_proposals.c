@@ -23,6 +23,8 @@ struct sizes {
     bool matrix;
 };
 
+enum { VECTOR_PAIR_WORK = 4 }; // these kernels compare many pairs at once
+
 struct lowering {
     const struct node *node;
     struct plan *plan;
@@ -73,6 +75,7 @@ static bool check(struct node *node, struct status *status)
         !require_shape(node->inputs[IMAGE_INFO], SHAPE(map.batch, 2), status) ||
         !check_types(node, status) || !check_params(params, status) ||
         !require_candidates(node, scores, count, status) ||
+        !require_terms(node->inputs[IMAGE_INFO], map.batch, MAX_WINDOW_TERMS, status) ||
         !require_nms_size(ranked, capacity, status))
         return false;
 
@@ -128,9 +131,10 @@ static struct candidates describe_candidates(const struct node *node)
     };
 }
 
-// `count` is of work-groups of `group` items, or of items if `group` is 0.
+// `count` is of work-groups of `group` items, or of items if `group` is 0. `work` is that of
+// one of them.
 static void dispatch_per_image(const struct lowering *job, const char *kernel, int64_t count,
-                               size_t group, const struct arg *args)
+                               size_t group, int64_t work, const struct arg *args)
 {
     plan_dispatch(job->plan,
                   (struct dispatch){
@@ -139,6 +143,7 @@ static void dispatch_per_image(const struct lowering *job, const char *kernel, i
                       .args = args,
                       .global = {(size_t)count * (group ? group : 1), (size_t)job->images, 1},
                       .local = {group},
+                      .work = work / (int64_t)(group ?: 1),
                   });
 }
 
@@ -172,6 +177,7 @@ static buffer_id rank_candidates(const struct lowering *job)
     struct runs runs = cut_runs(count, SORT_TILE, job->nms.ranked);
     buffer_id sorted = scratch_per_image(job->plan, job->images, runs.total, sizeof(uint64_t));
     dispatch_per_image(job, "decode_and_sort", divide_up(count, SORT_TILE), job->sizes.group,
+                       (int64_t)tile_size * 512,
                        ARGS(READS(inputs[SCORES]->buffer), READS(inputs[DELTAS]->buffer),
                             READS(inputs[ANCHORS]->buffer), READS(inputs[IMAGE_INFO]->buffer),
                             WRITES(job->boxes), WRITES(sorted), VALUE(job->candidates), VALUE(runs),
@@ -184,6 +190,7 @@ static buffer_id rank_candidates(const struct lowering *job)
             scratch_per_image(job->plan, job->images, merged.total, sizeof(uint64_t));
         dispatch_per_image(
             job, "merge_runs", divide_up(runs.total, MERGE_ENTRIES), job->sizes.merge_group,
+            (int64_t)MERGE_ENTRIES * ways * 16,
             ARGS(READS(sorted), WRITES(output), VALUE(runs), VALUE(merged), INT(ways)));
         runs = merged;
         sorted = output;
@@ -228,11 +235,13 @@ static void suppress(const struct lowering *job, buffer_id ranked)
         nms.size = (int32_t)min64(window, nms.ranked - nms.start);
         if (!first)
             dispatch_per_image(job, "nms_sieve", divide_up(nms.size, sizes->batch), sizes->group,
+                               sizes->batch * min64(nms.start, nms.capacity) * VECTOR_PAIR_WORK,
                                ARGS(READS(ranked), READS(job->boxes), READS(job->kept_boxes),
                                     READS(job->kept_counts), WRITES(running), VALUE(nms)));
         struct arg matrix = sizes->matrix ? READS(compare_window(job, ranked, nms)) : NO_ARG;
         dispatch_per_image(
             job, sizes->matrix ? "nms_settle" : "nms_resolve", 1, sizes->group,
+            sizes->matrix ? 0 : nms.size * min64(nms.size, nms.capacity) / 2 * VECTOR_PAIR_WORK,
             ARGS(READS(ranked), READS(job->boxes), READS(first ? 0 : running),
                  step_state(job->kept_boxes, first), step_state(job->kept_candidates, first),
                  step_state(job->kept_counts, first), VALUE(nms), matrix, INT(matrix_size(job))));
@@ -277,7 +286,7 @@ static void lower_form(const struct node *node, struct nms_form form, struct pla
     suppress(&job, rank_candidates(&job));
 
     struct encoding box_encoding = encoding_of(outputs[OUT_BOXES]);
-    dispatch_per_image(&job, "gather_proposals", job.nms.capacity, 0,
+    dispatch_per_image(&job, "gather_proposals", job.nms.capacity, 0, 64 + 4 * job.images,
                        ARGS(READS(node->inputs[SCORES]->buffer), READS(job.kept_boxes),
                             READS(job.kept_candidates), READS(job.kept_counts),
                             WRITES(outputs[OUT_SCORES]->buffer), WRITES(outputs[OUT_BOXES]->buffer),

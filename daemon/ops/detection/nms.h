@@ -4,6 +4,8 @@
 
 #include "daemon/ops/detection/common.h"
 
+enum { PAIR_WORK = 24 }; // to compare two boxes
+
 struct nms_form {
     size_t most_items; // in a work-group
     bool matrix;       // conflicts are first written down for the whole device to share

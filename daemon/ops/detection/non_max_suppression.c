@@ -50,8 +50,8 @@ static void lower_form(const struct node *node, struct nms_form form, struct pla
         .iou_threshold = params->iou_threshold,
         .sigma = 2 * params->sigma,
         .min_score = nextafterf(threshold_of(params), INFINITY),
-        .picks = greedy_picks(rows),
     };
+    nms.picks = greedy_picks(plan, rows, capacity, nms.method);
     plan_dispatch(plan, (struct dispatch){.program = program,
                                           .kernel = "order_corners",
                                           .args = ARGS(READS(node->inputs[BOXES]->buffer),
@@ -66,7 +66,8 @@ static void lower_form(const struct node *node, struct nms_form form, struct pla
                                                  step_state(kept, !nms.first_pick), VALUE(nms),
                                                  INT(rows), INT(capacity)),
                                     .global = {group, 1, 1},
-                                    .local = {group}});
+                                    .local = {group},
+                                    .work = greedy_work(&nms, rows, capacity, group)});
     plan_dispatch(plan, (struct dispatch){.program = program,
                                           .kernel = "write_selection",
                                           .args = ARGS(READS(kept),

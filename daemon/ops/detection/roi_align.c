@@ -4,7 +4,7 @@
 #include "kernels/abi/roi_align.h"
 
 enum { INPUT, BOXES, BATCH_INDEX };
-enum { MAX_SAMPLING_RATIO = 256, CHANNELS_PER_ITEM = 8 };
+enum { MAX_SAMPLING_RATIO = 256, CHANNELS_PER_ITEM = 8, SAMPLE_WORK = 64 };
 
 static bool describe(const struct node *node, struct pooling *job, struct status *status)
 {
@@ -44,6 +44,13 @@ static bool describe(const struct node *node, struct pooling *job, struct status
     return true;
 }
 
+// Without a sampling ratio, one bin can cover the whole image. But all of a box's bins together
+// cover it only once.
+static int64_t most_samples(int ratio, int size, int bins)
+{
+    return ratio ?: 2 + divide_up(size, bins);
+}
+
 static bool check(struct node *node, struct status *status)
 {
     const Armcld__V1__RoiAlignParams *params = node->params;
@@ -59,7 +66,10 @@ static bool check(struct node *node, struct status *status)
         !describe(node, &job, status))
         return false;
     output->shape = image_shape(params->layout, rows, job.y.bins, job.x.bins, job.channels);
-    return find_rows(node, BOXES, BATCH_INDEX, &output->rows, status);
+    const int64_t samples =
+        most_samples(job.y.samples, job.y.size, 1) * most_samples(job.x.samples, job.x.size, 1);
+    return require_terms(input, samples, MAX_ROW_TERMS, status) &&
+           find_rows(node, BOXES, BATCH_INDEX, &output->rows, status);
 }
 
 static void lower(const void *subject, struct plan *plan)
@@ -80,6 +90,8 @@ static void lower(const void *subject, struct plan *plan)
                 ARGS(READS(node->inputs[INPUT]->buffer), READS(node->inputs[BOXES]->buffer),
                      READS(node->inputs[BATCH_INDEX]->buffer), WRITES(output->buffer), VALUE(job)),
             .global = {(size_t)job.items, 1, 1},
+            .work = SAMPLE_WORK * most_samples(job.y.samples, job.y.size, job.y.bins) *
+                    most_samples(job.x.samples, job.x.size, job.x.bins),
         });
 }
 

@@ -74,6 +74,9 @@ static void lower_general(const void *job, struct plan *plan)
     const struct depthwise *d = &launch.geometry;
     launch.dispatch.program =
         plan_program(plan, "linear/depthwise_general.cl", "%s -DCOLUMNS=%d", options.text, COLUMNS);
+    launch.dispatch.work = (int64_t)d->kernel_height * d->kernel_width * COLUMNS * 6;
+    launch.dispatch.local[0] =
+        plan_group_size(plan, launch.dispatch.local[0], launch.dispatch.work);
     finish(&launch, job, "depthwise_general", divide_up(d->output_width, COLUMNS) * d->vectors,
            d->output_height, plan);
 }

@@ -15,6 +15,7 @@ static void lower(const void *job, struct plan *plan)
                                       lane_options(plan, gemm.linear, NULL, lanes, 0).text, rows);
     buffer_id packed = pack_reals(plan, gemm.linear, program, lanes);
     struct real_range range = stage_real_range(gemm.linear);
+    const int64_t work = (int64_t)p->depth * 12;
     p->column_tiles = (int32_t)divide_up(p->columns, lanes);
     plan_dispatch(
         plan, (struct dispatch){
@@ -23,8 +24,8 @@ static void lower(const void *job, struct plan *plan)
                   .args = ARGS(WRITES(gemm.output), READS(gemm.input), READS(packed), VALUE(*p),
                                VALUE(range)),
                   .global = {divide_up(p->rows, rows) * p->column_tiles, 1, gemm.linear->batches},
-                  .local = {(size_t)min64(plan->device.is_cpu ? 4 : 64,
-                                          (int64_t)plan->device.max_group_size)}});
+                  .local = {plan_group_size(plan, plan->device.is_cpu ? 4 : 64, work)},
+                  .work = work});
 }
 
 const struct variant variant_gemm_floats = {.name = "gemm.floats", .fits = fits, .lower = lower};

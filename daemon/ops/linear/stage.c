@@ -226,7 +226,7 @@ static bool check_sum_zero_point(const struct tensor *tensor, struct status *sta
                        tensor->zero_point);
 }
 
-bool stage_check(const struct linear *linear, struct status *status)
+static bool check_stage(const struct linear *linear, struct status *status)
 {
     const Armcld__V1__MatrixParams *params = &linear->params;
     const struct tensor *bias = linear->bias;
@@ -261,6 +261,13 @@ bool stage_check(const struct linear *linear, struct status *status)
                        "a sum of %" PRId64 " products with tensor '%s' could reach %" PRId64
                        "; it must stay within %d",
                        linear->depth, linear->weights->name, bound, INT32_MAX);
+}
+
+bool stage_check(const struct linear *linear, struct status *status)
+{
+    return check_stage(linear, status) &&
+           (!linear->weights ||
+            require_terms(linear->weights, linear->depth, MAX_ROW_TERMS, status));
 }
 
 struct real_range stage_real_range(const struct linear *linear)

@@ -61,7 +61,8 @@ struct packed pack_integers_into(struct plan *plan, const struct linear *linear,
                          INT(linear->grouped ? linear->columns : 0), INT(layout.input_zero_point),
                          INT(packed.zero_point), INT(linear->bias != NULL), INT(stage->narrow)),
             .global = {columns, linear->batches, 1},
-            .local = {32}});
+            .local = {plan_group_size(plan, 32, 4 * linear->depth)},
+            .work = 4 * linear->depth});
     return packed;
 }
 

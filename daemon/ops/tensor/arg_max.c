@@ -18,7 +18,8 @@ static bool check(struct node *node, struct status *status)
     for (int i = 0; i < input->shape.rank; i++)
         if (i != axis)
             output->shape.dims[output->shape.rank++] = input->shape.dims[i];
-    return pass_rows(input, output, axis > 0, status);
+    return require_terms(input, input->shape.dims[axis], MAX_ROW_TERMS, status) &&
+           pass_rows(input, output, axis > 0, status);
 }
 
 static int flip_of(const struct node *node)
@@ -52,7 +53,7 @@ static void lower(const struct node *node, struct plan *plan)
 static void lower_portable(const void *job, struct plan *plan)
 {
     const struct arg_max *a = job;
-    dispatch_reduction(plan, "tensor/rows.cl", "arg_max", a->rows, a->depth / CHUNK,
+    dispatch_reduction(plan, "tensor/rows.cl", "arg_max", a->rows, a->depth / CHUNK, 4 * a->depth,
                        ARGS(READS(a->input), WRITES(a->output), INT(a->rows), INT(a->depth),
                             INT(a->inner), INT(a->storage), INT(a->flip), INT(a->is_wide)));
 }

@@ -61,7 +61,8 @@ bool check_row_function(struct node *node, int steps_per_unit, int zero_point,
                            output->name, tensor_scale(output, 0), output->zero_point,
                            steps_per_unit, zero_point - encoding.flip);
     output->shape = input->shape;
-    return pass_rows(input, output, input->shape.rank > 1, status);
+    return require_terms(input, input->shape.dims[input->shape.rank - 1], MAX_ROW_TERMS, status) &&
+           pass_rows(input, output, input->shape.rank > 1, status);
 }
 
 struct byte_encoding byte_encoding_of(const struct tensor *tensor)
@@ -109,24 +110,29 @@ static program_id program_of(struct plan *plan, const char *source)
     return plan_program(plan, source, "%s", plan->dialect.vector_option);
 }
 
-void dispatch_items(struct plan *plan, const char *source, const char *kernel, int64_t items,
-                    const struct arg *args)
+void dispatch_loops(struct plan *plan, const char *source, const char *kernel, int64_t items,
+                    int64_t work, const struct arg *args)
 {
     plan_dispatch(plan, (struct dispatch){
                             .program = program_of(plan, source),
                             .kernel = kernel,
                             .args = args,
                             .global = {(size_t)items, 1, 1},
+                            .work = work,
                         });
 }
 
+void dispatch_items(struct plan *plan, const char *source, const char *kernel, int64_t items,
+                    const struct arg *args)
+{
+    dispatch_loops(plan, source, kernel, items, 0, args);
+}
+
 void dispatch_reduction(struct plan *plan, const char *source, const char *kernel, int64_t items,
-                        int64_t steps, const struct arg *args)
+                        int64_t steps, int64_t work, const struct arg *args)
 {
     const struct device_info *device = &plan->device;
-    int64_t group = device->is_cpu ? 16 : MAX_TEAM;
-    while (group > (int64_t)device->max_group_size)
-        group /= 2;
+    const int64_t group = (int64_t)plan_group_size(plan, device->is_cpu ? 16 : MAX_TEAM, work);
     int64_t busy = (int64_t)device->compute_units * (device->is_cpu ? 4 : 512);
     int64_t team = 1;
     while (team < group && team < steps && items * team < busy)
@@ -141,6 +147,7 @@ void dispatch_reduction(struct plan *plan, const char *source, const char *kerne
                             .args = args,
                             .global = {(size_t)items, (size_t)team, 1},
                             .local = {(size_t)width, (size_t)team},
+                            .work = divide_up(work, team),
                         });
 }
 

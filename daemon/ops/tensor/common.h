@@ -45,6 +45,9 @@ bool require_rescalable(const struct tensor *input, const struct tensor *output,
 bool check_row_function(struct node *node, int steps_per_unit, int zero_point,
                         struct status *status);
 
+// About what a chunk of a row costs, over all the passes of a kernel.
+enum { ROW_CHUNK_WORK = 64 };
+
 #define UNBOUNDED ((struct real_range){-INFINITY, INFINITY})
 
 struct byte_encoding byte_encoding_of(const struct tensor *tensor);
@@ -64,9 +67,13 @@ int units_per_item(const struct plan *plan, int unit);
 
 void dispatch_items(struct plan *plan, const char *source, const char *kernel, int64_t items,
                     const struct arg *args);
-// Dispatches `items` reductions, each of `steps` steps, shared in a team if items are few.
+// The same for items that loop. `work` is that of struct dispatch.
+void dispatch_loops(struct plan *plan, const char *source, const char *kernel, int64_t items,
+                    int64_t work, const struct arg *args);
+// Dispatches `items` reductions, each of `steps` steps and of `work` in all, shared in a team if
+// items are few.
 void dispatch_reduction(struct plan *plan, const char *source, const char *kernel, int64_t items,
-                        int64_t steps, const struct arg *args);
+                        int64_t steps, int64_t work, const struct arg *args);
 
 // For the `fits` of a variant whose job is a node: by its first input.
 bool reads_floats(const void *job, const struct plan *plan);

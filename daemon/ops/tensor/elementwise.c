@@ -99,6 +99,13 @@ static struct scalar_args args_of(const struct elementwise *job)
                                 .high = job->range.high};
 }
 
+// For some operands, these take many times longer than for most.
+static bool is_slow(enum function function)
+{
+    return function == FUNCTION_FLOOR_DIV || function == FUNCTION_FLOOR_MOD ||
+           function == FUNCTION_POW || function == FUNCTION_SIN || function == FUNCTION_COS;
+}
+
 static void lower_floats(const void *job, struct plan *plan)
 {
     const struct node *node = ((const struct elementwise *)job)->node;
@@ -111,7 +118,8 @@ static void lower_floats(const void *job, struct plan *plan)
                   .kernel = "scalar_floats",
                   .args = ARGS(READS(operand(node, 0)->buffer), READS(operand(node, 1)->buffer),
                                WRITES(node->outputs[0]->buffer), VALUE(shape), VALUE(args)),
-                  .global = {(size_t)shape.items, 1, 1}});
+                  .global = {(size_t)shape.items, 1, 1},
+                  .work = min64(shape.run, shape.size[0]) * (is_slow(args.function) ? 1024 : 64)});
 }
 
 // Of a division or a comparison.
@@ -147,7 +155,8 @@ static void lower_integers(const void *job, struct plan *plan)
     if (dtype_in(node->inputs[0]->dtype, DTYPES_QASYMM8) &&
         (compares || own->function == FUNCTION_DIV))
         add_scaling(&args, own);
-    dispatch_items(plan, "tensor/scalar_integers.cl", "scalar_integers", shape.items,
+    dispatch_loops(plan, "tensor/scalar_integers.cl", "scalar_integers", shape.items,
+                   min64(shape.run, shape.size[0]) * (is_slow(own->function) ? 256 : 32),
                    ARGS(READS(operand(node, 0)->buffer), READS(operand(node, 1)->buffer),
                         READS(operand(node, 2)->buffer), WRITES(node->outputs[0]->buffer),
                         VALUE(shape), VALUE(args)));

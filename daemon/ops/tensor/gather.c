@@ -87,7 +87,8 @@ static void lower(const void *job, struct plan *plan)
     }
     args.runs_per_row = (int)divide_up(args.size[0], args.run);
     args.items = (int)(rows * args.runs_per_row);
-    dispatch_items(plan, "tensor/move.cl", "gather", args.items,
+    dispatch_loops(plan, "tensor/move.cl", "gather", args.items,
+                   32 + 4 * min64(args.run, args.size[0]),
                    ARGS(READS(input->buffer), READS(view->value ? view->value->buffer : 0),
                         WRITES(gather->output), VALUE(args)));
 }

@@ -3,6 +3,9 @@
 
 #define DTYPES_INDICES (DTYPES_WIDE | DTYPE_BIT(S16))
 
+// Of an atomic update, when all go to one place.
+enum { CONTESTED_WORK = 1024 };
+
 // The result's shape is `data`'s, with the axes from `axis` to before `axis + rank` replaced by
 // those of the indices from `batch_axes` to before `pick_axes`.
 struct indexing {
@@ -134,10 +137,10 @@ static void lower_scatter(const void *job, struct plan *plan)
     const buffer_id totals = plan_scratch(plan, count * 3 * (int64_t)sizeof(uint32_t));
     dispatch_items(plan, source, "clear_totals", count, ARGS(WRITES(totals), INT(count)));
     if (output->dtype == DTYPE_F32)
-        dispatch_items(plan, source, "note_largest", tensor_elements(updates),
+        dispatch_loops(plan, source, "note_largest", tensor_elements(updates), CONTESTED_WORK,
                        ARGS(READS(updates->buffer), READS(x.indices->buffer), UPDATES(totals),
                             VALUE(picks), INT(width)));
-    dispatch_items(plan, source, "add_updates", tensor_elements(updates),
+    dispatch_loops(plan, source, "add_updates", tensor_elements(updates), CONTESTED_WORK,
                    ARGS(READS(updates->buffer), READS(x.indices->buffer), UPDATES(totals),
                         VALUE(picks), INT(width), INT(storage_of(output))));
     dispatch_items(

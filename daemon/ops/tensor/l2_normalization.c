@@ -13,7 +13,7 @@ static void lower(const void *job, struct plan *plan)
                   rows = tensor_elements(input) / depth;
     const struct byte_encoding encoding = byte_encoding_of(input);
     dispatch_reduction(plan, "tensor/normalize.cl", plan_parameters(plan), rows,
-                       divide_up(depth, CHUNK),
+                       divide_up(depth, CHUNK), divide_up(depth, CHUNK) * ROW_CHUNK_WORK,
                        ARGS(READS(input->buffer), WRITES(node->outputs[0]->buffer), INT(rows),
                             INT(depth), input->dtype == DTYPE_F32 ? NO_ARG : VALUE(encoding)));
 }

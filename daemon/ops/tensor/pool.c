@@ -34,9 +34,11 @@ static void lower_kernel(const void *job, struct plan *plan)
 {
     const struct pool_job *pooling = job;
     const struct pool_args *args = &pooling->args;
+    const int64_t terms =
+        min64(args->size[0], args->input[0]) * min64(args->size[1], args->input[1]);
     // A team pays only where each member has a few elements, or the window is one long row.
     int64_t steps = args->size[0] > 1 && args->size[1] < 8 ? 1 : args->size[1] / 2;
-    dispatch_reduction(plan, "tensor/pool.cl", plan_parameters(plan), args->items, steps,
+    dispatch_reduction(plan, "tensor/pool.cl", plan_parameters(plan), args->items, steps, 8 * terms,
                        ARGS(READS(pooling->input), WRITES(pooling->output->buffer), VALUE(*args)));
 }
 
@@ -108,7 +110,8 @@ static bool check_pooling(struct node *node, bool sums, struct status *status)
     output->shape = SHAPE(dims[0], window.output[0], window.output[1], dims[3]);
     output->rows = input->rows;
     int64_t count = min64(window.size[0], dims[1]) * min64(window.size[1], dims[2]);
-    return !sums || require_summable(input, count, status);
+    return (!sums || require_summable(input, count, status)) &&
+           require_terms(input, count, MAX_WINDOW_TERMS, status);
 }
 
 static void lower_pooling(const struct node *node, struct plan *plan, enum pool_function function)

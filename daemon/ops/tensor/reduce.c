@@ -158,7 +158,7 @@ static void dispatch_step(struct plan *plan, buffer_id input, buffer_id output,
     const bool is_serial = args.is_scaled && args.function == FUNCTION_MUL;
     dispatch_reduction(plan, "tensor/reduce.cl",
                        is_serial ? "multiply_bytes" : plan_parameters(plan), args.items,
-                       is_serial ? 1 : min64(args.depth, SPAN) / 4,
+                       is_serial ? 1 : min64(args.depth, SPAN) / 4, 8 * min64(args.depth, SPAN),
                        ARGS(READS(input), WRITES(output), VALUE(args)));
 }
 

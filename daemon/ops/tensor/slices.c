@@ -21,7 +21,9 @@ struct slice_copy {
 static void lower(const void *job, struct plan *plan)
 {
     const struct slice_copy *copy = job;
-    dispatch_items(plan, "tensor/index.cl", copy->kernel, copy->slices->items, copy->args);
+    // Each slice may miss the caches.
+    dispatch_loops(plan, "tensor/index.cl", copy->kernel, copy->slices->items,
+                   128 + 2 * min64(copy->slices->run, copy->slices->width), copy->args);
 }
 
 const struct variant variant_index_portable = {.name = "index.portable", .lower = lower};

@@ -74,6 +74,7 @@ static void lower_floats(const void *job, struct plan *plan)
     int64_t depth = input->shape.dims[input->shape.rank - 1];
     int64_t rows = tensor_elements(input) / depth;
     dispatch_reduction(plan, "tensor/rows.cl", "softmax_floats", rows, divide_up(depth, CHUNK),
+                       divide_up(depth, CHUNK) * ROW_CHUNK_WORK,
                        ARGS(READS(input->buffer), WRITES(node->outputs[0]->buffer), INT(rows),
                             INT(depth), FLOAT(beta_of(node)), INT(is_log(node))));
 }
@@ -86,6 +87,7 @@ static void lower_bytes(const void *job, struct plan *plan)
     int64_t rows = tensor_elements(input) / depth;
     buffer_id table = exponential_table(plan, (double)beta_of(node) * tensor_scale(input, 0));
     dispatch_reduction(plan, "tensor/rows.cl", "softmax_bytes", rows, divide_up(depth, CHUNK),
+                       divide_up(depth, CHUNK) * ROW_CHUNK_WORK,
                        ARGS(READS(input->buffer), READS(table), WRITES(node->outputs[0]->buffer),
                             INT(rows), INT(depth), INT(byte_encoding_of(input).flip),
                             INT(is_log(node))));

@@ -1,6 +1,6 @@
 #include "daemon/ops/tensor/common.h"
 
-enum { ENTRY_BYTES = 16, FAN_IN = 16 };
+enum { ENTRY_BYTES = 16, FAN_IN = 16, SEARCH_STEP_WORK = 10 };
 
 static bool check(struct node *node, struct status *status)
 {
@@ -46,7 +46,8 @@ static void lower(const void *job, struct plan *plan)
         args.merged_capacity = (int)min64(merged_span, args.k);
         const int64_t places = rows * args.merged_lists * args.merged_capacity;
         const buffer_id merged = plan_scratch(plan, places * ENTRY_BYTES);
-        dispatch_items(plan, source, "merge_entries", args.items,
+        dispatch_loops(plan, source, "merge_entries", args.items,
+                       FAN_IN * SEARCH_STEP_WORK * (int64_t)(2 + log2(args.capacity)),
                        ARGS(READS(entries), WRITES(merged), VALUE(args)));
         entries = merged;
         args.span = merged_span;

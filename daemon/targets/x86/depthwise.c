@@ -6,6 +6,7 @@ enum {
     CHANNELS = 16, // in a vector
     // Output pixels whose inputs stay in the first cache from one vector of channels to the next.
     SEGMENT = 32,
+    MAX_COLUMNS = 1 << 14, // a work-item takes them all
 };
 
 static bool fits(const void *job, const struct plan *plan)
@@ -13,7 +14,8 @@ static bool fits(const void *job, const struct plan *plan)
     (void)plan;
     const struct linear *linear = &((const struct convolution *)job)->linear;
     return depthwise_tiles(job) && !linear_is_float(linear) && linear->columns >= CHANNELS &&
-           tensor_elements(linear->input) && dtype_info(linear->output->dtype)->size == 1;
+           linear->columns <= MAX_COLUMNS && tensor_elements(linear->input) &&
+           dtype_info(linear->output->dtype)->size == 1;
 }
 
 static void lower(const void *job, struct plan *plan)

@@ -22,13 +22,18 @@ static void lower(const void *job, struct plan *plan)
         MAX_BLOCK_ROWS = 54,
         MAX_BLOCK_COLUMNS = 256,
         MIN_BLOCK_COLUMNS = 32,
-        BLOCKS_PER_CORE = 2
+        BLOCKS_PER_CORE = 2,
+        MAX_BLOCK_PRODUCTS = 1 << 26, // others wait for a block
     };
     struct product *p = &gemm->product;
-    int64_t down = divide_up(p->rows, MAX_BLOCK_ROWS);
+    const int64_t most_outputs = MAX_BLOCK_PRODUCTS / p->depth;
+    const int64_t most_columns =
+        clamp64(most_outputs / MAX_BLOCK_ROWS / 16 * 16, 16, MAX_BLOCK_COLUMNS);
+    int64_t down =
+        divide_up(p->rows, clamp64(most_outputs / most_columns / 6 * 6, 6, MAX_BLOCK_ROWS));
     int64_t wanted_across = divide_up((int64_t)plan->device.compute_units * BLOCKS_PER_CORE,
                                       max64(down * gemm->linear->batches, 1));
-    int64_t across = max64(divide_up(p->columns, MAX_BLOCK_COLUMNS),
+    int64_t across = max64(divide_up(p->columns, most_columns),
                            min64(wanted_across, divide_up(p->columns, MIN_BLOCK_COLUMNS)));
     if (down == 1 && across > plan->device.compute_units)
         across = round_up(across, plan->device.compute_units);

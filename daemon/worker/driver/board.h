@@ -6,9 +6,6 @@
 
 #include "proto/worker_board.h"
 
-// Each of the scheduler's queues has a device slot, and so has each background thread.
-enum { BOARD_QUEUE_SLOTS = 16 };
-
 bool board_open(int fd);
 struct board_slot *board_queue_slot(unsigned queue);
 struct board_slot *board_thread_slot(unsigned thread);

@@ -8,6 +8,6 @@
 struct resident *resident_install(uint64_t id, const struct device *device,
                                   const struct graph *graph, const struct plan *plan,
                                   const cl_program *programs, struct workbench bench,
-                                  struct runner runner, struct status *status);
+                                  struct status *status);
 // No instance may be in use.
 void resident_uninstall(struct resident *resident, cl_command_queue queue);

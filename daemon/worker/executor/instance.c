@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "daemon/base/util.h"
+
 // The scratch buffer whose OpenCL object this one uses.
 static buffer_id holder_of(const struct buffer *buffer, buffer_id id)
 {
@@ -52,12 +54,11 @@ static cl_mem sub_buffer_new(cl_mem block, const struct buffer *buffer, struct s
     return opencl_check(error, "create a sub-buffer", status) ? part : NULL;
 }
 
-static cl_mem output_block_new(const struct resident *resident, struct workbench bench,
-                               struct status *status)
+static cl_mem output_block_new(struct setup *setup, struct status *status)
 {
+    const struct resident *resident = setup->resident;
     if (!resident->routes.block_on_host)
-        return buffer_new(resident->device, resident->id, resident->output_bytes, NULL, bench,
-                          status);
+        return setup_add_buffer(setup, resident->output_bytes, NULL, status);
     cl_int error;
     cl_mem block = device_new_host_buffer(resident->device, resident->output_bytes, &error);
     return opencl_check(error, "pin memory for the output", status) ? block : NULL;
@@ -66,21 +67,36 @@ static cl_mem output_block_new(const struct resident *resident, struct workbench
 static bool create_scratch(struct instance *instance, const struct resident *resident,
                            struct workbench bench, struct status *status)
 {
-    if (resident->output_bytes &&
-        !(instance->buffers[OUTPUT_BLOCK] = output_block_new(resident, bench, status)))
+    CLEANUP(setup_end) struct setup setup;
+    if (!setup_begin(&setup, resident, bench, resident->buffer_count, status) ||
+        (resident->output_bytes &&
+         !(instance->buffers[OUTPUT_BLOCK] = output_block_new(&setup, status))))
         return false;
     for (buffer_id id = 0; id < resident->buffer_count; id++) {
         const struct buffer *buffer = &resident->buffers[id];
         if (buffer->kind != BUFFER_SCRATCH || holder_of(buffer, id) != id)
             continue;
         instance->buffers[id] =
-            buffer->owner
-                ? buffer_new(resident->device, resident->id, buffer->size, NULL, bench, status)
-                : sub_buffer_new(instance->buffers[OUTPUT_BLOCK], buffer, status);
+            buffer->owner ? setup_add_buffer(&setup, buffer->size, NULL, status)
+                          : sub_buffer_new(instance->buffers[OUTPUT_BLOCK], buffer, status);
         if (!instance->buffers[id])
             return false;
     }
-    return true;
+    return setup_run(&setup, status);
+}
+
+bool instance_soil(const struct instance *instance, const struct resident *resident, cl_uchar byte,
+                   struct workbench bench, struct status *status)
+{
+    CLEANUP(setup_end) struct setup setup;
+    bool added = setup_begin(&setup, resident, bench, resident->buffer_count, status);
+    for (buffer_id id = 1; added && id < resident->buffer_count; id++)
+        if (resident->buffers[id].kind == BUFFER_SCRATCH && resident->buffers[id].owner == id)
+            added = setup_add_fill(
+                &setup,
+                (struct fill){instance->buffers[id], resident->buffers[id].size, NULL, byte},
+                status);
+    return added && setup_run(&setup, status);
 }
 
 static char *map_for_good(cl_command_queue queue, cl_mem buffer, size_t size, struct status *status)
@@ -161,11 +177,10 @@ struct instance *instance_new(const struct resident *resident, struct workbench 
     instance->buffers = (cl_mem *)(instance + 1);
     instance->mappings = (char **)(instance->buffers + resident->buffer_count);
     instance->kernels = (cl_kernel *)(instance->mappings + resident->buffer_count);
+    bool made = create_scratch(instance, resident, bench, status);
     board_note(bench.slot, resident->id);
-    bool made = create_scratch(instance, resident, bench, status) &&
-                open_mappings(instance, resident, bench.queue, status) &&
-                create_bounce(instance, resident, bench.queue, status) &&
-                opencl_check(clFinish(bench.queue), "clear device memory", status);
+    made = made && open_mappings(instance, resident, bench.queue, status) &&
+           create_bounce(instance, resident, bench.queue, status);
     board_clear(bench.slot);
     if (made && create_kernels(instance, resident, status))
         return instance;

@@ -1,8 +1,7 @@
 // What one run at a time needs for itself: scratch memory, and kernels whose arguments are set.
 #pragma once
 
-#include "daemon/worker/executor/resident.h"
-#include "daemon/worker/memory/buffer.h"
+#include "daemon/worker/executor/workbench.h"
 
 struct instance {
     struct instance *next; // among the idle ones
@@ -15,6 +14,9 @@ struct instance {
 
 struct instance *instance_new(const struct resident *resident, struct workbench bench,
                               struct status *status);
+// Puts this byte all through its scratch memory.
+bool instance_soil(const struct instance *instance, const struct resident *resident, cl_uchar byte,
+                   struct workbench bench, struct status *status);
 void instance_free(struct instance *instance, const struct resident *resident,
                    cl_command_queue queue);
 

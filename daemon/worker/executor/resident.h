@@ -6,6 +6,12 @@
 
 #include "daemon/worker/executor/step.h"
 
+// In the order in which they are served.
+enum priority { PRIORITY_HIGH, PRIORITY_NORMAL, PRIORITY_LOW, PRIORITY_COUNT };
+
+// One instance more than there are queues keeps them all busy, and another is kept for high.
+enum { MAX_QUEUES = 8, MAX_INSTANCES = MAX_QUEUES + 2 };
+
 struct resident {
     uint64_t id;
     const struct device *device;
@@ -29,7 +35,10 @@ struct resident {
     unsigned runs;
     uint64_t crowded_ns; // when a run last took the only idle instance
     LIST_ENTRY(resident) with_spares;
-    bool growing, cannot_grow, removed;
+    uint64_t refused_ns;            // when it last could not grow
+    uint32_t payers[MAX_INSTANCES]; // the user who is charged for each further instance
+    enum priority growing_for;
+    bool growing, removed;
 };
 
 // About what the worker and the driver hold on the host for one dispatch.

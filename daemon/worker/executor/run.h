@@ -5,16 +5,14 @@
 
 #include "daemon/worker/executor/instance.h"
 
-// In the order in which they are served.
-enum priority { PRIORITY_HIGH, PRIORITY_NORMAL, PRIORITY_LOW, PRIORITY_COUNT };
-
 struct run {
     uint64_t id;
     struct resident *graph;
-    void **ports;      // the inputs' memory, then the outputs'
-    uint32_t *rows;    // one for each output
-    uint64_t *step_ns; // one for each step, if the run is profiled; else NULL
-    sem_t *awaited;    // by a thread of the worker, in place of a reply; or NULL
+    void **ports;        // the inputs' memory, then the outputs'
+    uint32_t *rows;      // one for each output
+    uint64_t *step_ns;   // one for each step, if the run is profiled; else NULL
+    sem_t *awaited;      // by a thread of the worker, in place of a reply; or NULL
+    bool may_be_refused; // by the driver, without that meaning that the device is lost
     uint64_t arrival_ns, deadline_ns;
     uint64_t queue_ns, device_ns;
 
@@ -29,7 +27,10 @@ struct run {
     struct run *next;
     struct flow *flow;
     struct queue *queue;
+    uint32_t uid;
     unsigned slices; // in flight
+    unsigned evictions;
+    bool is_evicted; // it starts anew once its slices are back
 };
 
 static inline bool run_is_enqueued(const struct run *run)
@@ -43,9 +44,3 @@ void run_take_inputs(const struct run *run);
 // For a completed run: copies the valid rows of the outputs that the driver has not.
 void run_deliver(struct run *run);
 size_t run_output_bytes(const struct run *run, size_t output);
-
-// A background thread's means of running something and waiting for its end.
-struct runner {
-    bool (*run)(void *context, struct run *run, struct status *status);
-    void *context;
-};

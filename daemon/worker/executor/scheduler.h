@@ -2,10 +2,11 @@
 // keeps only a short window in flight. It belongs to the executor thread and never blocks.
 #pragma once
 
+#include "daemon/worker/executor/rhythm.h"
 #include "daemon/worker/executor/shares.h"
 #include "daemon/worker/executor/slice.h"
 
-enum { MAX_QUEUES = 8, QUEUE_SLICES = 4 };
+enum { QUEUE_SLICES = 4, MAX_CAMERAS = 8 };
 
 // An in-order queue. Slices in different queues overlap.
 struct queue {
@@ -20,7 +21,7 @@ struct scheduler_hooks {
     void (*ended)(struct run *run);
     // A run waits because all of the graph's instances are in use. It is urgent if the run is high
     // and none of those is.
-    void (*needs_instance)(struct resident *graph, bool is_urgent);
+    void (*needs_instance)(const struct run *run, enum priority priority, bool is_urgent);
     // From any thread: scheduler_work has something to do.
     void (*wake)(void);
 };
@@ -35,8 +36,17 @@ struct scheduler {
     struct board_slot *slot;   // for the run that is being enqueued
     uint64_t next_deadline_ns; // of a run that has not started, or earlier
     uint64_t progress_ns;      // when a slice last went in or came out
+    uint64_t careful_until_ns; // so long, only one slice is in flight
+    uint64_t held_until_ns;    // lower work waits for a high run that is due; else 0
+    // The high connections that have had runs most lately.
+    struct camera {
+        uint64_t connection;
+        struct rhythm rhythm;
+    } cameras[MAX_CAMERAS];
     struct activity {
         unsigned slices;                // in flight
+        double flying_ns;               // what those are expected to take
+        uint64_t enqueued_ns;           // when the latest went in
         uint64_t connection, active_ns; // of the latest run
         uint64_t other, shared_ns;      // of the latest run of another connection
     } activity[PRIORITY_COUNT];

@@ -7,16 +7,30 @@
 // How far one measurement moves the estimates.
 static const double LEARNING_RATE = 0.25;
 
-static void choose_pieces(struct slice *slice, struct run *run, double budget_ns)
+double slice_least_ns(const struct run *run)
 {
-    while (!run_is_enqueued(run) && slice->count < MAX_PIECES) {
+    if (run_is_enqueued(run))
+        return 0;
+    const struct step *step = &run->graph->steps[run->step];
+    return (step->unit_ns ?: step->worst_ns) *
+           (double)step_piece(step, run->unit, step->unit_ns, 0);
+}
+
+static void choose_pieces(struct slice *slice, struct run *run, struct quantum quantum)
+{
+    for (double spent_ns = 0; !run_is_enqueued(run) && slice->count < MAX_PIECES;) {
         struct step *step = &run->graph->steps[run->step];
-        double spent_ns = slice->kernel_ns + slice->transfer_ns;
-        double rest_ns = step->unit_ns * (double)(step->units - run->unit);
+        const double unit_ns = fmax(step->unit_ns, step->worst_ns / quantum.stretch);
         // Rather than split a step, leave it whole for the next slice.
-        if (spent_ns + rest_ns > budget_ns && spent_ns > budget_ns / 2)
+        if (spent_ns + unit_ns * (double)(step->units - run->unit) > quantum.ns &&
+            spent_ns > quantum.ns / 2)
             return;
-        uint64_t units = step_piece(step, run->unit, budget_ns - spent_ns);
+        const uint64_t units = step_piece(step, run->unit, unit_ns, quantum.ns - spent_ns);
+        // So with a piece that cannot be made to fit: the scheduler knows only the first one's
+        // time.
+        if (slice->count && unit_ns * (double)units > quantum.ns)
+            return;
+        spent_ns += unit_ns * (double)units;
         slice->pieces[slice->count++] = (struct piece){step, run->unit, units, NULL};
         *(step->kind == STEP_DISPATCH ? &slice->kernel_ns : &slice->transfer_ns) +=
             step->unit_ns * (double)units;
@@ -47,6 +61,9 @@ static cl_int enqueue_piece(const struct run *run, struct piece *piece, cl_comma
     if (step->kind == STEP_DISPATCH)
         return step_enqueue_kernel(step, piece->first, piece->units, queue,
                                    instance->kernels[step - run->graph->steps], event);
+    if (step->kind == STEP_FILL)
+        return fill_enqueue(&step->fill, piece->first * TRANSFER_UNIT_BYTES,
+                            piece->units * TRANSFER_UNIT_BYTES, queue, event);
     buffer_id id = step->transfer.buffer;
     return step_enqueue_transfer(step, piece->first, piece->units, queue,
                                  id ? bound_buffer(run->graph, instance, id)
@@ -65,12 +82,13 @@ static void release_events(struct slice *slice)
         turn_release_event(slice->pieces[i].step->turn, slice->pieces[i].event);
 }
 
-cl_int slice_enqueue(struct slice *slice, struct run *run, cl_command_queue queue, double budget_ns)
+cl_int slice_enqueue(struct slice *slice, struct run *run, cl_command_queue queue,
+                     struct quantum quantum)
 {
     slice->run = run;
     slice->count = 0;
     slice->kernel_ns = slice->transfer_ns = 0;
-    choose_pieces(slice, run, budget_ns);
+    choose_pieces(slice, run, quantum);
     cl_int error = CL_SUCCESS;
     for (size_t i = 0; i < slice->count && !error; i++) {
         bool inner = i > 0 && is_kernel(slice, i - 1) && is_kernel(slice, i + 1);

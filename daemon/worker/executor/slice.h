@@ -16,9 +16,17 @@ struct slice {
     } pieces[MAX_PIECES];
 };
 
-// Enqueues about `budget_ns` of the run's next steps. On failure nothing of it is left in flight.
+// How long a slice should take, and how many times that if its data is the worst.
+struct quantum {
+    double ns, stretch;
+};
+
+// What the run's next slice will take, even with no budget.
+double slice_least_ns(const struct run *run);
+
+// Enqueues about a quantum of the run's next steps. On failure nothing of it is left in flight.
 cl_int slice_enqueue(struct slice *slice, struct run *run, cl_command_queue queue,
-                     double budget_ns);
+                     struct quantum quantum);
 
 static inline cl_event slice_last_event(const struct slice *slice)
 {

@@ -8,13 +8,14 @@
 
 enum { TRANSFER_UNIT_BYTES = 256 << 10 };
 
-enum step_kind { STEP_UPLOAD, STEP_DISPATCH, STEP_DOWNLOAD, STEP_BOUNCE };
+enum step_kind { STEP_UPLOAD, STEP_DISPATCH, STEP_DOWNLOAD, STEP_BOUNCE, STEP_FILL };
 
 struct step {
     enum step_kind kind;
     uint64_t units;
     uint64_t min_units; // a smaller piece would leave the device half idle
     double unit_ns;     // what a unit is expected to take; 0 until it has been measured
+    double worst_ns;    // what it could take, whatever was measured; 0 if all units are alike
     struct turn *turn;  // of a dispatch, or NULL
     union {
         struct dispatch dispatch;
@@ -23,20 +24,30 @@ struct step {
             size_t size;
             size_t place; // the run's port, or the offset in the bounce memory
         } transfer;
+        struct fill {
+            cl_mem buffer;
+            size_t size;
+            const void *data; // or NULL, for `byte` throughout
+            cl_uchar byte;
+        } fill;
     };
 };
 
 struct step step_for_dispatch(const struct dispatch *dispatch, const struct device_info *device);
 struct step step_for_transfer(enum step_kind kind, buffer_id buffer, size_t size, size_t place);
+struct step step_for_fill(struct fill fill);
 
 // How many units, from `first` on, make the next piece. It is at least 1, even with no budget.
-uint64_t step_piece(const struct step *step, uint64_t first, double budget_ns);
+// `unit_ns` is what to reckon with for each.
+uint64_t step_piece(const struct step *step, uint64_t first, double unit_ns, double budget_ns);
 
 // For a piece from step_piece. `event` may be NULL unless the step has a turn.
 cl_int step_enqueue_kernel(const struct step *step, uint64_t first, uint64_t units,
                            cl_command_queue queue, cl_kernel kernel, cl_event *event);
 cl_int step_enqueue_transfer(const struct step *step, uint64_t first, uint64_t units,
                              cl_command_queue queue, cl_mem buffer, void *host, cl_event *event);
+cl_int fill_enqueue(const struct fill *fill, size_t offset, size_t most, cl_command_queue queue,
+                    cl_event *event);
 
 // From the start of one completed command to the end of another. At least 1.
 uint64_t elapsed_ns(cl_event first, cl_event last);

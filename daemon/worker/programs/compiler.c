@@ -1,13 +1,14 @@
 #include "daemon/worker/programs/compiler.h"
 
 #include <errno.h>
-#include <pthread.h>
+#include <limits.h>
 #include <sched.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/queue.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -19,14 +20,23 @@
 #include "proto/worker_board.h"
 
 enum { MAX_BUILDS = 8, BYTES_PER_BUILD = 512 << 20, HELPER_NICENESS = 5, HELPER_TIMEOUT_S = 900 };
+enum { CANCEL_POLL_NS = 50000000 };
 
 // The right to run one build.
 struct seat {
     bool taken;
+    uint32_t uid;
     pid_t helper; // 0 if there is none
     int socket;
 };
 
+struct applicant {
+    uint32_t uid;
+    TAILQ_ENTRY(applicant) link;
+};
+
+static TAILQ_HEAD(, applicant) applicants = TAILQ_HEAD_INITIALIZER(applicants);
+static uint32_t latest_uid;
 static struct seat seats[MAX_BUILDS];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t seat_freed = PTHREAD_COND_INITIALIZER;
@@ -235,31 +245,78 @@ static cl_program build_in_helper(struct seat *seat, const struct device *device
     return NULL;
 }
 
-static struct seat *take_seat(void)
+bool builder_wait(struct builder builder, pthread_cond_t *condition, pthread_mutex_t *mutex,
+                  struct status *status)
 {
-    unsigned capacity = compiler_capacity();
-    pthread_mutex_lock(&lock);
-    for (;; pthread_cond_wait(&seat_freed, &lock)) {
-        for (struct seat *seat = seats; seat < seats + capacity; seat++) {
-            if (!seat->taken) {
-                seat->taken = true;
-                pthread_mutex_unlock(&lock);
-                return seat;
-            }
-        }
+    const uint64_t until_ns = monotonic_ns() + CANCEL_POLL_NS;
+    pthread_cond_clockwait(
+        condition, mutex, CLOCK_MONOTONIC,
+        &(struct timespec){(time_t)(until_ns / 1000000000), (long)(until_ns % 1000000000)});
+    return !*builder.cancelled || status_fail(status, STATUS_CANCELLED, "preparing was cancelled");
+}
+
+static unsigned seats_of(uint32_t uid)
+{
+    unsigned count = 0;
+    for (const struct seat *seat = seats; seat < seats + MAX_BUILDS; seat++)
+        count += seat->taken && seat->uid == uid;
+    return count;
+}
+
+// Among equals, one who did not have the latest seat, and then the first to come.
+static const struct applicant *next_applicant(void)
+{
+    const struct applicant *best = NULL, *other;
+    unsigned least = UINT_MAX;
+    TAILQ_FOREACH (other, &applicants, link) {
+        const unsigned had = 2 * seats_of(other->uid) + (other->uid == latest_uid);
+        best = had < least ? other : best;
+        least = had < least ? had : least;
     }
+    return best;
+}
+
+static struct seat *free_seat(void)
+{
+    const unsigned capacity = compiler_capacity();
+    for (struct seat *seat = seats; seat < seats + capacity; seat++)
+        if (!seat->taken)
+            return seat;
+    return NULL;
+}
+
+// NULL if the builder is cancelled meanwhile.
+static struct seat *take_seat(struct builder builder, struct status *status)
+{
+    struct applicant self = {.uid = builder.uid};
+    struct seat *seat;
+    pthread_mutex_lock(&lock);
+    TAILQ_INSERT_TAIL(&applicants, &self, link);
+    while (!(seat = next_applicant() == &self ? free_seat() : NULL) &&
+           builder_wait(builder, &seat_freed, &lock, status))
+        continue;
+    TAILQ_REMOVE(&applicants, &self, link);
+    if (seat) {
+        seat->taken = true;
+        seat->uid = latest_uid = builder.uid;
+    }
+    pthread_cond_broadcast(&seat_freed);
+    pthread_mutex_unlock(&lock);
+    return seat;
 }
 
 cl_program compiler_build(const struct device *device, const char *source, const char *options,
-                          struct binary *binary, struct status *status)
+                          struct builder builder, struct binary *binary, struct status *status)
 {
-    struct seat *seat = take_seat();
+    struct seat *seat = take_seat(builder, status);
+    if (!seat)
+        return NULL;
     cl_program program = device->quirks.compiler_stalls_runs
                              ? build_in_helper(seat, device, source, options, binary, status)
                              : build_here(device, source, options, binary, status);
     pthread_mutex_lock(&lock);
     seat->taken = false;
-    pthread_cond_signal(&seat_freed);
+    pthread_cond_broadcast(&seat_freed);
     pthread_mutex_unlock(&lock);
     return program;
 }

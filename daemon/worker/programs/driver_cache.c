@@ -19,7 +19,7 @@
 #define FOLDER_PREFIX "armcld-driver-"
 #define KEPT_KEY CACHE_KEY("the driver's files")
 
-enum { MIN_FREE_BYTES = 32 << 20 };
+enum { MIN_FREE_BYTES = 32 << 20, PROGRAM_ROOM_BYTES = 8 << 20, PROGRAM_ROOM_FILES = 256 };
 
 // A saved entry is a sequence of these, each followed by the file's bytes.
 struct kept_file {
@@ -55,6 +55,23 @@ static void remove_abandoned_folders(const char *parent)
     }
 }
 
+static bool has_room(const struct statvfs *disk, uint64_t bytes)
+{
+    return (!disk->f_blocks || (uint64_t)disk->f_bavail * disk->f_frsize >= bytes) &&
+           (!disk->f_files || disk->f_favail >= PROGRAM_ROOM_FILES);
+}
+
+bool driver_cache_has_room(const struct driver_cache *driver_cache, struct status *status)
+{
+    struct statvfs disk;
+    return !driver_cache->folder || statvfs(driver_cache->folder, &disk) != 0 ||
+           has_room(&disk, PROGRAM_ROOM_BYTES) ||
+           status_fail(
+               status, STATUS_OUT_OF_MEMORY,
+               "the driver's folder %s is full; a new program needs %d MiB and %d files there",
+               driver_cache->folder, PROGRAM_ROOM_BYTES >> 20, PROGRAM_ROOM_FILES);
+}
+
 // PoCL loads shared objects from the folder, and aborts when it is full.
 static bool make_folder_in(struct driver_cache *driver_cache, const char *parent)
 {
@@ -62,8 +79,7 @@ static bool make_folder_in(struct driver_cache *driver_cache, const char *parent
         return false;
     remove_abandoned_folders(parent);
     struct statvfs disk;
-    if (statvfs(parent, &disk) != 0 || disk.f_flag & ST_NOEXEC ||
-        (disk.f_blocks && (uint64_t)disk.f_bavail * disk.f_frsize < MIN_FREE_BYTES))
+    if (statvfs(parent, &disk) != 0 || disk.f_flag & ST_NOEXEC || !has_room(&disk, MIN_FREE_BYTES))
         return false;
     // Another worker may take the new folder for abandoned before it is locked.
     for (int attempt = 0; attempt < 4; attempt++) {

@@ -3,6 +3,7 @@
 // quick start, and is carried from worker to worker inside a checksummed entry of our cache.
 #pragma once
 
+#include "daemon/base/status.h"
 #include "daemon/worker/programs/cache.h"
 
 struct driver_cache {
@@ -16,6 +17,9 @@ struct driver_cache {
 // `cache` may be NULL.
 void driver_cache_open(struct driver_cache *driver_cache, struct cache *cache);
 void driver_cache_close(struct driver_cache *driver_cache);
+
+// Ask before a program is loaded or built: PoCL aborts if it cannot write it there.
+bool driver_cache_has_room(const struct driver_cache *driver_cache, struct status *status);
 
 // Call it only while no program is being built or loaded.
 void driver_cache_save(struct driver_cache *driver_cache);

@@ -6,7 +6,6 @@
 
 #include "daemon/import/message/decode.h"
 #include "daemon/import/message/read.h"
-#include "daemon/worker/executor/slice.h"
 
 static const struct graph_limits LIMITS = {
     .tensor_bytes = 1 << 20, .nodes = 16, .proposal_candidates = 1 << 20};
@@ -67,37 +66,6 @@ struct graph *known_graph(const struct known_answer *known, struct status *statu
     return NULL;
 }
 
-// Later runs find other things than zeros in their scratch memory, so this one should too.
-static cl_int soil_scratch(const struct run *run, cl_command_queue queue)
-{
-    static const cl_uchar dirt = 1;
-    const struct resident *resident = run->graph;
-    cl_int error = CL_SUCCESS;
-    for (buffer_id id = 1; id < resident->buffer_count && !error; id++)
-        if (resident->buffers[id].kind == BUFFER_SCRATCH && resident->buffers[id].owner == id)
-            error = clEnqueueFillBuffer(queue, run->instance->buffers[id], &dirt, 1, 0,
-                                        resident->buffers[id].size, 0, NULL, NULL);
-    return error;
-}
-
-static bool run_to_end(struct run *run, struct workbench bench, struct status *status)
-{
-    struct slice slice;
-    cl_int error = soil_scratch(run, bench.queue);
-    while (!error && !run_is_enqueued(run)) {
-        board_note(bench.slot, run->graph->id);
-        error = slice_enqueue(&slice, run, bench.queue, 1e6);
-        if (!error) {
-            error = clFinish(bench.queue);
-            slice_finish(&slice);
-        }
-    }
-    board_clear(bench.slot);
-    if (!error)
-        run_deliver(run);
-    return opencl_check(error, "run it", status);
-}
-
 static bool has_values(const struct run *run, const struct known_answer *known)
 {
     size_t at = 0;
@@ -131,19 +99,13 @@ static uint64_t digest_of(const struct run *run, const struct graph *graph)
     return digest;
 }
 
-bool run_directly(void *context, struct run *run, struct status *status)
-{
-    run->instance = run->graph->idle;
-    return run_to_end(run, *(const struct workbench *)context, status);
-}
-
 bool gives_known_answer(struct resident *resident, const struct graph *graph,
                         const struct known_answer *known, struct workbench bench,
                         struct status *status)
 {
     CLEANUP(pool_free) struct pool pool = {0};
     struct run run = {.graph = resident,
-                      .instance = resident->idle,
+                      .may_be_refused = true,
                       .ports = pool_alloc(&pool, graph->output_count, sizeof(void *)),
                       .rows = pool_alloc(&pool, graph->output_count, sizeof(uint32_t))};
     if (!run.ports || !run.rows)
@@ -151,7 +113,9 @@ bool gives_known_answer(struct resident *resident, const struct graph *graph,
     for (size_t i = 0; i < graph->output_count; i++)
         if (!(run.ports[i] = pool_alloc(&pool, (size_t)tensor_bytes(graph->outputs[i]), 1)))
             return status_out_of_memory(status);
-    if (!run_to_end(&run, bench, status))
+    // Later runs find other things than zeros in their scratch memory, so this one should too.
+    if (!instance_soil(resident->idle, resident, 1, bench, status) ||
+        !bench.run(bench.context, &run, status))
         return false;
     return (known->values ? has_values(&run, known) : digest_of(&run, graph) == known->digest) ||
            status_fail(status, STATUS_INTERNAL, "the result is wrong");

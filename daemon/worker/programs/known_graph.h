@@ -12,10 +12,6 @@ struct device_info known_device(const struct known_answer *known, struct device_
 // NULL if memory ran out.
 struct graph *known_graph(const struct known_answer *known, struct status *status);
 
-// A runner whose context is a workbench. It goes past the scheduler, for which a failed launch ends
-// the worker: these graphs are tiny, and a kernel that cannot be launched is only to be disabled.
-bool run_directly(void *context, struct run *run, struct status *status);
-
 // Runs it once. `graph` is what `resident` was made from.
 bool gives_known_answer(struct resident *resident, const struct graph *graph,
                         const struct known_answer *known, struct workbench bench,

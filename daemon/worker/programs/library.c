@@ -4,7 +4,6 @@
 
 #include "daemon/base/log.h"
 #include "daemon/base/util.h"
-#include "daemon/worker/programs/compiler.h"
 #include "kernels/embedded.h"
 #include "proto/worker_board.h"
 
@@ -14,7 +13,8 @@ enum { MAX_REMEMBERED = 256, MAX_THREADS = 8 };
 struct program_entry {
     struct program_entry *next;
     struct cache_key key;
-    cl_program program; // NULL while a thread is building it
+    cl_program program; // NULL while a thread is loading or building it
+    bool is_building;
 };
 
 // One call of library_get, shared by its threads.
@@ -29,10 +29,12 @@ struct batch {
     unsigned done;
 };
 
-void library_init(struct library *library, const struct device *device, struct cache *cache)
+void library_init(struct library *library, const struct device *device, struct cache *cache,
+                  const struct driver_cache *driver_cache)
 {
     *library = (struct library){.device = device,
                                 .cache = cache,
+                                .driver_cache = driver_cache,
                                 .lock = PTHREAD_MUTEX_INITIALIZER,
                                 .built = PTHREAD_COND_INITIALIZER};
 }
@@ -67,13 +69,28 @@ static struct program_entry **find_entry(struct library *library, struct cache_k
     return link;
 }
 
-// Returns the program, or NULL if the caller is the one to build it and then call publish().
-static cl_program take_or_claim(struct library *library, struct cache_key key)
+static bool may_build(struct progress progress, struct status *status)
+{
+    if (!progress.needs_build)
+        return true;
+    *progress.needs_build = true;
+    return status_fail(status, STATUS_CANCELLED, "it needs a build");
+}
+
+// Returns the program, or NULL: with a status, or if the caller is the one to get it and then call
+// publish().
+static cl_program take_or_claim(struct library *library, struct cache_key key,
+                                struct progress progress, struct status *status)
 {
     pthread_mutex_lock(&library->lock);
     struct program_entry **link;
-    while (*(link = find_entry(library, key)) && !(*link)->program)
-        pthread_cond_wait(&library->built, &library->lock);
+    while (*(link = find_entry(library, key)) && !(*link)->program) {
+        if (((*link)->is_building && !may_build(progress, status)) ||
+            !builder_wait(progress.builder, &library->built, &library->lock, status)) {
+            pthread_mutex_unlock(&library->lock);
+            return NULL;
+        }
+    }
     struct program_entry *entry = *link;
     if (entry)
         *link = entry->next;
@@ -129,12 +146,18 @@ static cl_program load(struct library *library, struct cache_key key, const stru
 }
 
 static cl_program compile(struct library *library, struct cache_key key,
-                          const struct program *wanted, struct status *status)
+                          const struct program *wanted, struct builder builder,
+                          struct status *status)
 {
+    pthread_mutex_lock(&library->lock);
+    struct program_entry *entry = *find_entry(library, key);
+    if (entry)
+        entry->is_building = true;
+    pthread_mutex_unlock(&library->lock);
     uint64_t start = monotonic_ns();
     struct binary binary = {0};
-    cl_program program =
-        compiler_build(library->device, source_text(wanted), wanted->options, &binary, status);
+    cl_program program = compiler_build(library->device, source_text(wanted), wanted->options,
+                                        builder, &binary, status);
     if (program) {
         library->compiled++;
         log_debug("built %s in %.2f s, with %s", wanted->source,
@@ -160,19 +183,20 @@ static void report(struct batch *batch, unsigned newly_done)
 
 static cl_program get_one(struct batch *batch, const struct program *wanted, struct status *status)
 {
-    if (batch->progress.cancelled && *batch->progress.cancelled) {
+    if (*batch->progress.builder.cancelled) {
         status_set(status, STATUS_CANCELLED, "preparing was cancelled");
         return NULL;
     }
     struct library *library = batch->library;
     struct cache_key key = library_key(library, wanted);
-    cl_program program = take_or_claim(library, key);
-    if (program)
+    cl_program program = take_or_claim(library, key, batch->progress, status);
+    if (program || status->code)
         return program;
-    program = load(library, key, wanted);
-    if (!program) {
+    const bool has_room = driver_cache_has_room(library->driver_cache, status);
+    program = has_room ? load(library, key, wanted) : NULL;
+    if (has_room && !program && may_build(batch->progress, status)) {
         report(batch, 0);
-        program = compile(library, key, wanted, status);
+        program = compile(library, key, wanted, batch->progress.builder, status);
         report(batch, program != NULL);
     }
     publish(library, key, program);

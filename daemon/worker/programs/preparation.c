@@ -119,8 +119,7 @@ bool preparation_plan(struct preparation *preparation, struct status *status)
 struct resident *preparation_install(const struct preparation *preparation, struct status *status)
 {
     return resident_install(preparation->id, preparation->library->device, preparation->graph,
-                            preparation->plan, preparation->built, preparation->bench,
-                            preparation->runner, status);
+                            preparation->plan, preparation->built, preparation->bench, status);
 }
 
 void preparation_free(struct preparation *preparation)

@@ -18,7 +18,6 @@ struct preparation {
     uint64_t max_device_bytes;
     struct progress progress;
     struct workbench bench;
-    struct runner runner;
 
     // From preparation_load.
     struct graph *graph;

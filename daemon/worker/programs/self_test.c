@@ -9,7 +9,8 @@
 #include "daemon/worker/programs/exam.h"
 #include "daemon/worker/programs/known_graph.h"
 
-// What is known of one variant. Its lock is held while it is tested.
+// What is known of one variant. Its lock is let go while a question is asked, since that may take a
+// build or a wait for the device, and others may need only what has passed already.
 static struct record {
     pthread_mutex_t lock;
     struct exam exam;
@@ -19,8 +20,8 @@ static struct record {
     char *fault;       // its first; written once, before `disabled`
 } records[VARIANT_END] = {[0 ... VARIANT_END - 1] = {.lock = PTHREAD_MUTEX_INITIALIZER}};
 
-// One variant being tested. The functions that take it give false only if memory ran out, which
-// says nothing about the variant.
+// One variant being tested. The functions that take it give false only if memory ran out or the
+// order was stopped, which says nothing about the variant.
 struct sitting {
     const struct preparation *means;
     variant_id variant;
@@ -90,11 +91,11 @@ static bool answers(const struct sitting *sitting, const struct question *questi
         .device = known_device(question->known, means->library->device->info),
         .options = {.preferred = test.preferred, .fuse = true, .share_memory = true},
         .max_device_bytes = UINT64_MAX,
-        .progress = {.alive = means->progress.alive, .context = means->progress.context},
+        .progress = means->progress,
         .bench = means->bench,
-        .runner = {run_directly, &test.bench},
         .graph = known_graph(question->known, fault),
     };
+    test.progress.report = NULL;
     test.preferred[sitting->variant] = true;
     if (!test.graph || !plan_with_passed(&test, sitting->variant, fault))
         return false;
@@ -118,13 +119,16 @@ static bool ask(const struct sitting *sitting, struct question *question)
     AUTO_FREE void *earlier_pass = sitting->afresh ? NULL : cache_load(cache, key, &size);
     struct status fault = {0};
     bool was_built = false;
-    if (earlier_pass || answers(sitting, question, &was_built, &fault)) {
+    pthread_mutex_unlock(&sitting->record->lock);
+    const bool is_right = earlier_pass || answers(sitting, question, &was_built, &fault);
+    pthread_mutex_lock(&sitting->record->lock);
+    if (is_right) {
         question->verdict = RIGHT;
         if (!earlier_pass)
             cache_store(cache, key, "", 0);
         return true;
     }
-    if (fault.code == STATUS_OUT_OF_MEMORY) {
+    if (fault.code == STATUS_OUT_OF_MEMORY || fault.code == STATUS_CANCELLED) {
         *sitting->status = fault;
         return false;
     }
@@ -205,7 +209,8 @@ static bool plan_with_passed(struct preparation *preparation, variant_id under_t
                 id != under_test && self_test_disabled(id) ? records[id].fault ?: "" : NULL;
         // A variant that does not build is disabled too.
         const bool built = preparation_plan(preparation, status);
-        if (!preparation->built || (!built && status->code == STATUS_CANCELLED))
+        if (!preparation->built ||
+            (!built && (status->code == STATUS_CANCELLED || status->code == STATUS_OUT_OF_MEMORY)))
             return false;
         if (!test_dispatches(preparation, under_test, status))
             return false;

@@ -82,8 +82,8 @@ bool specimen_run(struct specimen *specimen, bool profile, struct status *status
                       .ports = specimen->ports,
                       .rows = specimen->rows,
                       .step_ns = profile ? specimen->step_ns : NULL};
-    const struct runner runner = specimen->preparation->runner;
-    if (!runner.run(runner.context, &run, status))
+    const struct workbench *bench = &specimen->preparation->bench;
+    if (!bench->run(bench->context, &run, status))
         return false;
     if (!specimen->least_ns)
         specimen->digest = digest_of(&run);
