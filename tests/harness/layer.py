@@ -22,6 +22,7 @@ folder              where the layer keeps "objects", an int64, and looks for the
     hold                launches wait for as long as it is there
     skip_none           so long, skip_kernel is off
     no_memory           so long, no buffer can be made
+    hold_builds         so long, builds wait
     no_builds           so long, no program builds
     trace               each launch adds a line: the kernel, its queue, how many events it waits
                         for, and 1 if it has an offset

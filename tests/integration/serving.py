@@ -3,10 +3,12 @@
 import contextlib
 import os
 import signal
+import subprocess
 import time
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import armcld
 import harness
@@ -151,3 +153,19 @@ def connect_as(daemon, uid, groups=(), hello=True):
     if hello:
         assert raw.call(hello={}).HasField("welcome")
     return raw
+
+
+def mounted(script, folder):
+    """A wrapper that gives the daemon its own view of `folder`, which `script` calls $0."""
+    wrapper = [
+        "unshare",
+        "--map-root-user",
+        "--mount",
+        "sh",
+        "-c",
+        f'{script} && exec "$@"',
+        folder,
+    ]
+    if subprocess.run([*wrapper, "true"], capture_output=True, check=False).returncode:
+        pytest.skip("this user cannot mount in a namespace")
+    return wrapper

@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from serving import assert_runs, config_file, transposer, worker_of
+from serving import assert_runs, config_file, mounted, transposer, worker_of
 
 import armcld
 import harness
@@ -145,22 +145,6 @@ def test_nvidias_files_are_carried_over_unless_damaged(start_daemon, cache, tmp_
     assert not restart()[1].exists()
 
 
-def mounted(script, folder):
-    """A wrapper that gives the daemon its own view of `folder`, which `script` calls $0."""
-    wrapper = [
-        "unshare",
-        "--map-root-user",
-        "--mount",
-        "sh",
-        "-c",
-        f'{script} && exec "$@"',
-        folder,
-    ]
-    if subprocess.run([*wrapper, "true"], capture_output=True, check=False).returncode:
-        pytest.skip("this user cannot mount in a namespace")
-    return wrapper
-
-
 def test_a_read_only_cache_is_still_read(start_daemon, cache):
     wrapper = mounted('mount --bind -o ro "$0" "$0"', cache)
     status = serve(start_daemon(cache_dir=cache, wrapper=wrapper))
@@ -174,6 +158,23 @@ def test_a_full_cache_keeps_serving(start_daemon, tmp_path):
     assert not serve(daemon)["cache"]["writable"]
     assert "No space left" in daemon.log()
     assert not list(Path(f"/proc/{daemon.pid}/root{tmp_path}/v1").iterdir())
+
+
+@slow
+def test_a_temporary_folder_that_fills_is_an_error(start_daemon, tmp_path):
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+    wrapper = mounted('mount -t tmpfs -o size=40m small "$0"', scratch)
+    daemon = start_daemon(cache_dir=tmp_path, wrapper=wrapper, env={"TMPDIR": scratch})
+    filler = Path(f"/proc/{daemon.pid}/root{scratch}/filler")
+    with daemon.connect() as client:
+        harness.daemon.wait_for_device(client)
+        filler.write_bytes(bytes(36 << 20))
+        with pytest.raises(armcld.Error, match=r"armcld-driver-\w+ is full") as refusal:
+            client.prepare(transposer())
+        assert refusal.value.code == "out_of_memory"
+    filler.unlink()
+    assert serve(daemon)["device"]["worker_restarts"] == 0
 
 
 @slow

@@ -42,6 +42,14 @@ def with_setup(seed=0, side=8):
     return graph
 
 
+def gatherer(length):
+    table, picked = armcld.Tensor("U8", (length,)), armcld.Tensor("U8")
+    indices = armcld.Tensor("S32", (1,))
+    graph = armcld.Graph([table, indices], [picked])
+    graph.add("gather", {"input": table, "indices": indices}, {"output": picked})
+    return graph
+
+
 def send_prepare(raw, graph):
     return raw.send(prepare={"payload": {"data": graph.serialize()}})
 
@@ -237,3 +245,69 @@ def test_a_region_is_mapped_whole_or_refused(start_daemon, tmp_path):
         assert_error(reply, "region", str(2**32 + 4096))
     else:
         assert reply.region.size == 2**32 + 4096
+
+
+def test_a_spare_instance_is_charged_to_the_user_who_needs_it(start_daemon, tmp_path):
+    for quota, instances in (("3M", 1), ("5M", 2)):
+        settings = config_file(tmp_path, device_bytes_per_user=quota)
+        with start_daemon("--config", settings).connect() as client:
+            model, given = client.prepare(transposer(1024, 1024)), matrix(1024, 1024)
+            most = one = used_bytes(client)
+            for _ in range(20):
+                for run in [model.submit(given) for _ in range(6)]:
+                    run.result()
+                most = max(most, used_bytes(client))
+            assert most == instances * one
+
+
+@pytest.mark.slow
+def test_a_load_from_the_cache_passes_those_that_build(start_daemon, tmp_path):
+    daemon = start_daemon(cache_dir=tmp_path, env=layer(folder=tmp_path))
+    with daemon.connect() as client:
+        client.prepare(transposer()).close()
+    with daemon.raw() as raw:
+        (tmp_path / "hold_builds").touch()
+        for length in range(2, 40):
+            send_prepare(raw, gatherer(length))
+        wait_until(lambda: status_of(daemon)["graphs"] == 38)
+        prepare(raw, 9, 9)
+        (tmp_path / "hold_builds").unlink()
+        assert all(raw.final().graph.handle for _ in range(38))
+
+
+def test_a_cancel_overtakes_requests_that_have_to_wait(daemon):
+    with daemon.raw() as raw:
+        run = inline_run(prepare(raw), matrix())
+        with frozen_worker(daemon):
+            loading = raw.send(prepare=source(7, 3))
+            for _ in range(1100):
+                raw.send(run=run)
+            raw.send(cancel={"request": loading})
+            reply = raw.final()
+            assert reply.id == loading
+            assert_error(reply, "cancelled")
+        assert sum(raw.final().HasField("result") for _ in range(1101)) == 1100
+
+
+def test_default_quotas_follow_the_memory(daemon):
+    total = int(re.search(r"MemTotal:\s+(\d+)", Path("/proc/meminfo").read_text())[1]) * 1024
+    with daemon.raw() as raw:
+        limits = {entry.name: entry.value for entry in raw.welcome.limits}
+    for name, eighths in {"device": 3, "region": 2, "source": 1, "unread": 1}.items():
+        assert 0 < limits[f"{name}_bytes_per_user"] <= total * eighths / 8
+
+
+@pytest.mark.parametrize(
+    ("op", "shape", "params"),
+    [
+        ("softmax", (1, 2**22 + 1), {}),
+        ("l2_normalization", (1, 2**22 + 1), {}),
+        ("max_pool2d", (1, 1025, 1024, 1), {"size": [1025, 1024]}),
+    ],
+)
+def test_what_one_work_group_would_do_alone_is_limited(client, op, shape, params):
+    given, made = armcld.Tensor("F32", shape, name="x"), armcld.Tensor("F32")
+    graph = armcld.Graph([given], [made])
+    graph.add(op, {"input": given}, {"output": made}, **params)
+    with pytest.raises(armcld.LimitError, match=r"depend on \d+ elements of 'x'; the limit is"):
+        client.validate(graph)

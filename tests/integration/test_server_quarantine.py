@@ -3,10 +3,23 @@
 import contextlib
 
 import pytest
-from serving import assert_runs, config_file, matrix, reload, transposer, wait_until
+from serving import (
+    OTHER_UID,
+    assert_error,
+    assert_runs,
+    config_file,
+    connect_as,
+    inline_run,
+    matrix,
+    prepare,
+    reload,
+    source,
+    transposer,
+    wait_until,
+)
 
 import armcld
-from harness.layer import layer
+from harness.layer import launches, layer
 
 
 def code_of(action, *args):
@@ -95,3 +108,41 @@ def test_a_build_that_hangs_counts_as_a_fault(start_daemon, tmp_path):
     with daemon.connect() as client:
         assert code_of(client.prepare, transposer()) == "quarantined"
     assert "a build outlasted the limit build_timeout_ms = 100" in daemon.log()
+
+
+def test_new_graphs_do_not_help_a_user_to_escape(faulty, tmp_path):
+    with faulty.connect() as client, connect_as(faulty, OTHER_UID) as raw:
+        sound = prepare(raw)
+        for rows in (3, 4):
+            graph = prepare(raw, rows, 8)
+            assert raw.call(run=inline_run(sound, matrix())).HasField("result")
+            (tmp_path / "abort").touch()
+            assert_error(raw.call(run=inline_run(graph, matrix(rows, 8))), "device_lost")
+        refusal = raw.call(prepare=source(5, 8))
+        assert_error(refusal, "quarantined", f"uid {OTHER_UID} may not load new graphs")
+        assert raw.call(run=inline_run(sound, matrix())).HasField("result")
+        assert_runs(client.prepare(transposer(5, 8)))
+        reload(faulty)
+        prepare(raw, 6, 8)
+
+
+def test_a_graph_that_only_waited_is_not_blamed(start_daemon, tmp_path):
+    settings = config_file(tmp_path, quarantine_faults=1, watchdog_ms=1000)
+    daemon = start_daemon("--config", settings, env=layer(folder=tmp_path, compute_units=2))
+    with daemon.connect() as client, daemon.connect() as other:
+        guilty, innocent = client.prepare(transposer(5, 7)), other.prepare(transposer())
+        (tmp_path / "trace").touch()
+        (tmp_path / "hang").touch()
+        runs = [guilty.submit(matrix(5, 7))]
+        wait_until(lambda: launches(tmp_path))
+        runs.append(innocent.submit(matrix()))
+        assert [code_of(run.result) for run in runs] == ["device_lost"] * 2
+        assert_runs(innocent)
+        assert code_of(guilty.run, matrix(5, 7)) == "quarantined"
+
+
+def test_a_prepare_that_hung_is_not_tried_again(start_daemon, tmp_path):
+    settings = config_file(tmp_path, build_timeout_ms=100)
+    with start_daemon("--config", settings, env=layer(fragile_compiler=1)).connect() as client:
+        assert code_of(client.prepare, transposer()) == "device_lost"
+        assert client.status()["device"]["worker_restarts"] <= 1

@@ -78,6 +78,8 @@ static cl_int build_unless_told(cl_program program, cl_uint count, const cl_devi
                                 const char *options, void(CL_CALLBACK *notify)(cl_program, void *),
                                 void *context)
 {
+    while (has_signal("hold_builds"))
+        usleep(1000);
     if (has_signal("no_builds"))
         return CL_BUILD_PROGRAM_FAILURE;
     return next.clBuildProgram(program, count, devices, options, notify, context);

@@ -282,6 +282,56 @@ static void test_high_waits_only_for_the_window(unsigned compute_units)
     }
 }
 
+static void test_a_run_on_worse_data_is_cut_by_its_bound(void)
+{
+    reset(2);
+    struct client *client = add_client(1, PRIORITY_LOW, 1, 1e6);
+    client->steps[0].worst_ns = 10e6;
+    simulate(100e6);
+    client->repeats = false;
+    simulate(100e6);
+    client->kernel.group_ns = client->steps[0].worst_ns; // 10 s for all, where 1 ms was measured
+    const size_t first = enqueued;
+    submit(client);
+    simulate(11e9);
+    assert(!client->open);
+    for (size_t i = first; i < enqueued; i++)
+        assert(commands[i % MAX_COMMANDS].end_ns - commands[i % MAX_COMMANDS].start_ns <= 250e6);
+}
+
+static void test_high_takes_the_only_instance_from_a_lower_run(void)
+{
+    reset(2);
+    struct client *low = add_client(2, PRIORITY_LOW, 8, 200e6);
+    struct client *high = add_client(1, PRIORITY_HIGH, 0, 0);
+    low->repeats = high->repeats = false;
+    submit(low);
+    simulate(10e6);
+    high->run = (struct run){.id = 1, .graph = &low->graph, .arrival_ns = monotonic_ns()};
+    high->submitted_ns = now_ns;
+    scheduler_submit(&scheduler, &high->run, high->uid, 2, PRIORITY_HIGH);
+    simulate(1e9);
+    assert(high->results == 1 && high->latency_ns < 260e6);
+    assert(low->results == 1 && low->latency_ns > 400e6);
+}
+
+static void test_a_steady_pace_is_learned_and_forgotten(void)
+{
+    const uint64_t period_ns = 33000000, ms = 1000000;
+    struct rhythm rhythm = {0};
+    uint64_t last_ns = 0;
+    for (int frame = 0; frame < 20; frame++) {
+        rhythm_note(&rhythm, last_ns += period_ns);
+        const uint64_t due_ns = last_ns + period_ns;
+        assert(!rhythm_clash(&rhythm, last_ns + ms, (double)(due_ns - 5 * ms)));
+        assert((rhythm_clash(&rhythm, due_ns - ms, (double)due_ns) > due_ns) == (frame >= 3));
+        assert(!rhythm_clash(&rhythm, due_ns + 10 * ms, (double)(due_ns + 11 * ms)));
+    }
+    for (uint64_t frame = 0; frame < 4; frame++)
+        rhythm_note(&rhythm, last_ns += (2 + frame) * period_ns);
+    assert(!rhythm_clash(&rhythm, last_ns, INFINITY));
+}
+
 static void test_a_cancelled_run_stops_between_slices(void)
 {
     reset(2);
@@ -300,6 +350,9 @@ int main(void)
     test_pieces_cover_each_group_once();
     test_a_lone_client_is_not_sliced();
     test_idle_time_is_not_saved_up();
+    test_a_run_on_worse_data_is_cut_by_its_bound();
+    test_high_takes_the_only_instance_from_a_lower_run();
+    test_a_steady_pace_is_learned_and_forgotten();
     test_a_cancelled_run_stops_between_slices();
     for (unsigned compute_units = 2; compute_units <= 16; compute_units *= 8) {
         test_users_share_time_and_then_connections(compute_units);

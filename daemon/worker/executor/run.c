@@ -2,6 +2,10 @@
 
 #include <string.h>
 
+#include "daemon/worker/executor/shares.h"
+
+enum { TIMED_RUNS = 2 }; // of a new graph, to learn what each dispatch costs
+
 // Of a route that is mapped or pinned.
 static char *near_side(const struct run *run, const struct route *route)
 {
@@ -10,12 +14,43 @@ static char *near_side(const struct run *run, const struct route *route)
            route->offset;
 }
 
-void run_take_inputs(const struct run *run)
+static void take_inputs(const struct run *run)
 {
     const struct routes *routes = &run->graph->routes;
     for (size_t i = 0; i < routes->input_count; i++)
         if (routes->inputs[i].kind == ROUTE_MAPPED)
             memcpy(near_side(run, &routes->inputs[i]), run->ports[i], routes->inputs[i].size);
+}
+
+void run_start(struct run *run, uint64_t now)
+{
+    struct resident *graph = run->graph;
+    run->instance = graph->idle;
+    graph->idle = run->instance->next;
+    graph->crowded_ns = graph->idle ? graph->crowded_ns : now;
+    graph->busy_below_high += run->flow->priority != PRIORITY_HIGH;
+    run->queue_ns = now - run->arrival_ns;
+    run->timed = run->step_ns || graph->runs < TIMED_RUNS;
+    graph->runs += graph->runs < TIMED_RUNS;
+    take_inputs(run);
+}
+
+void run_return_instance(struct run *run)
+{
+    struct resident *graph = run->graph;
+    run->instance->next = graph->idle;
+    graph->idle = run->instance;
+    graph->busy_below_high -= run->flow->priority != PRIORITY_HIGH;
+}
+
+void run_start_anew(struct run *run)
+{
+    run_return_instance(run);
+    run->instance = NULL;
+    run->step = run->unit = run->deadline_ns = run->device_ns = 0;
+    run->is_evicted = false;
+    if (run->step_ns)
+        memset(run->step_ns, 0, run->graph->step_count * sizeof(*run->step_ns));
 }
 
 size_t run_output_bytes(const struct run *run, size_t output)

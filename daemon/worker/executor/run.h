@@ -38,8 +38,12 @@ static inline bool run_is_enqueued(const struct run *run)
     return run->step == run->graph->step_count;
 }
 
-// For a run that has just got its instance: copies the inputs that need no transfer.
-void run_take_inputs(const struct run *run);
+// Takes an idle instance of its graph, and copies in the inputs that need no transfer.
+void run_start(struct run *run, uint64_t now);
+void run_return_instance(struct run *run);
+
+// Gives the instance back and forgets all progress. No slice may be in flight.
+void run_start_anew(struct run *run);
 
 // For a completed run: copies the valid rows of the outputs that the driver has not.
 void run_deliver(struct run *run);

@@ -1,5 +1,6 @@
-// Decides which slice of which run the device gets next. Enqueued work cannot be overtaken, so it
-// keeps only a short window in flight. It belongs to the executor thread and never blocks.
+// Hands slices of runs to the device, in the order that policy.h chooses. Enqueued work cannot be
+// overtaken, so it keeps only a short window in flight. It belongs to the executor thread and never
+// blocks.
 #pragma once
 
 #include "daemon/worker/executor/rhythm.h"
