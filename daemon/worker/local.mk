@@ -6,6 +6,7 @@ daemon_libworker_la_SOURCES = \
 	daemon/worker/driver/board.c daemon/worker/driver/board.h \
 	daemon/worker/driver/device.c daemon/worker/driver/device.h \
 	daemon/worker/driver/discovery.c daemon/worker/driver/discovery.h \
+	daemon/worker/driver/lull.c daemon/worker/driver/lull.h \
 	daemon/worker/driver/opencl.c daemon/worker/driver/opencl.h \
 	daemon/worker/driver/probe.c daemon/worker/driver/probe.h \
 	daemon/worker/driver/quirks.c daemon/worker/driver/quirks.h \
@@ -13,10 +14,10 @@ daemon_libworker_la_SOURCES = \
 	daemon/worker/events.c daemon/worker/events.h \
 	daemon/worker/executor/install.c daemon/worker/executor/install.h \
 	daemon/worker/executor/instance.c daemon/worker/executor/instance.h \
+	daemon/worker/executor/policy.c daemon/worker/executor/policy.h \
 	daemon/worker/executor/resident.c daemon/worker/executor/resident.h \
 	daemon/worker/executor/rhythm.c daemon/worker/executor/rhythm.h \
 	daemon/worker/executor/run.c daemon/worker/executor/run.h \
-	daemon/worker/executor/policy.c daemon/worker/executor/policy.h \
 	daemon/worker/executor/scheduler.c daemon/worker/executor/scheduler.h \
 	daemon/worker/executor/shares.c daemon/worker/executor/shares.h \
 	daemon/worker/executor/slice.c daemon/worker/executor/slice.h \

@@ -47,7 +47,9 @@ def misbehave(client, rng, make):
 
 
 def neighbour(daemon, uid, seed, rounds):
-    os.nice(19)  # on a board with few cores, the client itself would be the hindrance
+    os.sched_setscheduler(
+        0, os.SCHED_IDLE, os.sched_param(0)
+    )  # on a board with few cores, the client itself would be the hindrance
     rng = np.random.default_rng([seed, uid])
     while True:
         for make in rng.permutation(heavy.GRAPHS):

@@ -136,7 +136,9 @@ def test_a_graph_that_only_waited_is_not_blamed(start_daemon, tmp_path):
         runs = [guilty.submit(matrix(5, 7))]
         wait_until(lambda: launches(tmp_path))
         runs.append(innocent.submit(matrix()))
-        assert [code_of(run.result) for run in runs] == ["device_lost"] * 2
+        assert code_of(runs[0].result) == "device_lost"
+        with contextlib.suppress(armcld.DeviceLostError):  # on a GPU it has a queue of its own
+            runs[1].result()
         assert_runs(innocent)
         assert code_of(guilty.run, matrix(5, 7)) == "quarantined"
 

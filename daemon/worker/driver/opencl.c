@@ -2,6 +2,8 @@
 
 #include <stdatomic.h>
 
+#include "daemon/worker/driver/lull.h"
+
 static atomic_long objects;
 
 static const char *error_name(cl_int error)
@@ -74,8 +76,10 @@ static bool untrack(const void *object)
 
 void opencl_release_buffer(cl_mem buffer)
 {
-    if (untrack(buffer))
-        clReleaseMemObject(buffer);
+    if (!untrack(buffer))
+        return;
+    lull_await();
+    clReleaseMemObject(buffer);
 }
 
 void opencl_release_event(cl_event event)

@@ -42,7 +42,10 @@ static const struct driver drivers[] = {
      }},
     {is_pocl_cpu, {.allocates_late = true, .maps_in_place = true}, {{0}}},
     {is_nvidia,
-     {.slow_callbacks = true, .pins_host_memory = true, .fits_required_groups = true},
+     {.compiler_stalls_runs = true,
+      .slow_callbacks = true,
+      .pins_host_memory = true,
+      .fits_required_groups = true},
      {
          {"CUDA_CACHE_PATH", "/" KEPT_FOLDER, IN_FOLDER},
          {"CUDA_CACHE_MAXSIZE", "33554432", FORCED},

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "daemon/base/util.h"
+#include "daemon/worker/driver/lull.h"
 
 // The scratch buffer whose OpenCL object this one uses.
 static buffer_id holder_of(const struct buffer *buffer, buffer_id id)
@@ -178,6 +179,7 @@ struct instance *instance_new(const struct resident *resident, struct workbench 
     instance->mappings = (char **)(instance->buffers + resident->buffer_count);
     instance->kernels = (cl_kernel *)(instance->mappings + resident->buffer_count);
     bool made = create_scratch(instance, resident, bench, status);
+    lull_await();
     board_note(bench.slot, resident->id);
     made = made && open_mappings(instance, resident, bench.queue, status) &&
            create_bounce(instance, resident, bench.queue, status);
@@ -191,6 +193,7 @@ struct instance *instance_new(const struct resident *resident, struct workbench 
 void instance_free(struct instance *instance, const struct resident *resident,
                    cl_command_queue queue)
 {
+    lull_await();
     if (!instance->pinned)
         free(instance->bounce);
     else if (instance->bounce)

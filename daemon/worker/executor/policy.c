@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+#include "daemon/base/util.h"
+#include "daemon/worker/driver/lull.h"
+
 static const struct quanta POLLED_QUANTA = {{10e6, 10}, {1e6, 4}, {100e3, 2}};
 static const struct quanta WOKEN_QUANTA = {{25e6, 10}, {2e6, 4}, {500e3, 2}};
 static const uint64_t ACTIVE_FOR_NS = 5000000000;
@@ -28,11 +31,33 @@ static void note_high_arrival(struct scheduler *scheduler, uint64_t connection, 
     rhythm_note(&own->rhythm, now);
 }
 
+// The lull is the first third of the gap, so that what starts in it may end in time.
+void policy_announce_lull(const struct scheduler *scheduler)
+{
+    const uint64_t now = monotonic_ns();
+    double gap_ns = INFINITY;
+    uint64_t until_ns = 0;
+    for (const struct camera *camera = scheduler->cameras;
+         camera < scheduler->cameras + MAX_CAMERAS; camera++) {
+        const uint64_t give_up_ns = rhythm_clash(&camera->rhythm, now, INFINITY);
+        const double own_ns =
+            (double)camera->rhythm.last_ns + camera->rhythm.period_ns - (double)now;
+        if (give_up_ns && own_ns < gap_ns) {
+            gap_ns = own_ns;
+            until_ns = give_up_ns;
+        }
+    }
+    const bool is_running = scheduler->shares.classes[PRIORITY_HIGH].backlog;
+    lull_ends(now + (until_ns && !is_running ? (uint64_t)fmax(gap_ns / 3, 0) : 0), until_ns);
+}
+
 void policy_note_arrival(struct scheduler *scheduler, const struct run *run, uint64_t connection)
 {
     const enum priority priority = run->flow->priority;
-    if (priority == PRIORITY_HIGH && !run->awaited)
+    if (priority == PRIORITY_HIGH && !run->awaited) {
         note_high_arrival(scheduler, connection, run->arrival_ns);
+        policy_announce_lull(scheduler);
+    }
     struct activity *activity = &scheduler->activity[priority];
     if (activity->connection && activity->connection != connection) {
         activity->other = activity->connection;

@@ -14,6 +14,9 @@ const struct quanta *policy_quanta(const struct device *device);
 // For a run that has just joined its flow.
 void policy_note_arrival(struct scheduler *scheduler, const struct run *run, uint64_t connection);
 
+// After a high run has arrived or ended.
+void policy_announce_lull(const struct scheduler *scheduler);
+
 // NULL if none should go now. It may ask for an instance, or take one from a lower run.
 struct run *policy_next_run(struct scheduler *scheduler, uint64_t now);
 

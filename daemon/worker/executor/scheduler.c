@@ -47,7 +47,10 @@ static void end_run(struct scheduler *scheduler, struct run *run)
             run_deliver(run);
         run_return_instance(run);
     }
+    const bool is_high = run->flow->priority == PRIORITY_HIGH;
     shares_remove_run(run);
+    if (is_high)
+        policy_announce_lull(scheduler);
     scheduler->hooks.ended(run);
 }
 

@@ -1,6 +1,7 @@
 #include "daemon/worker/executor/workbench.h"
 
 #include "daemon/base/util.h"
+#include "daemon/worker/driver/lull.h"
 #include "daemon/worker/executor/run.h"
 
 // This little takes the device less time than a turn would.
@@ -49,6 +50,7 @@ cl_mem setup_add_buffer(struct setup *setup, size_t size, const void *data, stru
     const cl_mem_flags flags =
         CL_MEM_READ_WRITE | (device->quirks.allocates_late ? CL_MEM_ALLOC_HOST_PTR : 0);
     cl_int error;
+    lull_await();
     cl_mem buffer = opencl_track(clCreateBuffer(device->context, flags, size, NULL, &error));
     if (opencl_check(error, "allocate it", status) &&
         setup_add_fill(setup, (struct fill){buffer, size, data, 0}, status))

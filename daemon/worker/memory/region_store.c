@@ -3,8 +3,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "daemon/worker/driver/lull.h"
+
 // Pinning takes milliseconds, so it waits for a region that is used again.
 enum { PIN_AFTER_USES = 4, MIN_PINNED_BYTES = 16 << 10 };
+enum { UNMAP_BYTES = 16 << 20 }; // at a time, since other threads' page faults wait meanwhile
 
 struct region {
     uint64_t id;
@@ -37,6 +40,7 @@ static void pin(struct task *task, unsigned thread)
 {
     (void)thread;
     struct region *region = CONTAINER_OF(task, struct region, pinning);
+    lull_await();
     cl_mem buffer = opencl_track(clCreateBuffer(region->store->device->context,
                                                 CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR,
                                                 region->size, region->bytes, NULL));
@@ -67,11 +71,16 @@ static void unmap(struct task *task, unsigned thread)
     struct region *region = CONTAINER_OF(task, struct region, removal);
     if (region->pinned) {
         cl_command_queue queue = region->store->queue;
+        lull_await();
         clEnqueueUnmapMemObject(queue, region->pinned, region->bytes, 0, NULL, NULL);
         clFinish(queue);
         opencl_release_buffer(region->pinned);
     }
-    munmap(region->bytes, region->size);
+    for (size_t at = 0; at < region->size; at += UNMAP_BYTES) {
+        lull_await();
+        munmap(region->bytes + at,
+               region->size - at < UNMAP_BYTES ? region->size - at : UNMAP_BYTES);
+    }
 }
 
 static void free_region(struct task *task)

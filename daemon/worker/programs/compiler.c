@@ -17,6 +17,7 @@
 #include "daemon/base/files.h"
 #include "daemon/base/util.h"
 #include "daemon/worker/driver/discovery.h"
+#include "daemon/worker/driver/lull.h"
 #include "proto/worker_board.h"
 
 enum { MAX_BUILDS = 8, BYTES_PER_BUILD = 512 << 20, HELPER_NICENESS = 5, HELPER_TIMEOUT_S = 900 };
@@ -131,6 +132,7 @@ static cl_program build_here(const struct device *device, const char *source, co
 cl_program compiler_load(const struct device *device, struct binary binary, const char *options,
                          struct status *status)
 {
+    lull_await();
     CLEANUP(leave_driver) pthread_mutex_t *const held __attribute__((unused)) = enter_driver();
     cl_int error;
     const unsigned char *bytes = binary.bytes;
