@@ -62,7 +62,9 @@ daemon_libcore_la_SOURCES = \
 	daemon/ops/linear/conv2d_add.c daemon/ops/linear/conv2d_add.h \
 	daemon/ops/linear/convolution.c daemon/ops/linear/convolution.h \
 	daemon/ops/linear/depthwise_conv2d.c daemon/ops/linear/depthwise_conv2d.h \
+	daemon/ops/linear/depthwise_mobile.c \
 	daemon/ops/linear/depthwise_portable.c \
+	daemon/ops/linear/dots.h \
 	daemon/ops/linear/fully_connected.c \
 	daemon/ops/linear/gemm.c daemon/ops/linear/gemm.h \
 	daemon/ops/linear/gemm_dot.c daemon/ops/linear/gemm_dot.h \

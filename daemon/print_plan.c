@@ -61,12 +61,14 @@ static void print_dispatch(const struct plan *plan, const struct dispatch *dispa
     snprintf(node, sizeof(node), "%s", dispatch->node);
     text_make_printable(node, '?');
     const size_t *global = dispatch->global, *local = dispatch->local;
-    printf("%s\t%s\t%s\t%zux%zux%zu\t%zux%zux%zu\t%s\n", node, dispatch->kernel,
+    printf("%s\t%s\t%s\t%zux%zux%zu\t%zux%zux%zu\t%s\t%s\n", node, dispatch->kernel,
            variants[dispatch->variant]->name, global[0], global[1], global[2], local[0], local[1],
-           local[2], plan->programs[dispatch->program].options);
+           local[2], plan->programs[dispatch->program].options,
+           plan->programs[dispatch->program].source);
 }
 
-static bool print_file(const char *path, const struct device_info *device, struct status *status)
+static bool print_file(const char *path, const struct device_info *device, bool with_setup,
+                       struct status *status)
 {
     size_t size;
     AUTO_FREE uint8_t *bytes = read_file(path, INT32_MAX, &size);
@@ -76,7 +78,7 @@ static bool print_file(const char *path, const struct device_info *device, struc
     struct graph *graph = read_either(bytes, size, status);
     struct plan *plan = graph ? graph_plan(graph, device, &options, status) : NULL;
     for (size_t i = 0; plan && i < plan->dispatch_count; i++)
-        if (!plan->dispatches[i].setup)
+        if (with_setup || !plan->dispatches[i].setup)
             print_dispatch(plan, &plan->dispatches[i]);
     const bool planned = plan;
     plan_free(plan);
@@ -84,11 +86,11 @@ static bool print_file(const char *path, const struct device_info *device, struc
     return planned;
 }
 
-int print_plan(const char *path, const char *device_name)
+int print_plan(const char *path, const char *device_name, bool with_setup)
 {
     struct status status;
     const struct device_info *device = find_device(device_name, &status);
-    if (device && print_file(path, device, &status))
+    if (device && print_file(path, device, with_setup, &status))
         return EXIT_SUCCESS;
     if (device)
         status_prefix(&status, "%s: ", path);

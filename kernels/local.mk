@@ -15,6 +15,7 @@ KERNELS = \
 	kernels/abi/proposals.h \
 	kernels/abi/roi_align.h \
 	kernels/abi/separable.h \
+	kernels/abi/spare.h \
 	kernels/abi/stage.h \
 	kernels/abi/storage.h \
 	kernels/abi/tensor.h \
@@ -36,12 +37,15 @@ KERNELS = \
 	kernels/detection/suppression.cl \
 	kernels/fixed_point.h \
 	kernels/linear/depthwise.h \
+	kernels/linear/depthwise_column.cl \
 	kernels/linear/depthwise_general.cl \
 	kernels/linear/depthwise_planar.cl \
+	kernels/linear/depthwise_row.cl \
 	kernels/linear/depthwise_rows.h \
 	kernels/linear/depthwise_tiled.cl \
 	kernels/linear/gemm_dot.cl \
 	kernels/linear/gemm_float.cl \
+	kernels/linear/gemm_patch.cl \
 	kernels/linear/lanes.h \
 	kernels/linear/layout.cl \
 	kernels/linear/prepare.cl \
@@ -49,6 +53,7 @@ KERNELS = \
 	kernels/linear/quantize_down.cl \
 	kernels/linear/real.h \
 	kernels/linear/requantize.h \
+	kernels/linear/tile.h \
 	kernels/nvidia/gemm_mma.cl \
 	kernels/nvidia/gemm_mma_shallow.cl \
 	kernels/nvidia/gemm_mma_staged.cl \

@@ -1,5 +1,5 @@
-// Small operations that devices do in different ways. The host defines at most one DOT_*, and PTX
-// or X86.
+// Small operations that devices do in different ways. The host defines at most one DOT_*, and one
+// of PTX, X86 and MOBILE, which is any other GPU and may come with MALI.
 #pragma once
 
 #define INLINE static inline __attribute__((always_inline))
@@ -7,27 +7,64 @@
 #define JOIN_(a, b) a##b
 #define JOIN(a, b) JOIN_(a, b)
 
-#if DOT_ARM
+// The statements, once for each `i` below a count that is a literal. Mesa does not unroll a long
+// loop when asked to, and then keeps its arrays in memory.
+#define REPEAT(count, i, ...) JOIN(REPEAT_, count)(i, __VA_ARGS__)
+#define REPEAT_AT(n, i, ...)                                                                       \
+    {                                                                                              \
+        enum { i = n };                                                                            \
+        __VA_ARGS__;                                                                               \
+    }
+#define REPEAT_1(i, ...) REPEAT_AT(0, i, __VA_ARGS__)
+#define REPEAT_2(i, ...) REPEAT_1(i, __VA_ARGS__) REPEAT_AT(1, i, __VA_ARGS__)
+#define REPEAT_3(i, ...) REPEAT_2(i, __VA_ARGS__) REPEAT_AT(2, i, __VA_ARGS__)
+#define REPEAT_4(i, ...) REPEAT_3(i, __VA_ARGS__) REPEAT_AT(3, i, __VA_ARGS__)
+#define REPEAT_5(i, ...) REPEAT_4(i, __VA_ARGS__) REPEAT_AT(4, i, __VA_ARGS__)
+#define REPEAT_6(i, ...) REPEAT_5(i, __VA_ARGS__) REPEAT_AT(5, i, __VA_ARGS__)
+#define REPEAT_7(i, ...) REPEAT_6(i, __VA_ARGS__) REPEAT_AT(6, i, __VA_ARGS__)
+#define REPEAT_8(i, ...) REPEAT_7(i, __VA_ARGS__) REPEAT_AT(7, i, __VA_ARGS__)
+
+// What lies at a 32-bit offset in bytes. A wider or a signed index costs a phone several
+// instructions.
+#define AT(type, buffer, offset) (*(__global type *)((__global uchar *)(buffer) + (uint)(offset)))
+
+#if DOT_QCOM
+#pragma OPENCL EXTENSION cl_qcom_dot_product8 : enable
+#elif DOT_ARM
 #pragma OPENCL EXTENSION cl_arm_integer_dot_product_int8 : enable
 #elif DOT_ARM_ACCUMULATE
 #pragma OPENCL EXTENSION cl_arm_integer_dot_product_accumulate_int8 : enable
 #endif
 
-// sum + a . b over four signed bytes. Arm's built-ins cannot mix signedness, so callers flip the
-// top bit of unsigned data.
+#if BOTH_UNSIGNED
+#define AS_BYTES as_uchar4
+#define DP4A_TYPES "u32.u32"
+#define AS_SUM as_uint
+#else
+#define AS_BYTES as_char4
+#define DP4A_TYPES "s32.s32"
+#define AS_SUM
+#endif
+
+// sum + a . b over four bytes. They are signed, or BOTH_UNSIGNED, except that DOT_KHR_MIXED and
+// DOT_QCOM take an unsigned a. Callers flip the top bits where they must.
 INLINE int dot4(uint a, uint b, int sum)
 {
 #if DOT_KHR
-    return sum + dot(as_char4(a), as_char4(b));
+    return sum + dot(AS_BYTES(a), AS_BYTES(b));
+#elif DOT_KHR_MIXED
+    return sum + dot(as_uchar4(a), as_char4(b));
+#elif DOT_QCOM
+    return qcom_dot8_acc(b, a, sum);
 #elif DOT_ARM
-    return sum + arm_dot(as_char4(a), as_char4(b));
+    return sum + arm_dot(AS_BYTES(a), AS_BYTES(b));
 #elif DOT_ARM_ACCUMULATE
-    return arm_dot_acc(as_char4(a), as_char4(b), sum);
+    return arm_dot_acc(AS_BYTES(a), AS_BYTES(b), AS_SUM(sum));
 #elif DOT_DP4A
-    __asm__("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+    __asm__("dp4a." DP4A_TYPES " %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
     return sum;
 #else
-    int4 products = convert_int4(as_char4(a)) * convert_int4(as_char4(b));
+    int4 products = convert_int4(AS_BYTES(a)) * convert_int4(AS_BYTES(b));
     return sum + products.x + products.y + products.z + products.w;
 #endif
 }

@@ -10,7 +10,17 @@ enum device_feature {
     FEATURE_DOT_ARM = 1 << 1,            // cl_arm_integer_dot_product_int8
     FEATURE_DOT_ARM_ACCUMULATE = 1 << 2, // cl_arm_integer_dot_product_accumulate_int8
     FEATURE_EXACT_DIVIDE = 1 << 3,       // -cl-fp32-correctly-rounded-divide-sqrt
+    FEATURE_DOT_QCOM = 1 << 4,           // cl_qcom_dot_product8
     FEATURE_FIRST_OF_TARGETS = 1 << 8,   // targets/features.h has the rest
+};
+
+enum gpu_family { GPU_OTHER, GPU_MALI, GPU_ADRENO };
+
+struct gpu {
+    enum gpu_family family;
+    // Of a Mali its architecture, such as 10 for the G610. Of an Adreno its number, such as 740.
+    // 0 if it is not known.
+    unsigned generation;
 };
 
 struct device_info {
@@ -22,6 +32,14 @@ struct device_info {
     size_t max_group_size;
     size_t local_memory_bytes;
     size_t buffer_alignment; // of a sub-buffer, in bytes
+    struct gpu gpu;
+};
+
+// A product of four bytes by four. The weights are always signed.
+struct dot {
+    const char *option;  // for kernels/primitives.h
+    bool takes_unsigned; // inputs
+    bool saturates;      // instead of wrapping
 };
 
 // How the portable kernels are best compiled for a device. An option that it lacks is "".
@@ -29,8 +47,9 @@ struct dialect {
     int lanes;                 // of the vectors that suit plain code
     const char *vector_option; // for vectors of that width, which then need no alignment
     const char *scalar_option; // for all else in convolutions and products
-    const char *dot_option;    // its best dot product
+    struct dot dot;            // its best
     bool rectifies;            // it gains by an output stage that is compiled for ReLU
     bool saturates;            // it clamps to 8 bits as it packs
+    bool has_few_registers;    // as a phone's GPU
     bool fast_local_memory;    // and not only a name for the cache
 };

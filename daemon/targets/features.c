@@ -1,26 +1,36 @@
 #include "daemon/targets/features.h"
 
-static const char *dot_option(unsigned features)
+#include "daemon/ops/linear/dots.h"
+
+static struct dot best_dot(const struct device_info *device)
 {
+    const unsigned features = device->features;
     if (features & FEATURE_PTX_DP4A)
-        return "-DDOT_DP4A";
+        return (struct dot){.option = "-DDOT_DP4A"};
+    if (features & FEATURE_DOT_QCOM)
+        return (struct dot)DOT_QCOM;
     if (features & FEATURE_DOT_ARM_ACCUMULATE)
-        return "-DDOT_ARM_ACCUMULATE";
+        return (struct dot)DOT_ARM_ACCUMULATE;
     if (features & FEATURE_DOT_KHR)
-        return "-DDOT_KHR";
-    return features & FEATURE_DOT_ARM ? "-DDOT_ARM" : "";
+        return needs_mixed_dot(device->gpu) ? (struct dot)DOT_KHR_MIXED : (struct dot)DOT_KHR;
+    return features & FEATURE_DOT_ARM ? (struct dot)DOT_ARM : (struct dot)DOT_PLAIN;
 }
 
 struct dialect dialect_of(const struct device_info *device)
 {
     const bool x86 = device->features & FEATURE_X86_AVX2, ptx = device->features & FEATURE_PTX_DP4A;
+    const bool is_mobile = !device->is_cpu && !ptx;
+    const char *mobile_option = device->gpu.family == GPU_MALI ? "-DMOBILE -DMALI" : "-DMOBILE";
     return (struct dialect){
         .lanes = x86 ? 8 : 4,
         .vector_option = x86 ? "-DX86" : "",
-        .scalar_option = ptx ? "-DPTX" : "",
-        .dot_option = dot_option(device->features),
-        .rectifies = ptx,
+        .scalar_option = ptx         ? "-DPTX"
+                         : is_mobile ? mobile_option
+                                     : "",
+        .dot = best_dot(device),
+        .rectifies = !device->is_cpu,
         .saturates = device->features & FEATURE_PTX_MMA,
+        .has_few_registers = is_mobile,
         .fast_local_memory = ptx,
     };
 }

@@ -2,19 +2,24 @@
 
 #include "daemon/targets/features.h"
 
+#define MOBILE_GPU(family, generation, units, dots)                                                \
+    {                                                                                              \
+        .features = (dots), .compute_units = (units), .max_group_size = 1024,                      \
+        .local_memory_bytes = 32 << 10, .buffer_alignment = 128, .gpu = {                          \
+            family,                                                                                \
+            generation                                                                             \
+        }                                                                                          \
+    }
+
+// The phones' GPUs are as Mesa shows them.
 const struct profile profiles[] = {
-    {"mali-g610",
-     {.features = FEATURE_DOT_KHR | FEATURE_DOT_ARM | FEATURE_DOT_ARM_ACCUMULATE,
-      .compute_units = 4,
-      .max_group_size = 1024,
-      .local_memory_bytes = 32 << 10,
-      .buffer_alignment = 128}},
-    {"adreno-740",
-     {.features = FEATURE_DOT_KHR,
-      .compute_units = 6,
-      .max_group_size = 1024,
-      .local_memory_bytes = 32 << 10,
-      .buffer_alignment = 128}},
+    {"mali-g610", MOBILE_GPU(GPU_MALI, 10, 4, FEATURE_DOT_KHR)},
+    {"mali-g57", MOBILE_GPU(GPU_MALI, 9, 2, FEATURE_DOT_KHR)},
+    {"mali-g52", MOBILE_GPU(GPU_MALI, 7, 2, FEATURE_DOT_KHR)},
+    {"adreno-630", MOBILE_GPU(GPU_ADRENO, 630, 2, FEATURE_DOT_KHR)},
+    {"adreno-660", MOBILE_GPU(GPU_ADRENO, 660, 3, FEATURE_DOT_KHR)},
+    {"adreno-740", MOBILE_GPU(GPU_ADRENO, 740, 6, FEATURE_DOT_KHR)},
+    {"adreno-750", MOBILE_GPU(GPU_ADRENO, 750, 6, FEATURE_DOT_KHR)},
     {"cortex-a76",
      {.is_cpu = true,
       .features = FEATURE_EXACT_DIVIDE,

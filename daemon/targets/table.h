@@ -8,6 +8,8 @@
     X(depthwise_x86_avx2) \
     X(depthwise_planar_staged) \
     X(depthwise_planar) \
+    X(depthwise_columns) \
+    X(depthwise_rows) \
     X(depthwise_tiled_dot) \
     X(depthwise_tiled) \
     X(depthwise_general) \
@@ -20,7 +22,10 @@
     X(gemm_x86_avx2) \
     X(gemm_vector) \
     X(gemm_dot_dp4a) \
+    X(gemm_patches) \
+    X(gemm_dot_qcom) \
     X(gemm_dot_arm_accumulate) \
+    X(gemm_dot_khr_mixed) \
     X(gemm_dot_khr) \
     X(gemm_dot_arm) \
     X(gemm_dot_plain) \

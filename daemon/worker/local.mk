@@ -6,6 +6,7 @@ daemon_libworker_la_SOURCES = \
 	daemon/worker/driver/board.c daemon/worker/driver/board.h \
 	daemon/worker/driver/device.c daemon/worker/driver/device.h \
 	daemon/worker/driver/discovery.c daemon/worker/driver/discovery.h \
+	daemon/worker/driver/gpu_names.c daemon/worker/driver/gpu_names.h \
 	daemon/worker/driver/lull.c daemon/worker/driver/lull.h \
 	daemon/worker/driver/opencl.c daemon/worker/driver/opencl.h \
 	daemon/worker/driver/probe.c daemon/worker/driver/probe.h \

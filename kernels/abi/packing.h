@@ -5,6 +5,7 @@ struct packing {
     int depth, columns, padded_depth, padded_columns;
     int depth_stride, column_stride, batch_stride;
     int panel, run;
-    int flip;
+    int tap_depth, padded_tap_depth; // the depth is padded tap by tap
+    int flip, is_unsigned;
     int weights_offset, table_offset; // in bytes
 };

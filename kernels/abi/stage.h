@@ -1,6 +1,8 @@
 // The output stage of a convolution or product.
 #pragma once
 
+#include "kernels/abi/spare.h"
+
 enum stage_kind {
     STAGE_NONE,
     STAGE_FIXED_POINT,
@@ -15,6 +17,7 @@ struct scaling {
 };
 
 struct addend {
+    SPARE_MEMBER;
     int zero_point, multiplier, shift;
 };
 

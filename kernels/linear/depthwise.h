@@ -11,6 +11,12 @@ INLINE int first_of_tile(uint tile, int count, uint dilation)
     return dilation == 1 ? tile * count : tile / dilation * dilation * count + tile % dilation;
 }
 
+// From four pixels of four channels to a word for each channel.
+#define BY_CHANNEL(a, b, c, d)                                                                     \
+    (uint4)(CHANNEL_OF(x, a, b, c, d), CHANNEL_OF(y, a, b, c, d), CHANNEL_OF(z, a, b, c, d),       \
+            CHANNEL_OF(w, a, b, c, d))
+#define CHANNEL_OF(lane, a, b, c, d) as_uint((uchar4)((a).lane, (b).lane, (c).lane, (d).lane))
+
 #if REAL
 #include "kernels/linear/real.h"
 
@@ -20,15 +26,16 @@ typedef float value;
 typedef real_lanes values;
 typedef real_lanes packed_weights;
 struct channels {
+    SPARE_MEMBER;
     values start;
 };
 #define FIRST_WEIGHT 1
 #define LOAD_CHANNELS(weights, table, channel, stage)                                              \
     {                                                                                              \
-        (weights)[0]                                                                               \
+        0, (weights)[0]                                                                            \
     }
 #define FINISH(output, index, valid, sum, channels, stage)                                         \
-    finish_reals((output) + (index), valid, sum, stage)
+    finish_reals((output) + (index), valid, sum, stage.low, stage.high)
 
 INLINE values padding(struct depthwise d)
 {

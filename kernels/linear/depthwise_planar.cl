@@ -88,8 +88,8 @@ INLINE void convolve_strip(PLANES uchar *output, const PLANES uchar *input,
 {
     int output_x = 4 * vector, output_y = part * d.strip_rows;
     table += channel;
-    struct channels channels = {(int4)table[0], (int4)table[stage.plane],
-                                (int4)table[2 * stage.plane], (int4)table[3 * stage.plane]};
+    struct channels channels =
+        channels_of(table[0], table[stage.plane], table[2 * stage.plane], table[3 * stage.plane]);
     struct strip strip;
     weights += channel * SIZE * SIZE;
     UNROLL

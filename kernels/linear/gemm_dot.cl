@@ -1,103 +1,88 @@
-// The portable integer product: a register tile of ROWS rows by QUADS times 4 columns on a 4-way
-// dot product. B is in panels of 32 columns and runs of 4; a tile's quads are a panel apart.
-// With SPLIT, for one row, that many items share a tile's depth and add up in local memory.
-#define WORDS 4
-#include "kernels/linear/product.h"
+// The portable integer product: a register tile of ROWS rows by PANELS times 4 columns on a 4-way
+// dot product. B is in panels of 32 columns and runs of 4, and a tile has four columns of each. It
+// takes STEP words of each row at a time, and a pixel's channels are a multiple of that.
 #include "kernels/linear/requantize.h"
+#include "kernels/linear/tile.h"
 
-// Sixteen steps of k. Past the end, the last again.
-INLINE void load_operands(uint words[ROWS][WORDS], uint4 weights[WORDS][QUADS],
-                          const __global uchar *a, const __global uint4 *b, struct product p,
-                          const struct place rows[ROWS], int k)
-{
-    k = min(k, p.padded_depth - 16);
-    load_rows(words, a, p, rows, k);
-    UNROLL
-    for (int i = 0; i < WORDS * QUADS; i++)
-        weights[i / QUADS][i % QUADS] = b[2 * (i % QUADS * p.padded_depth + k) + 8 * (i / QUADS)];
-}
+typedef STEP_OF(uint) step_words;
+
+// Adds four steps of k: a word of each row r, by four columns of each panel q.
+#define MULTIPLY(word, weights)                                                                    \
+    REPEAT(PANELS, q, {                                                                            \
+        uint4 columns = weights;                                                                   \
+        REPEAT(ROWS, r, sums[r][q] = dot4_lanes((uint4)((word) ^ FLIP), columns, sums[r][q]));     \
+    });                                                                                            \
+    REPEAT(ROWS, r, row_sums[r] = ROW_SUMS ? dot4((word) ^ FLIP, 0x01010101, row_sums[r]) : 0)
+
+#define WEIGHTS(k, word)                                                                           \
+    (&AT(const uint4, b, first_weight + 32 * (q * p.padded_depth + (k))))[8 * word]
+
+#define REQUANTIZE(sum) requantize((sum) + channels.start, channels, stage)
+#define STORE_ROW(r, value)                                                                        \
+    if (r < tile.rows && column < p.columns)                                                       \
+    finish_requantized(output, residual, output_at(p, batch, tile.row + r, column),                \
+                       p.columns - column, value, stage)
+#define FINISH_ROW(r, sum) STORE_ROW(r, REQUANTIZE(sum))
 
 __kernel void gemm_dot(__global uchar *output, const __global uchar *a, const __global uint4 *b,
                        const __global int *table, const __global uchar *residual, struct product p,
-                       struct stage stage)
+                       struct stage stage, const __global uchar *padding)
 {
-    int batch = get_global_id(2), quad = get_global_id(0) % 8;
-    int panel = get_global_id(0) / 8 * QUADS, column = 32 * panel + 4 * quad;
-    int row = get_global_id(1) / SPLIT * ROWS, part = get_global_id(1) % SPLIT;
-#if SPLIT == 1
-    if (row >= p.rows || column >= p.columns)
+    uint batch = get_global_id(2), across = get_global_id(0), panel = across / 8 * PANELS;
+    int column = 32 * panel + across % 8 * 4;
+    struct tile tile = tile_of(p, 4 * STEP);
+    if (!SPLIT && (tile.rows <= 0 || column >= p.columns))
         return;
-#endif
-    b += (batch * p.padded_columns + 32 * panel) * (p.padded_depth / 16) + quad;
+    uint first_weight = (batch * p.padded_columns + 32 * panel) * p.padded_depth + across % 8 * 16 +
+                        32 * tile.first;
 
-    struct place rows[ROWS];
-    int4 sums[ROWS][QUADS];
+    FIND_ROWS(places);
+    int4 sums[ROWS][PANELS];
     int row_sums[ROWS];
-    UNROLL
-    for (int r = 0; r < ROWS; r++) {
-        rows[r] = row_at(p, batch, row + r);
+    REPEAT(ROWS, r, {
         row_sums[r] = 0;
-        UNROLL
-        for (int q = 0; q < QUADS; q++)
-            sums[r][q] = 0;
-    }
-
-    // NVIDIA has the registers to load each step during the one before it.
+        REPEAT(PANELS, q, sums[r][q] = 0);
+    });
+    FOR_EACH_TAP (tap, p) {
+        FIND_RUNS(runs, places);
 #if PTX
-    uint next_words[ROWS][WORDS];
-    uint4 next_weights[WORDS][QUADS];
-    load_operands(next_words, next_weights, a, b, p, rows, 16 * part);
+        // NVIDIA has the registers to load each step during the one before it.
+        step_words next_words[ROWS];
+        uint4 next_weights[STEP][PANELS];
+#define LOAD_NEXT(k)                                                                               \
+    REPEAT(ROWS, r, next_words[r] = IN_RUN(step_words, runs[r], k));                               \
+    REPEAT(STEP, w, REPEAT(PANELS, q, next_weights[w][q] = WEIGHTS(k, w)))
+        if (tile.channels) {
+            LOAD_NEXT(0);
+        }
 #pragma unroll 2
 #endif
-    for (int k = 16 * part; k < p.padded_depth; k += 16 * SPLIT) {
-        uint words[ROWS][WORDS];
-        uint4 weights[WORDS][QUADS];
+        for (uint k = 0; k < tile.channels; k += 4 * STEP) {
+            step_words words[ROWS];
 #if PTX
-        UNROLL
-        for (int w = 0; w < WORDS; w++) {
-            UNROLL
-            for (int r = 0; r < ROWS; r++)
-                words[r][w] = next_words[r][w];
-            UNROLL
-            for (int q = 0; q < QUADS; q++)
-                weights[w][q] = next_weights[w][q];
-        }
-        load_operands(next_words, next_weights, a, b, p, rows, k + 16 * SPLIT);
+            uint4 weights[STEP][PANELS];
+            REPEAT(ROWS, r, words[r] = next_words[r]);
+            REPEAT(STEP, w, REPEAT(PANELS, q, weights[w][q] = next_weights[w][q]));
+            LOAD_NEXT(min(k + 4 * STEP, tile.channels - 4 * STEP));
+            REPEAT(STEP, w, MULTIPLY(OF_STEP(words[r], w), weights[w][q]));
 #else
-        load_operands(words, weights, a, b, p, rows, k);
+            REPEAT(ROWS, r, words[r] = IN_RUN(step_words, runs[r], k));
+            REPEAT(STEP, w, MULTIPLY(OF_STEP(words[r], w), WEIGHTS(k, w)));
 #endif
-        UNROLL
-        for (int w = 0; w < WORDS; w++) {
-            UNROLL
-            for (int r = 0; r < ROWS; r++) {
-                uint word = words[r][w] ^ p.flip;
-#if ROW_SUMS
-                row_sums[r] = dot4(word, 0x01010101, row_sums[r]);
-#endif
-                UNROLL
-                for (int q = 0; q < QUADS; q++)
-                    sums[r][q] = dot4_lanes((uint4)word, weights[w][q], sums[r][q]);
-            }
         }
+        first_weight += 32 * p.channels;
     }
+    REPEAT(ROWS, r, REPEAT(PANELS, q, sums[r][q] -= row_sums[r] * p.b_zero_point));
 
-#if SPLIT > 1
-    __local int4 parts[SPLIT][8];
-    parts[part][quad] = sums[0][0] - row_sums[0] * p.b_zero_point;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    if (part)
-        return;
-    for (int other = 1; other < SPLIT; other++)
-        sums[0][0] += parts[other][quad];
-#endif
-
-    UNROLL
-    for (int q = 0; q < QUADS; q++, column += 32) {
+#if SPLIT
+    struct channels channels = load_channels(table, batch * p.padded_columns + column, stage);
+    ADD_UP_PARTS(int4, sums[r][0], FINISH_ROW);
+#else
+    REPEAT(PANELS, q, {
         struct channels channels = load_channels(table, batch * p.padded_columns + column, stage);
-        UNROLL
-        for (int r = 0; r < ROWS; r++)
-            if (row + r < p.rows && column < p.columns)
-                finish(output, residual, output_at(p, batch, row + r, column), p.columns - column,
-                       sums[r][q] + channels.start - row_sums[r] * p.b_zero_point, channels, stage);
-    }
+        REPEAT(ROWS, r, sums[r][q] = REQUANTIZE(sums[r][q]));
+        REPEAT(ROWS, r, STORE_ROW(r, sums[r][q]));
+        column += 32;
+    });
+#endif
 }

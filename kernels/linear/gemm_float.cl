@@ -1,49 +1,54 @@
-// The float product: a register tile of ROWS rows by one vector of columns.
-#define GATHER 1
-#include "kernels/linear/product.h"
+// The float product: a register tile of ROWS rows by one vector of columns. It takes STEP channels
+// at a time.
 #include "kernels/linear/real.h"
+#include "kernels/linear/tile.h"
+
+#if STEP == 1
+#define LOAD_STEP(from) LOAD_REAL(from, 0)
+#else
+#define LOAD_STEP(from) LOAD_ALIGNED_REALS(STEP, from)
+#endif
+
+#define FINISH_ROW(r, sum)                                                                         \
+    if (r < tile.rows && column < p.columns)                                                       \
+    finish_reals(output + output_at(p, batch, tile.row + r, column), p.columns - column, sum,      \
+                 range.low, range.high)
 
 __kernel void gemm_float(__global real *output, const __global real *a,
-                         const __global real_lanes *b, struct product p, struct real_range range)
+                         const __global real_lanes *b, struct product p, struct real_range range,
+                         const __global real *padding)
 {
-    int batch = get_global_id(2), vector = (uint)get_global_id(0) % p.column_tiles;
-    int row = (uint)get_global_id(0) / p.column_tiles * ROWS, column = vector * LANES;
-    if (row >= p.rows)
+    int batch = get_global_id(2), vector = get_global_id(0), column = vector * LANES;
+    struct tile tile = tile_of(p, STEP);
+    if (!SPLIT && (tile.rows <= 0 || column >= p.columns))
         return;
-    b += (batch * p.column_tiles + vector) * (p.depth + 1);
+    // B is in panels of one vector or of all, each with the bias as its first row.
+    uint width = p.b_row_bytes / (uint)sizeof(real_lanes), own = min(vector, p.column_tiles - 1);
+    b += (batch * p.column_tiles + (width == 1 ? own : 0)) * (p.depth + 1) + (width == 1 ? 0 : own);
 
-    struct place rows[ROWS];
-    real_lanes sums[ROWS];
-    UNROLL
-    for (int r = 0; r < ROWS; r++) {
-        rows[r] = row_at(p, batch, row + r);
-        sums[r] = b[0];
+    FIND_ROWS(places);
+    real_lanes sums[ROWS], bias = tile.part ? (real_lanes)0 : *b;
+    REPEAT(ROWS, r, sums[r] = bias);
+    b += (1 + tile.first) * width;
+    FOR_EACH_TAP (tap, p) {
+        FIND_RUNS(runs, places);
+        for (uint byte = 0; byte < tile.channels * (uint)sizeof(real);
+             byte += STEP * (uint)sizeof(real)) {
+            real_lanes columns[STEP];
+            REPEAT(STEP, i, {
+                columns[i] = *b;
+                b = &AT(const real_lanes, b, p.b_row_bytes);
+            });
+            REPEAT(ROWS, r, {
+                STEP_OF(float) values = LOAD_STEP(&IN_RUN(real, runs[r], byte));
+                REPEAT(STEP, i, sums[r] += OF_STEP(values, i) * columns[i]);
+            });
+        }
+        b += (p.channels - tile.channels) * width;
     }
-    for (struct tap tap = {0, 0, 0, 0}; tap.k < p.depth; tap = tap_after(p, tap, p.channels)) {
-        const __global real *from[ROWS];
-        bool exists[ROWS], all_exist = true;
-        UNROLL
-        for (int r = 0; r < ROWS; r++) {
-            exists[r] = tap_exists(p, rows[r], tap);
-            all_exist &= exists[r];
-            from[r] = a + (exists[r] ? tap_offset(p, rows[r], tap) : 0);
-        }
-        const __global real_lanes *weights = b + 1 + tap.k;
-        for (int c = 0; all_exist && c < p.channels; c++) {
-            UNROLL
-            for (int r = 0; r < ROWS; r++)
-                sums[r] += LOAD_REAL(from[r], c) * weights[c];
-        }
-        for (int c = 0; !all_exist && c < p.channels; c++) {
-            UNROLL
-            for (int r = 0; r < ROWS; r++)
-                if (exists[r])
-                    sums[r] += LOAD_REAL(from[r], c) * weights[c];
-        }
-    }
-    UNROLL
-    for (int r = 0; r < ROWS; r++)
-        if (row + r < p.rows)
-            finish_reals(output + output_at(p, batch, row + r, column), p.columns - column, sums[r],
-                         range);
+#if SPLIT
+    ADD_UP_PARTS(real_lanes, sums[r], FINISH_ROW);
+#else
+    REPEAT(ROWS, r, FINISH_ROW(r, sums[r]));
+#endif
 }

@@ -6,6 +6,12 @@
 typedef JOIN(int, LANES) int_lanes;
 typedef JOIN(uchar, LANES) byte_lanes;
 
+#if LANES == 4
+#define EACH_LANE(F) F(0), F(1), F(2), F(3)
+#else
+#define EACH_LANE(F) F(0), F(1), F(2), F(3), F(4), F(5), F(6), F(7)
+#endif
+
 #if X86
 #define LOAD_LANES(space, element, pointer) LOAD_VECTOR(space, JOIN(element, LANES), pointer)
 #define STORE_LANES(space, element, value, pointer)                                                \
@@ -32,11 +38,8 @@ INLINE byte_lanes load_bytes(const __global uchar *from, int valid)
 #else
     if (valid >= LANES)
         return LOAD_LANES(__global, uchar, from);
-    uchar bytes[LANES];
-    UNROLL
-    for (int i = 0; i < LANES; i++)
-        bytes[i] = from[min(i, valid - 1)];
-    return LOAD_LANES(__private, uchar, bytes);
+#define BYTE_OR_LAST(i) from[min(i, valid - 1)]
+    return (byte_lanes)(EACH_LANE(BYTE_OR_LAST));
 #endif
 }
 
@@ -61,12 +64,8 @@ INLINE void store_bytes(int_lanes value, __global uchar *to, int valid)
         STORE_LANES(__global, uchar, bytes, to);
         return;
     }
-    uchar each[LANES];
-    STORE_LANES(__private, uchar, bytes, each);
-    UNROLL
-    for (int i = 0; i < LANES - 1; i++)
-        if (i < valid)
-            to[i] = each[i];
+#define STORE_BYTE(i) (i < valid ? (void)(to[i] = bytes.s##i) : (void)0)
+    EACH_LANE(STORE_BYTE);
 #endif
 }
 

@@ -1,7 +1,7 @@
 // Puts integer operands in the form that the products read. For constants this runs once.
 #include "kernels/abi/packing.h"
 
-// To [batch][column / panel][k / run][column % panel][k % run], signed and padded with 0.
+// To [batch][column / panel][k / run][column % panel][k % run], padded with 0.
 __kernel void pack_weights(__global uchar *packed, const __global uchar *weights, struct packing p)
 {
     int first = get_global_id(0) * p.run, panel = get_global_id(1), batch = get_global_id(2);
@@ -11,8 +11,10 @@ __kernel void pack_weights(__global uchar *packed, const __global uchar *weights
         column = panel * p.panel + (int)get_global_id(0) % p.panel;
     packed +=
         p.weights_offset + (batch * p.padded_columns + panel * p.panel) * p.padded_depth + first;
+    int in_tap = k % p.padded_tap_depth;
+    k = k / p.padded_tap_depth * p.tap_depth + in_tap;
     for (int i = 0; i < p.run; i++, k++) {
-        bool inside = k < p.depth && column < p.columns;
+        bool inside = in_tap + i < p.tap_depth && k < p.depth && column < p.columns;
         packed[i] =
             inside
                 ? weights[batch * p.batch_stride + k * p.depth_stride + column * p.column_stride] ^
@@ -26,7 +28,7 @@ __kernel void pack_weights(__global uchar *packed, const __global uchar *weights
 __kernel void pack_channels(__global int *table, const __global uchar *weights,
                             const __global int *bias, const __global int2 *scaling,
                             struct packing p, int plane, int channel_step, int input_zero_point,
-                            int weight_zero_point, int has_bias, int narrow)
+                            uint zero_point_sum, int has_bias, int narrow)
 {
     int column = get_global_id(0), batch = get_global_id(1);
     if (column >= p.padded_columns)
@@ -39,10 +41,12 @@ __kernel void pack_channels(__global int *table, const __global uchar *weights,
         int first = batch * p.batch_stride + column * p.column_stride;
         if (input_zero_point) {
 #pragma unroll 8
-            for (int k = 0; k < p.depth; k++)
-                sum += as_char((uchar)(weights[first + k * p.depth_stride] ^ p.flip));
+            for (int k = 0; k < p.depth; k++) {
+                uchar weight = weights[first + k * p.depth_stride] ^ p.flip;
+                sum += p.is_unsigned ? weight : as_char(weight);
+            }
         }
-        start = ((uint)p.padded_depth * weight_zero_point - sum) * input_zero_point;
+        start = (zero_point_sum - sum) * input_zero_point;
         scale = scaling[batch * channel_step + column];
         own_bias = has_bias ? bias[batch * channel_step + column] : 0;
     }
@@ -53,7 +57,7 @@ __kernel void pack_channels(__global int *table, const __global uchar *weights,
     table[3 * plane] = own_bias;
 }
 
-// Lengthens each row to a multiple of 16 bytes, so that the products can load whole vectors.
+// Lengthens each row so that the products can load whole words or vectors.
 __kernel void pad_rows(__global uint *padded, const __global uchar *rows, int count, int length,
                        int padded_words, int fill)
 {

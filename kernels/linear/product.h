@@ -7,18 +7,20 @@
 
 // Where a row starts. The offset of a place in the padding may wrap.
 struct place {
+    SPARE_MEMBER;
     uint offset;
     int y, x;
 };
 
 struct tap {
+    SPARE_MEMBER;
     int k, channel, column, row;
 };
 
 // A row past the last one reads the last.
 INLINE struct place row_at(struct product p, int batch, int row)
 {
-    struct place place = {batch * p.a_batch_stride, 0, 0};
+    struct place place = {.offset = batch * p.a_batch_stride};
     uint pixel = min(row, p.rows - 1);
 #if GATHER
     uint line = pixel / p.output_width, image = line / p.output_height;
@@ -37,7 +39,7 @@ INLINE int output_at(struct product p, int batch, int row, int column)
 
 INLINE struct tap tap_at(struct product p, int k)
 {
-    struct tap tap = {k, k, 0, 0};
+    struct tap tap = {.k = k, .channel = k};
 #if GATHER
     uint position = (uint)k / p.channels;
     tap.channel = k - position * p.channels;
@@ -88,7 +90,7 @@ INLINE bool tap_exists(struct product p, struct place row, struct tap tap)
 #define A_SPACE __global
 #endif
 
-#if GRANULE
+#if WORDS
 // WORDS words from each of ROWS rows, in aligned loads of GRANULE bytes.
 INLINE void load_rows(uint words[ROWS][WORDS], const A_SPACE uchar *a, struct product p,
                       const struct place rows[ROWS], int k)

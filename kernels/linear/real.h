@@ -10,51 +10,54 @@ typedef JOIN(float, LANES) real_lanes;
 #if HALF
 typedef half real;
 #define LOAD_REAL(pointer, index) vload_half(index, pointer)
+#define LOAD_ALIGNED_REALS(count, pointer) JOIN(vloada_half, count)(0, pointer)
 #define STORE_REAL(value, pointer, index) vstore_half_rte(value, index, pointer)
 #else
 typedef float real;
 #define LOAD_REAL(pointer, index) (pointer)[index]
+#define LOAD_ALIGNED_REALS(count, pointer) (*(const __global JOIN(float, count) *)(pointer))
 #define STORE_REAL(value, pointer, index) ((pointer)[index] = (value))
 #endif
 
 INLINE real_lanes load_reals(const __global real *from, int valid)
 {
-#if !HALF
+#if ALIGNED
+    return LOAD_ALIGNED_REALS(LANES, from);
+#elif !HALF
     if (valid >= LANES)
         return LOAD_LANES(__global, float, from);
 #endif
-    float each[LANES];
-    UNROLL
-    for (int i = 0; i < LANES; i++)
-        each[i] = LOAD_REAL(from, min(i, valid - 1));
-    return LOAD_LANES(__private, float, each);
+#define LANE_OR_LAST(i) LOAD_REAL(from, min(i, valid - 1))
+    return (real_lanes)(EACH_LANE(LANE_OR_LAST));
 }
 
 // Comparisons, unlike fmin and fmax, let a NaN through.
-INLINE void finish_reals(__global real *to, int valid, real_lanes sum, struct real_range range)
+INLINE void finish_reals(__global real *to, int valid, real_lanes sum, float low, float high)
 {
-    sum = sum < range.low ? (real_lanes)range.low : sum;
-    sum = sum > range.high ? (real_lanes)range.high : sum;
-#if !HALF
+    sum = sum < low ? (real_lanes)low : sum;
+    sum = sum > high ? (real_lanes)high : sum;
+#if ALIGNED && !HALF
+    *(__global real_lanes *)to = sum;
+    return;
+#elif !HALF
     if (valid >= LANES) {
         STORE_LANES(__global, float, sum, to);
         return;
     }
 #endif
-    float each[LANES];
-    STORE_LANES(__private, float, sum, each);
-    for (int i = 0; i < min(valid, LANES); i++)
-        STORE_REAL(each[i], to, i);
+#define STORE_LANE(i) (i < valid ? (void)STORE_REAL(sum.s##i, to, i) : (void)0)
+    EACH_LANE(STORE_LANE);
 }
 
-// To binary32 [batch][column / LANES][1 + k][column % LANES], with the bias first.
+// To binary32 [batch][column / panel][1 + k][column % panel], with the bias first.
 __kernel void pack_reals(__global float *packed, const __global real *weights,
                          const __global real *bias, int depth, int columns, int depth_stride,
-                         int column_stride, int batch_stride, int channel_step, int has_bias)
+                         int column_stride, int batch_stride, int channel_step, int has_bias,
+                         int panel)
 {
     int column = get_global_id(0), k = (int)get_global_id(1) - 1, batch = get_global_id(2);
-    int vectors = (columns + LANES - 1) / LANES;
-    if (column >= vectors * LANES || k >= depth)
+    int panels = (columns + panel - 1) / panel;
+    if (column >= panels * panel || k >= depth)
         return;
     float value = 0;
     if (column < columns && k >= 0)
@@ -62,6 +65,6 @@ __kernel void pack_reals(__global float *packed, const __global real *weights,
             LOAD_REAL(weights, batch * batch_stride + column * column_stride + k * depth_stride);
     else if (column < columns && has_bias)
         value = LOAD_REAL(bias, batch * channel_step + column);
-    packed[((batch * vectors + column / LANES) * (depth + 1) + k + 1) * LANES + column % LANES] =
+    packed[((batch * panels + column / panel) * (depth + 1) + k + 1) * panel + column % panel] =
         value;
 }

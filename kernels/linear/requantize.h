@@ -5,22 +5,42 @@
 #include "kernels/fixed_point.h"
 #include "kernels/linear/lanes.h"
 
+#ifndef RECTIFIED
+#define RECTIFIED 0
+#endif
+
 // The table has four planes of int, each padded to whole vectors.
 struct channels {
+    SPARE_MEMBER;
     int_lanes start; // of the accumulator: the zero points' share and, with NARROW, the bias
     int_lanes multiplier;
     int_lanes shift; // to the right
     int_lanes bias;
+#if MOBILE && NARROW
+    int_lanes twice_high, low, shift_but_one; // worked out once: Mesa moves nothing out of a loop
+#endif
 };
 
-INLINE struct channels load_channels(const __global int *table, int channel, struct stage stage)
+INLINE struct channels channels_of(int_lanes start, int_lanes multiplier, int_lanes shift,
+                                   int_lanes bias)
 {
     struct channels channels;
-    channels.start = *(const __global int_lanes *)(table + channel);
-    channels.multiplier = *(const __global int_lanes *)(table + stage.plane + channel);
-    channels.shift = *(const __global int_lanes *)(table + 2 * stage.plane + channel);
-    channels.bias = *(const __global int_lanes *)(table + 3 * stage.plane + channel);
+    channels.start = start;
+    channels.multiplier = multiplier;
+    channels.shift = shift;
+    channels.bias = bias;
+#if MOBILE && NARROW
+    channels.twice_high = as_int4(as_uint4(channels.multiplier) >> 16 << 1);
+    channels.low = channels.multiplier & 0xffff;
+    channels.shift_but_one = channels.shift - 1;
+#endif
     return channels;
+}
+
+INLINE struct channels load_channels(const __global int *table, uint channel, struct stage stage)
+{
+#define PLANE(n) AT(const int_lanes, table, 4 * (n * stage.plane + channel))
+    return channels_of(PLANE(0), PLANE(1), PLANE(2), PLANE(3));
 }
 
 // (a * m + (plus << 31) + 2^30) >> bits, which must fit in 32 bits.
@@ -43,6 +63,27 @@ INLINE int_lanes multiply_high_by(int_lanes a, int_lanes m, int_lanes plus, int 
 #endif
 }
 
+#if MOBILE
+// A Mali averages two numbers in one instruction.
+#if MALI
+#define HALF_OF_SUM(a, b) hadd(a, b)
+#define ROUNDED_HALF_OF_SUM(a, b) rhadd(a, b)
+#else
+#define HALF_OF_SUM(a, b) (((a) + (b)) >> 1)
+#define ROUNDED_HALF_OF_SUM(a, b) (((a) + ((b) + 1)) >> 1)
+#endif
+
+// multiply_high(a, m) from the halves of an m that is not negative: a phone has no wide product.
+INLINE int4 multiply_halves(int4 a, int4 twice_high, int4 low)
+{
+    int4 a_high = a >> 16;
+    uint4 a_low = as_uint4(a) & 0xffff;
+    int4 by_low = mad24(a_high, low, as_int4(mul24(a_low, as_uint4(low)) >> 16));
+    int4 by_high = as_int4(HALF_OF_SUM(mul24(a_low, as_uint4(twice_high)), (uint4)(1 << 15)));
+    return mad24(a_high, twice_high, hadd(by_low, by_high) >> 14);
+}
+#endif
+
 // multiply_high(a, m) + plus
 INLINE int_lanes multiply_high_lanes(int_lanes a, int_lanes m, int_lanes plus)
 {
@@ -52,6 +93,8 @@ INLINE int_lanes multiply_high_lanes(int_lanes a, int_lanes m, int_lanes plus)
         multiply_even(a.s11335577, m.s11335577) + ((as_long4(plus) >> 32 << 31) + (1L << 30));
     return __builtin_shufflevector(as_int8(as_ulong4(even) >> 31), as_int8(odd + odd), 0, 9, 2, 11,
                                    4, 13, 6, 15);
+#elif MOBILE
+    return multiply_halves(a, m >> 16 << 1, m & 0xffff) + plus;
 #else
     return multiply_high_by(a, m, plus, 31);
 #endif
@@ -80,7 +123,14 @@ INLINE int_lanes scale_lanes(int_lanes value, int_lanes multiplier, int_lanes sh
 // The usual case: fixed point to 8 bits, where the host has proved that 32 bits hold every step.
 INLINE int_lanes requantize(int_lanes sum, struct channels channels, struct stage stage)
 {
-
+#if MOBILE && !LARGE_MULTIPLIERS
+    // The last bit is shifted out by an average that rounds, which adds the zero point too.
+    int4 scaled =
+        multiply_halves(sum, channels.twice_high, channels.low) + (RECTIFIED ? (int4)0 : sum >> 31);
+    return clamp_lanes(
+        ROUNDED_HALF_OF_SUM(scaled >> channels.shift_but_one, (int4)(2 * stage.after)), stage.low,
+        stage.high);
+#else
 #if RECTIFIED
     // What is below zero will be clamped, however its ties go. That leaves a high word to shift.
     int_lanes value =
@@ -93,6 +143,7 @@ INLINE int_lanes requantize(int_lanes sum, struct channels channels, struct stag
     return value + stage.after; // low_bytes clamps it
 #else
     return clamp_lanes(value + stage.after, stage.low, stage.high);
+#endif
 #endif
 }
 
@@ -127,11 +178,7 @@ INLINE int_lanes requantize(int_lanes sum, struct channels c, struct stage stage
 #define LANE(i)                                                                                    \
     requantize_one((long)sum.s##i + c.bias.s##i + stage.before, c.multiplier.s##i, c.shift.s##i,   \
                    stage.kind, stage.after, stage.low, stage.high)
-#if LANES == 4
-    return (int4)(LANE(0), LANE(1), LANE(2), LANE(3));
-#else
-    return (int8)(LANE(0), LANE(1), LANE(2), LANE(3), LANE(4), LANE(5), LANE(6), LANE(7));
-#endif
+    return (int_lanes)(EACH_LANE(LANE));
 }
 
 #endif
@@ -153,31 +200,39 @@ INLINE int_lanes add_residual(int_lanes value, const __global uchar *residual, i
     return clamp_lanes(value + stage.total.zero_point, stage.total_low, stage.total_high);
 }
 
-INLINE int_lanes result_of(const __global uchar *residual, int index, int valid, int_lanes sum,
-                           struct channels channels, struct stage stage)
+INLINE int_lanes with_residual(int_lanes value, const __global uchar *residual, uint index,
+                               int valid, struct stage stage)
 {
-    int_lanes value = requantize(sum, channels, stage);
 #if RESIDUAL
     value = add_residual(value, residual + index, valid, stage);
 #endif
     return value;
 }
 
+INLINE int_lanes result_of(const __global uchar *residual, int index, int valid, int_lanes sum,
+                           struct channels channels, struct stage stage)
+{
+    return with_residual(requantize(sum, channels, stage), residual, index, valid, stage);
+}
+
+INLINE void finish_requantized(__global uchar *output, const __global uchar *residual, int index,
+                               int valid, int_lanes value, struct stage stage)
+{
+    value = with_residual(value, residual, index, valid, stage);
+    if (NARROW || stage.element_bytes == 1) {
+        store_bytes(value, output + (uint)index, valid);
+        return;
+    }
+#define STORE_WIDE(i)                                                                              \
+    (i >= valid ? (void)0                                                                          \
+     : stage.element_bytes == 4                                                                    \
+         ? (void)(((__global int *)output)[index + i] = value.s##i)                                \
+         : (void)(((__global short *)output)[index + i] = (short)value.s##i))
+    EACH_LANE(STORE_WIDE);
+}
+
 INLINE void finish(__global uchar *output, const __global uchar *residual, int index, int valid,
                    int_lanes sum, struct channels channels, struct stage stage)
 {
-    int_lanes value = result_of(residual, index, valid, sum, channels, stage);
-    if (NARROW || stage.element_bytes == 1) {
-        store_bytes(value, output + index, valid);
-        return;
-    }
-    int each[LANES];
-    STORE_LANES(__private, int, value, each);
-    UNROLL
-    for (int i = 0; i < LANES; i++) {
-        if (i < valid && stage.element_bytes == 4)
-            ((__global int *)output)[index + i] = each[i];
-        else if (i < valid)
-            ((__global short *)output)[index + i] = (short)each[i];
-    }
+    finish_requantized(output, residual, index, valid, requantize(sum, channels, stage), stage);
 }

@@ -11,8 +11,8 @@ static const struct graph_limits modest = {1 << 24, 256, 1 << 20};
 
 // Beside the profiles: small work-groups, and the widest CPU.
 static const struct device_info odd_devices[] = {
-    {false, FEATURE_DOT_ARM, 4, 64, 16384, 128},
-    {true, FEATURE_X86_AVX2 | FEATURE_X86_AVX512 | FEATURE_X86_VNNI, 16, 4096, 1048576, 128},
+    {false, FEATURE_DOT_ARM, 4, 64, 16384, 128, {GPU_MALI, 9}},
+    {true, FEATURE_X86_AVX2 | FEATURE_X86_AVX512 | FEATURE_X86_VNNI, 16, 4096, 1048576, 128, {0}},
 };
 
 static void check_plan(const struct plan *plan)

@@ -47,10 +47,12 @@ def products():
             yield layer("gemm", U8, (1, *pixels, 16), 9, **stage)
     yield layer("gemm", S8, (1, 5, 6, 16), 16, size=3, stride=(2, 2))
     yield layer("gemm", U8, (1, 1, 3, 272), 16)
+    yield layer("gemm", S8, (1, 1, 1, 272), 16)
     yield layer("gemm", U8, (1, 8, 16, 130), 256, is_large=True)
     for dtype in FLOATS:
         yield layer("gemm", dtype, (1, 5, 6, 5), 11, size=3, stride=(1, 2), activation="relu6")
         yield layer("gemm", dtype, (1, 3, 7, 24), 16)
+        yield layer("gemm", dtype, (1, 1, 1, 72), 16)
 
 
 def depthwise():

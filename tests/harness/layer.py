@@ -8,6 +8,7 @@ extensions          to advertise; the dot products' built-ins are emulated
 wrong_dot           the emulation is wrong for -128
 driver              the version to report; set it with wrong_dot, to keep the cache clean
 gpu, compute_units  what the device claims to be
+name                and to be called
 memory_mib          how much memory it claims to have
 device_group_limit  the largest work-group, as the device and each kernel report and enforce
 kernel_group_limit  the same, though the device claims more

@@ -1,5 +1,7 @@
 """The dot products of Mali and Adreno, as far as they can be tested without one."""
 
+import contextlib
+import functools
 import shutil
 import subprocess
 
@@ -16,11 +18,19 @@ pytestmark = pytest.mark.portable
 # The option, the macro under which Clang's header declares the built-in, and its mangled name.
 BUILT_INS = [
     ("DOT_KHR", "__opencl_c_integer_dot_product_input_4x8bit", "_Z3dotDv4_cS_"),
+    ("DOT_KHR_MIXED", "__opencl_c_integer_dot_product_input_4x8bit", "_Z3dotDv4_hDv4_c"),
+    ("DOT_KHR BOTH_UNSIGNED", "__opencl_c_integer_dot_product_input_4x8bit", "_Z3dotDv4_hS_"),
+    (
+        "DOT_ARM_ACCUMULATE BOTH_UNSIGNED",
+        "cl_arm_integer_dot_product_accumulate_int8",
+        "_Z11arm_dot_accDv4_hS_j",
+    ),
     ("DOT_ARM", "cl_arm_integer_dot_product_int8", "_Z7arm_dotDv4_cS_"),
     ("DOT_ARM_ACCUMULATE", "cl_arm_integer_dot_product_accumulate_int8", "_Z11arm_dot_accDv4_cS_i"),
 ]
 KERNELS = {
-    "gemm_dot.cl": "GATHER GRANULE=16 ROWS=4 QUADS SPLIT ROW_SUMS",
+    "gemm_dot.cl": "MOBILE GATHER STEP=4 ROWS=4 PANELS SPLIT=8 ROW_SUMS FLIP",
+    "depthwise_column.cl": "MOBILE STRIDE FLIP WEIGHT_ZERO_POINT",
     "depthwise_tiled.cl": "USE_DOT SIZE=3 STRIDE COLUMNS=2 WEIGHT_ZERO_POINT",
     "depthwise_planar.cl": "USE_DOT SIZE=3 STRIDE COLUMNS WEIGHT_ZERO_POINT",
 }
@@ -47,32 +57,50 @@ def test_compiles_against_the_real_declarations(kernel, option, feature, symbol)
     )
 
 
+PHONES = {
+    "mali": {"name": "Mali-G610 r0p0", "extensions": DOT_EXTENSIONS},
+    "adreno": {"name": "FD740", "extensions": "cl_khr_integer_dot_product"},
+    "qualcomm": {"name": "QUALCOMM Adreno(TM) 660", "extensions": "cl_qcom_dot_product8"},
+}
+
+
 @pytest.fixture(scope="module")
-def phone():
-    """A GPU with all three extensions, emulated, and kernels that take 64 work-items at most."""
-    env = layer(extensions=DOT_EXTENSIONS, gpu=1, kernel_group_limit=64, guards=1)
-    with harness.Daemon(env=env) as daemon, daemon.connect() as client:
-        wait_for_device(client)
-        yield client
+def phones():
+    """GPUs whose extensions are emulated, and whose kernels take 64 work-items at most."""
+    with contextlib.ExitStack() as stack:
+
+        @functools.cache
+        def connect(name):
+            env = layer(**PHONES[name], gpu=1, compute_units=2, kernel_group_limit=64, guards=1)
+            client = stack.enter_context(stack.enter_context(harness.Daemon(env=env)).connect())
+            wait_for_device(client)
+            return client
+
+        yield connect
 
 
 @pytest.mark.parametrize(
-    ("op", "variant", "stride"),
+    ("phone", "op", "variant", "stride"),
     [
-        ("gemm_lowp", "gemm.dot_khr", 3),
-        ("gemm_lowp", "gemm.dot_arm", 3),
-        ("gemm_lowp", "gemm.dot_arm_accumulate", 3),
-        ("conv2d", "gemm.dot_arm_accumulate", 4),
-        ("fully_connected", "gemm.vector", 1),
-        ("depthwise_conv2d", "depthwise.tiled_dot", 4),
-        ("depthwise_conv2d", "depthwise.planar", 3),
-        ("depthwise_conv2d", "depthwise.planar_staged", 3),
+        ("mali", "gemm_lowp", "gemm.dot_khr", 3),
+        ("mali", "gemm_lowp", "gemm.dot_arm", 3),
+        ("mali", "gemm_lowp", "gemm.dot_arm_accumulate", 3),
+        ("mali", "conv2d", None, 1),
+        ("mali", "fully_connected", None, 1),
+        ("mali", "depthwise_conv2d", None, 2),
+        ("mali", "depthwise_conv2d", "depthwise.tiled_dot", 4),
+        ("mali", "depthwise_conv2d", "depthwise.planar_staged", 3),
+        ("adreno", "conv2d", None, 2),
+        ("adreno", "transpose_conv2d", None, 2),
+        ("adreno", "depthwise_conv2d", None, 3),
+        ("qualcomm", "gemm_lowp", "gemm.dot_qcom", 3),
     ],
 )
-def test_emulated_built_ins_give_the_same_integers(phone, op, variant, stride):
-    assert check_cases(phone, cases_of(op)[::stride], variant, False, share_memory=False)
+def test_emulated_built_ins_give_the_same_integers(phones, phone, op, variant, stride):
+    assert check_cases(phones(phone), cases_of(op)[::stride], variant, False, share_memory=False)
+    assert not [one for one in phones(phone).status()["variants"] if one["disabled"]]
 
 
-def test_a_gpus_transposes_give_the_same_results(phone):
+def test_a_gpus_transposes_give_the_same_results(phones):
     cases = [case for case in cases_of("conv2d") if case["params"]["layout"] == "NCHW"]
-    assert check_cases(phone, cases[-3:], "layout.tiles", False, share_memory=False) == 3
+    assert check_cases(phones("mali"), cases[-3:], "layout.tiles", False, share_memory=False) == 3

@@ -17,7 +17,7 @@ KERNELS = {
     "nvidia/gemm_mma.cl": f"{MMA} GRANULE SPLIT",
     "nvidia/gemm_mma_shallow.cl": f"{MMA} GRANULE=8 GATHER",
     "nvidia/gemm_mma_staged.cl": MMA,
-    "linear/gemm_dot.cl": f"{STAGE} LANES=4 DOT_DP4A GRANULE=16 ROWS=4 QUADS=2 SPLIT ROW_SUMS",
+    "linear/gemm_dot.cl": f"{STAGE} LANES=4 DOT_DP4A STEP=4 ROWS=4 PANELS=2 SPLIT=0 ROW_SUMS FLIP",
     "linear/depthwise_tiled.cl": f"{DEPTHWISE} COLUMNS=2",
     "linear/depthwise_planar.cl": f"{DEPTHWISE} COLUMNS",
     "linear/depthwise_planar.cl staged": f"{DEPTHWISE} COLUMNS STAGED_BYTES=4096 GROUP_SIZE=64",

@@ -93,7 +93,15 @@ def test_the_expected_plan(print_plan, device):
 
 def test_a_model_file(print_plan):
     (line,) = print_plan(relu_model([64]), "--as", "Mali-G610").stdout.splitlines()
-    assert line.split("\t") == ["RELU_0", "unary_floats", "unary.floats", "8x1x1", "8x1x1", ""]
+    assert line.split("\t") == [
+        "RELU_0",
+        "unary_floats",
+        "unary.floats",
+        "8x1x1",
+        "8x1x1",
+        "",
+        "tensor/unary.cl",
+    ]
 
 
 def test_a_name_stays_on_its_line(print_plan):
@@ -109,7 +117,7 @@ def test_a_name_stays_on_its_line(print_plan):
             relu_model([4]),
             ["--as", "abacus"],
             1,
-            "'abacus'; it must be one of " + ", ".join(DEVICES),
+            "'abacus'; it must be one of mali-g610, mali-g57, ",
         ),
         (relu_model([4]), [], 2, "go together"),
         (relu_model([4])[:40], ["--as", "h100"], 1, "damaged"),
@@ -158,7 +166,7 @@ def test_pair_separable(kernels):
     result = net.convolve(filtered)
     assert kernels(net, result, filtered) == ["depthwise_tiled", "gemm_mma"]
     assert kernels(net, result) == ["separable"]
-    assert kernels(net, result, device="mali-g610") == ["depthwise_tiled", "gemm_dot"]
+    assert kernels(net, result, device="mali-g610") == ["depthwise_column", "gemm_dot"]
 
 
 @pytest.mark.parametrize(("size", "expected"), [(3, ["separable", "gemm_mma"]), (1, ["separable"])])

@@ -8,15 +8,20 @@
 static cl_icd_dispatch next;
 
 static const char DOT_PRODUCTS[] =
-    "#define EMULATED(name, result, vector) \\\n"
-    "    result __attribute__((overloadable)) name(vector a, vector b) \\\n"
+    "#define EMULATED(name, result, left, right) \\\n"
+    "    result __attribute__((overloadable)) name(left a, right b) \\\n"
     "    { return a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w + EMULATION_ERROR(a); }\n"
-    "EMULATED(dot, int, char4)\n"
-    "EMULATED(dot, uint, uchar4)\n"
-    "EMULATED(arm_dot, int, char4)\n"
-    "EMULATED(arm_dot, uint, uchar4)\n"
+    "EMULATED(dot, int, char4, char4)\n"
+    "EMULATED(dot, uint, uchar4, uchar4)\n"
+    "EMULATED(dot, int, uchar4, char4)\n"
+    "EMULATED(arm_dot, int, char4, char4)\n"
+    "EMULATED(arm_dot, uint, uchar4, uchar4)\n"
     "int __attribute__((overloadable)) arm_dot_acc(char4 a, char4 b, int sum)\n"
     "{ return sum + arm_dot(a, b); }\n"
+    "uint __attribute__((overloadable)) arm_dot_acc(uchar4 a, uchar4 b, uint sum)\n"
+    "{ return sum + arm_dot(a, b); }\n"
+    "int qcom_dot8_acc(uint signed_bytes, uint unsigned_bytes, int sum)\n"
+    "{ return add_sat(sum, dot(as_uchar4(unsigned_bytes), as_char4(signed_bytes))); }\n"
     "#line 1\n";
 
 static cl_int answer(const void *value, size_t size, size_t room, void *out, size_t *out_size)
@@ -44,6 +49,8 @@ static cl_int get_device_info(cl_device_id device, cl_device_info query, size_t 
     const char *driver = setting("DRIVER"), *extensions = setting("EXTENSIONS");
     if (query == CL_DRIVER_VERSION && driver)
         return answer(driver, strlen(driver) + 1, room, out, out_size);
+    if (query == CL_DEVICE_NAME && setting("NAME"))
+        return answer(setting("NAME"), strlen(setting("NAME")) + 1, room, out, out_size);
     if (query == CL_DEVICE_TYPE && setting("GPU"))
         return ANSWER(cl_device_type, CL_DEVICE_TYPE_GPU);
     if (query == CL_DEVICE_MAX_COMPUTE_UNITS && number("COMPUTE_UNITS"))
@@ -97,9 +104,9 @@ static cl_program create_program(cl_context context, cl_uint count, const char *
     if (count != 1 || lengths)
         abort();
     const char *parts[] = {
-        setting("WRONG_DOT") ? "#define EMULATION_ERROR(a) (a.x == -128 ? 256 * a.y : 0)\n"
+        setting("WRONG_DOT") ? "#define EMULATION_ERROR(a) ((char)a.x == -128 ? 256 * a.y : 0)\n"
                              : "#define EMULATION_ERROR(a) 0\n",
-        extensions && strstr(extensions, "integer_dot_product") ? DOT_PRODUCTS : "\n",
+        extensions && strstr(extensions, "dot_product") ? DOT_PRODUCTS : "\n",
         refused && strstr(sources[0], refused) ? "#error refused by the test layer\n" : "\n",
         sources[0],
     };

@@ -60,6 +60,7 @@ struct gemm conv2d_gemm(const struct convolution *convolution)
     p->width = (int32_t)input->width;
     p->output_height = (int32_t)window->output[0];
     p->output_width = (int32_t)window->output[1];
+    p->kernel_height = (int32_t)window->size[0];
     p->kernel_width = (int32_t)window->size[1];
     p->stride_y = (int32_t)window->stride[0];
     p->stride_x = (int32_t)window->stride[1];

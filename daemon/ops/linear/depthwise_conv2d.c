@@ -52,7 +52,7 @@ bool depthwise_tiles(const struct convolution *convolution)
            window->stride[0] == window->stride[1] && window->stride[0] <= (dilated ? 1 : 2);
 }
 
-struct depthwise depthwise_of(const struct convolution *convolution, int lanes, bool use_dot)
+struct depthwise depthwise_of(const struct convolution *convolution, int lanes, bool is_unsigned)
 {
     const struct linear *linear = &convolution->linear;
     const struct image *input = &convolution->input;
@@ -74,8 +74,11 @@ struct depthwise depthwise_of(const struct convolution *convolution, int lanes, 
         .left = (int32_t)window->before[1],
         .vectors = (int32_t)divide_up(linear->columns, lanes),
         .fill = zero_point_bytes(linear->input),
-        .flip = flip_to_signed(linear->input) ^ (use_dot ? 0 : 0x80808080U),
+        .flip = flip_for(linear->input, is_unsigned),
         .weight_zero_point = signed_zero_point(linear->weights),
+        .row_step = (uint32_t)window->dilation[0] * (uint32_t)(input->width * input->channels),
+        .output_row_step =
+            (uint32_t)window->dilation[0] * (uint32_t)(window->output[1] * linear->columns),
     };
 }
 
@@ -83,6 +86,18 @@ int64_t depthwise_tile_count(int64_t size, int64_t count, int64_t dilation)
 {
     int64_t whole = size / (count * dilation);
     return whole * dilation + min64(size - whole * count * dilation, dilation);
+}
+
+// Each strip loads a few rows that it does not write, so strips are as long as leaves the device
+// busy.
+int32_t depthwise_strip_rows(const struct device_info *device, const struct depthwise *d,
+                             int64_t items_per_row)
+{
+    int64_t rows = divide_up(d->output_height, d->dilation_y);
+    int64_t wanted_items = (int64_t)device->compute_units * (device->is_cpu ? 16 : 1024);
+    int64_t strips =
+        clamp64(divide_up(wanted_items, items_per_row * d->dilation_y), divide_up(rows, 28), rows);
+    return (int32_t)divide_up(rows, strips);
 }
 
 void depthwise_launch(const struct convolution *convolution, struct depthwise_launch launch,

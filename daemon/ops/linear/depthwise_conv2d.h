@@ -9,14 +9,18 @@
 bool depthwise_read(struct convolution *convolution, struct convolution_operands operands,
                     struct status *status);
 
-// With a dot product the input is made signed, and otherwise unsigned.
-struct depthwise depthwise_of(const struct convolution *convolution, int lanes, bool use_dot);
+// The kernel makes its input signed or unsigned.
+struct depthwise depthwise_of(const struct convolution *convolution, int lanes, bool is_unsigned);
 
 // Whether the tiled kernels can take it.
 bool depthwise_tiles(const struct convolution *convolution);
 
 // Tiles of `count` outputs that lie `dilation` apart, enough to cover `size`.
 int64_t depthwise_tile_count(int64_t size, int64_t count, int64_t dilation);
+
+// How many output rows an item takes.
+int32_t depthwise_strip_rows(const struct device_info *device, const struct depthwise *d,
+                             int64_t items_per_row);
 
 struct depthwise_launch {
     struct depthwise geometry;

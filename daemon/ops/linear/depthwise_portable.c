@@ -13,18 +13,6 @@ static int64_t staged_capacity(const struct convolution *convolution)
     return STAGED_BYTES / max64(max64(input->height * input->width, output[0] * output[1]), 1);
 }
 
-// Each strip loads a few rows that it does not write, so strips are as long as leaves the device
-// busy.
-static int32_t strip_rows(const struct device_info *device, const struct depthwise *d,
-                          int64_t items_per_row)
-{
-    int64_t rows = divide_up(d->output_height, d->dilation_y);
-    int64_t wanted_items = (int64_t)device->compute_units * (device->is_cpu ? 16 : 1024);
-    int64_t strips =
-        clamp64(divide_up(wanted_items, items_per_row * d->dilation_y), divide_up(rows, 28), rows);
-    return (int32_t)divide_up(rows, strips);
-}
-
 static program_id strip_program(const struct convolution *convolution, const char *source,
                                 const char *options, int columns, bool use_dot, struct plan *plan)
 {
@@ -33,7 +21,7 @@ static program_id strip_program(const struct convolution *convolution, const cha
         "%s -DCOLUMNS=%d -DSIZE=%d -DSTRIDE=%d -DUSE_DOT=%d -DWEIGHT_ZERO_POINT=%d %s", options,
         columns, (int)convolution->window.size[0], (int)convolution->window.stride[0], use_dot,
         use_dot && has_weight_zero_point(&convolution->linear),
-        use_dot ? plan->dialect.dot_option : "");
+        use_dot ? plan->dialect.dot.option : "");
 }
 
 // Fills in all but the dispatch's program, kernel and range.
@@ -43,11 +31,12 @@ static struct options begin(struct depthwise_launch *launch, const struct convol
     const struct linear *linear = &convolution->linear;
     const bool is_float = linear_is_float(linear);
     const int lanes = use_dot ? 4 : plan->dialect.lanes, panel = launch->is_planar ? 1 : lanes;
-    launch->geometry = depthwise_of(convolution, lanes, use_dot);
+    const bool is_unsigned = !use_dot || plan->dialect.dot.takes_unsigned;
+    launch->geometry = depthwise_of(convolution, lanes, is_unsigned);
     if (!is_float)
         launch->stage = stage_plan(linear, plan);
-    launch->layout = (struct weight_layout){panel, 1, panel, 1,
-                                            signed_zero_point(linear->input) + (use_dot ? 0 : 128)};
+    launch->layout = (struct weight_layout){
+        panel, 1, panel, 1, zero_point_for(linear->input, is_unsigned), .taps = 1};
     launch->dispatch.local[0] =
         (size_t)min64(plan->device.is_cpu ? 16 : 64, (int64_t)plan->device.max_group_size);
     // Planes are aligned only if both widths are.
@@ -89,7 +78,7 @@ static void lower_strips(const struct convolution *convolution, bool use_dot, st
     const int columns = d->stride_y == 2 && d->kernel_height == 3 ? 1 : 2;
     const int64_t across =
         depthwise_tile_count(d->output_width, columns, d->dilation_x) * d->vectors;
-    d->strip_rows = strip_rows(&plan->device, d, across * convolution->input.batch);
+    d->strip_rows = depthwise_strip_rows(&plan->device, d, across * convolution->input.batch);
     launch.dispatch.program = strip_program(convolution, "linear/depthwise_tiled.cl", options.text,
                                             columns, use_dot, plan);
     finish(&launch, convolution, "depthwise_tiled", across,
@@ -114,7 +103,7 @@ static void lower_planar(const void *job, struct plan *plan)
     struct depthwise *d = &launch.geometry;
     d->vectors = (int32_t)divide_up(d->output_width, 4);
     const int64_t across = (int64_t)d->vectors * d->channels;
-    d->strip_rows = strip_rows(&plan->device, d, across * convolution->input.batch);
+    d->strip_rows = depthwise_strip_rows(&plan->device, d, across * convolution->input.batch);
     launch.dispatch.program =
         strip_program(convolution, "linear/depthwise_planar.cl", options.text, 1, true, plan);
     finish(&launch, convolution, "depthwise_planar",
@@ -132,7 +121,7 @@ static void lower_staged(const void *job, struct plan *plan)
     const int64_t items_per_row = (int64_t)d->vectors * d->channels * convolution->input.batch;
     // Enough strips to fill the work-group, and the device.
     const int64_t strips =
-        clamp64(divide_up(d->output_height, strip_rows(&plan->device, d, items_per_row)),
+        clamp64(divide_up(d->output_height, depthwise_strip_rows(&plan->device, d, items_per_row)),
                 divide_up(lines, capacity), lines);
     d->strip_rows = (int32_t)divide_up(d->output_height, strips);
     launch.group_planes = min64(lines / divide_up(d->output_height, d->strip_rows), capacity);
@@ -181,7 +170,7 @@ static bool fits_staged(const void *job, const struct plan *plan)
 static bool dot_is_fast(const void *job, const struct plan *plan)
 {
     (void)job;
-    return *plan->dialect.dot_option && !plan->device.is_cpu;
+    return *plan->dialect.dot.option && !plan->device.is_cpu;
 }
 
 // Long rows load well as they are.

@@ -1,5 +1,8 @@
 #include "daemon/ops/linear/gemm.h"
 
+#include <stdio.h>
+#include <string.h>
+
 struct gemm gemm_of(const struct linear *linear, int64_t rows)
 {
     int32_t depth = (int32_t)linear->depth, columns = (int32_t)linear->columns;
@@ -22,6 +25,7 @@ struct gemm gemm_of(const struct linear *linear, int64_t rows)
                     .channels = depth,
                     .output_height = 1,
                     .output_width = 1,
+                    .kernel_height = 1,
                     .kernel_width = 1,
                     .stride_y = 1,
                     .stride_x = 1,
@@ -43,22 +47,72 @@ bool gemm_pads_rows(const struct gemm *gemm)
            p->columns >= 256 && p->rows >= 64;
 }
 
-void gemm_pad_rows(struct gemm *gemm, struct plan *plan)
+void gemm_pad_channels(struct gemm *gemm, int multiple, struct plan *plan)
 {
-    if (!gemm_pads_rows(gemm))
-        return;
     struct product *p = &gemm->product;
-    int64_t length = round_up(p->depth, 16), rows = p->rows * gemm->linear->batches;
-    buffer_id padded = plan_scratch(plan, rows * length);
+    const int64_t length = round_up(p->channels, multiple), runs = gemm->input_bytes / p->channels;
+    if (length == p->channels)
+        return;
+    gemm->input_bytes = size_multiply(runs, length);
+    buffer_id padded = plan_scratch(plan, gemm->input_bytes);
     plan_dispatch(plan,
                   (struct dispatch){.program = plan_program(plan, "linear/prepare.cl", "%s", ""),
                                     .kernel = "pad_rows",
-                                    .args = ARGS(WRITES(padded), READS(gemm->input), INT(rows),
-                                                 INT(p->depth), INT(length / 4), VALUE(p->fill)),
-                                    .global = {length / 4, rows, 1}});
+                                    .args = ARGS(WRITES(padded), READS(gemm->input), INT(runs),
+                                                 INT(p->channels), INT(length / 4), VALUE(p->fill)),
+                                    .global = {length / 4, runs, 1}});
     gemm->input = padded;
-    p->depth = p->channels = p->a_row_stride = (int32_t)length;
-    p->a_batch_stride = (int32_t)(p->rows * length);
+    p->depth = (int32_t)(p->depth / p->channels * length);
+    p->a_row_stride = (int32_t)(p->a_row_stride / p->channels * length);
+    p->a_batch_stride = (int32_t)(p->a_batch_stride / p->channels * length);
+    p->channels = (int32_t)length;
+}
+
+buffer_id gemm_padding(const struct gemm *gemm, struct plan *plan)
+{
+    buffer_id id = 0;
+    const int64_t size =
+        (int64_t)gemm->product.channels * dtype_info(gemm->linear->input->dtype)->size;
+    void *bytes = gemm->gather ? plan_table(plan, size, &id) : NULL;
+    if (bytes)
+        memset(bytes, (uint8_t)gemm->product.fill, (size_t)size);
+    return id;
+}
+
+int64_t gemm_tiles_down(const struct gemm *gemm, struct tiling tiling)
+{
+    const struct product *p = &gemm->product;
+    return tiling.along_lines ? p->rows / p->output_width * divide_up(p->output_width, tiling.rows)
+                              : divide_up(p->rows, tiling.rows);
+}
+
+struct options gemm_tile_options(const struct gemm *gemm, struct tiling tiling, struct tiling most)
+{
+    struct options options;
+    snprintf(options.text, sizeof(options.text),
+             "-DGATHER=%d -DALONG_LINES=%d -DROWS=%d -DSPLIT=%d", gemm->gather, tiling.along_lines,
+             tiling.rows, tiling.log_parts ? most.group_rows : 0);
+    return options;
+}
+
+struct tiling gemm_fit_tiling(const struct gemm *gemm, struct tiling tiling, int step,
+                              const struct plan *plan)
+{
+    enum { ITEMS_PER_UNIT = 512, MIN_STEPS = 2 };
+    while (tiling.group_rows > 1 && 8 * (size_t)tiling.group_rows > plan->device.max_group_size)
+        tiling.group_rows /= 2;
+    tiling.along_lines = gemm->gather && gemm->product.rows && plan->dialect.has_few_registers;
+    // Such as a convolution over time, whose lines are single pixels.
+    while (tiling.along_lines && gemm->product.rows > 64 &&
+           tiling.rows >= 2 * gemm->product.output_width)
+        tiling.rows /= 2;
+    const int64_t items = gemm_tiles_per_unit(gemm, plan, tiling.rows, 4);
+    while (!plan->device.is_cpu && tiling.panels == 1 &&
+           items << tiling.log_parts < ITEMS_PER_UNIT &&
+           2 << tiling.log_parts <=
+               min64(tiling.group_rows, gemm->product.channels / step / MIN_STEPS))
+        tiling.log_parts++;
+    return tiling;
 }
 
 int64_t gemm_tiles_per_unit(const struct gemm *gemm, const struct plan *plan, int rows, int columns)

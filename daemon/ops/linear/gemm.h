@@ -29,10 +29,38 @@ int gemm_granule(const struct gemm *gemm);
 int64_t gemm_tiles_per_unit(const struct gemm *gemm, const struct plan *plan, int rows,
                             int columns);
 
-// When each row is read many times, one copy into whole vectors costs less than narrow loads. The
-// second makes that copy if the first says so.
+// When each row is read many times, one copy into whole vectors costs less than narrow loads.
 bool gemm_pads_rows(const struct gemm *gemm);
-void gemm_pad_rows(struct gemm *gemm, struct plan *plan);
+// Copies the input so that each pixel's channels, in each group, are a multiple of that many bytes.
+void gemm_pad_channels(struct gemm *gemm, int multiple, struct plan *plan);
+
+// One pixel of zero points, for the taps outside the image.
+buffer_id gemm_padding(const struct gemm *gemm, struct plan *plan);
+
+// How the items of the portable kernels divide a product. A work-group is 8 items across.
+struct tiling {
+    int rows, panels; // of an item's outputs; it has four columns of each panel
+    int group_rows;   // items down a work-group
+    int log_parts;    // see kernels/linear/tile.h
+    bool along_lines; // likewise
+};
+
+// A Mali has no registers for a whole vector of each row beside a patch's place.
+static inline bool gemm_is_tight(const struct gemm *gemm, const struct plan *plan)
+{
+    return gemm->gather && plan->device.gpu.family == GPU_MALI;
+}
+
+// How many items there are down the product, before any split.
+int64_t gemm_tiles_down(const struct gemm *gemm, struct tiling tiling);
+
+// For kernels/linear/tile.h. `most` is what gemm_fit_tiling was given.
+struct options gemm_tile_options(const struct gemm *gemm, struct tiling tiling, struct tiling most);
+
+// Splits the tiles while they are too few to fill the device, and fits the work-group to it. `step`
+// is how many channels an item takes at a time.
+struct tiling gemm_fit_tiling(const struct gemm *gemm, struct tiling tiling, int step,
+                              const struct plan *plan);
 
 // Packs B and dispatches. Every integer kernel takes the same arguments; `extra` may be one more.
 void gemm_launch(struct gemm *gemm, struct plan *plan, struct weight_layout layout,

@@ -10,22 +10,43 @@ static void lower(const void *job, struct plan *plan)
 {
     struct gemm gemm = *(const struct gemm *)job;
     struct product *p = &gemm.product;
-    int lanes = plan->dialect.lanes, rows = plan->device.is_cpu ? 8 : 4;
-    program_id program = plan_program(plan, "linear/gemm_float.cl", "%s -DROWS=%d",
-                                      lane_options(plan, gemm.linear, NULL, lanes, 0).text, rows);
-    buffer_id packed = pack_reals(plan, gemm.linear, program, lanes);
+    const bool is_cpu = plan->device.is_cpu;
+    const int lanes = plan->dialect.lanes;
+    // A Mali has no registers for more rows, and nor has an Adreno for those of a patch.
+    const bool has_room = is_cpu || (!gemm.gather && plan->device.gpu.family != GPU_MALI);
+    const struct tiling most = {.rows = p->rows == 1 ? 1
+                                        : has_room   ? 8
+                                                     : 4,
+                                .panels = 1,
+                                .group_rows = is_cpu         ? 1
+                                              : p->rows == 1 ? 32
+                                                             : 8};
+    const struct tiling tiling = gemm_fit_tiling(&gemm, most, 8, plan);
+    int step = is_cpu ? 1 : gemm_is_tight(&gemm, plan) ? 2 : 4;
+    while (p->channels % step)
+        step /= 2;
+    program_id program = plan_program(plan, "linear/gemm_float.cl", "%s %s -DSTEP=%d",
+                                      lane_options(plan, gemm.linear, NULL, lanes, p->columns).text,
+                                      gemm_tile_options(&gemm, tiling, most).text, step);
+    // A CPU's cache likes an item's weights together, and a GPU those of neighbouring items.
+    const int panel = is_cpu ? lanes : (int)round_up(max64(p->columns, 1), lanes);
+    p->b_row_bytes = (uint32_t)panel * sizeof(float);
+    buffer_id packed = pack_reals(plan, gemm.linear, program, panel);
     struct real_range range = stage_real_range(gemm.linear);
-    const int64_t work = (int64_t)p->depth * 12;
+    const int64_t work = (int64_t)p->depth * 12 >> tiling.log_parts;
     p->column_tiles = (int32_t)divide_up(p->columns, lanes);
+    p->log_parts = tiling.log_parts;
     plan_dispatch(
         plan, (struct dispatch){
                   .program = program,
                   .kernel = "gemm_float",
                   .args = ARGS(WRITES(gemm.output), READS(gemm.input), READS(packed), VALUE(*p),
-                               VALUE(range)),
-                  .global = {divide_up(p->rows, rows) * p->column_tiles, 1, gemm.linear->batches},
-                  .local = {plan_group_size(plan, plan->device.is_cpu ? 4 : 64, work)},
+                               VALUE(range), READS(gemm_padding(&gemm, plan))),
+                  .global = {p->column_tiles, gemm_tiles_down(&gemm, tiling) << tiling.log_parts,
+                             gemm.linear->batches},
+                  .local = {is_cpu ? plan_group_size(plan, 4, work) : 8, tiling.group_rows},
                   .work = work});
 }
 
-const struct variant variant_gemm_floats = {.name = "gemm.floats", .fits = fits, .lower = lower};
+const struct variant variant_gemm_floats = {
+    .name = "gemm.floats", .group_size = 8, .fits = fits, .lower = lower};

@@ -11,8 +11,9 @@ struct options lane_options(const struct plan *plan, const struct linear *linear
     const char *space = *primitives ? " " : "";
     struct options options;
     if (!stage) {
-        snprintf(options.text, sizeof(options.text), "-DLANES=%d%s%s -DREAL -DHALF=%d", lanes,
-                 space, primitives, linear->input->dtype == DTYPE_F16);
+        snprintf(options.text, sizeof(options.text), "-DLANES=%d%s%s -DREAL -DHALF=%d -DALIGNED=%d",
+                 lanes, space, primitives, linear->input->dtype == DTYPE_F16,
+                 !plan->device.is_cpu && row_length % lanes == 0);
         return options;
     }
     const bool adds = linear->residual.addend;

@@ -27,8 +27,8 @@ static void lower(const void *job, struct plan *plan)
     enum { LANES = 4 };
     const struct linear linear = linear_of(node);
     struct stage_setup stage = stage_plan(&linear, plan);
-    struct packed packed =
-        pack_integers(plan, &linear, &stage, (struct weight_layout){LANES, 1, LANES, 1, 0});
+    struct packed packed = pack_integers(plan, &linear, &stage,
+                                         (struct weight_layout){LANES, 1, LANES, 1, 0, .taps = 1});
     int64_t rows = tensor_elements(linear.input) / linear.columns;
     plan_dispatch(plan, (struct dispatch){
                             .program = plan_program(

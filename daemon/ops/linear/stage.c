@@ -302,7 +302,8 @@ static bool fits_narrow(int64_t bound, struct scaling scaling, int64_t offset)
     if (scaling.shift < -MAX_FIXED_POINT_SHIFT || bound > INT32_MAX >> max64(-scaling.shift, 0))
         return false;
     int64_t scaled = ((bound << max64(-scaling.shift, 0)) * scaling.multiplier >> 31) + 2;
-    return scaled + (INT64_C(1) << max64(scaling.shift - 1, 0)) + llabs(offset) <= INT32_MAX;
+    return scaled + (INT64_C(1) << max64(scaling.shift - 1, 0)) + 2 * llabs(offset) + 1 <=
+           INT32_MAX;
 }
 
 bool stage_can_add(const struct node *add)
@@ -314,7 +315,7 @@ bool stage_can_add(const struct node *add)
 
 static struct addend addend_of(int32_t zero_point, struct fixed_point rescale)
 {
-    return (struct addend){zero_point, rescale.multiplier, -rescale.exponent};
+    return (struct addend){.zero_point = zero_point, rescale.multiplier, -rescale.exponent};
 }
 
 static void plan_residual(const struct linear *linear, struct stage_setup *stage)
@@ -326,7 +327,6 @@ static void plan_residual(const struct linear *linear, struct stage_setup *stage
                   : add_quantization(add->addend, linear->output, add->sum, add->params);
     struct stage *argument = &stage->argument;
     stage->residual = add->addend->buffer;
-
     argument->residual_flip = q.a.flip;
     argument->own = addend_of(linear->output->zero_point, own_first ? q.a_rescale : q.b_rescale);
     argument->residual =

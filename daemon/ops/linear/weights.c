@@ -14,7 +14,8 @@ struct packed pack_integers_into(struct plan *plan, const struct linear *linear,
 {
     const struct tensor *weights = linear->weights;
     int64_t columns = round_up(linear->columns, layout.column_multiple);
-    int64_t depth = round_up(linear->depth, layout.depth_multiple);
+    const int64_t taps = layout.taps, tap_depth = linear->depth / taps;
+    const int64_t depth = taps * round_up(tap_depth, layout.depth_multiple);
     int32_t weights_offset =
         plan_extend(plan, weights_buffer, size_multiply(linear->batches * columns, depth));
     const struct packed packed = {
@@ -25,7 +26,7 @@ struct packed pack_integers_into(struct plan *plan, const struct linear *linear,
                                     linear->batches * columns * 4 * (int64_t)sizeof(int32_t)),
         .padded_columns = (int32_t)columns,
         .padded_depth = (int32_t)depth,
-        .zero_point = weights ? signed_zero_point(weights) : 0,
+        .zero_point = weights ? zero_point_for(weights, layout.keeps_unsigned) : 0,
     };
     const struct packing packing = {(int32_t)linear->depth,
                                     (int32_t)linear->columns,
@@ -36,7 +37,10 @@ struct packed pack_integers_into(struct plan *plan, const struct linear *linear,
                                     (int32_t)linear->batch_stride,
                                     layout.panel,
                                     layout.run,
-                                    weights ? (uint8_t)flip_to_signed(weights) : 0,
+                                    (int32_t)tap_depth,
+                                    (int32_t)(depth / taps),
+                                    weights ? (uint8_t)flip_for(weights, layout.keeps_unsigned) : 0,
+                                    layout.keeps_unsigned,
                                     packed.weights_offset,
                                     packed.table_offset};
     stage->argument.plane = (int32_t)(linear->batches * columns);
@@ -59,30 +63,31 @@ struct packed pack_integers_into(struct plan *plan, const struct linear *linear,
                          READS(linear->bias ? linear->bias->buffer : 0), READS(stage->scaling),
                          VALUE(packing), INT(stage->argument.plane),
                          INT(linear->grouped ? linear->columns : 0), INT(layout.input_zero_point),
-                         INT(packed.zero_point), INT(linear->bias != NULL), INT(stage->narrow)),
+                         INT((layout.skips_padding ? linear->depth : depth) * packed.zero_point),
+                         INT(linear->bias != NULL), INT(stage->narrow)),
             .global = {columns, linear->batches, 1},
             .local = {plan_group_size(plan, 32, 4 * linear->depth)},
             .work = 4 * linear->depth});
     return packed;
 }
 
-buffer_id pack_reals(struct plan *plan, const struct linear *linear, program_id program, int lanes)
+buffer_id pack_reals(struct plan *plan, const struct linear *linear, program_id program, int panel)
 {
-    int64_t columns = round_up(linear->columns, lanes);
+    int64_t columns = round_up(linear->columns, panel);
     buffer_id packed =
         plan_scratch(plan, size_multiply(linear->batches * columns,
                                          (linear->depth + 1) * (int64_t)sizeof(float)));
     plan_dispatch(
-        plan,
-        (struct dispatch){
-            .program = program,
-            .kernel = "pack_reals",
-            .args = ARGS(WRITES(packed), READS(linear->weights->buffer),
-                         READS(linear->bias ? linear->bias->buffer : 0), INT(linear->depth),
-                         INT(linear->columns), INT(linear->depth_stride),
-                         INT(linear->column_stride), INT(linear->batch_stride),
-                         INT(linear->grouped ? linear->columns : 0), INT(linear->bias != NULL)),
-            .global = {columns, linear->depth + 1, linear->batches},
-            .local = {8, 4}});
+        plan, (struct dispatch){.program = program,
+                                .kernel = "pack_reals",
+                                .args = ARGS(WRITES(packed), READS(linear->weights->buffer),
+                                             READS(linear->bias ? linear->bias->buffer : 0),
+                                             INT(linear->depth), INT(linear->columns),
+                                             INT(linear->depth_stride), INT(linear->column_stride),
+                                             INT(linear->batch_stride),
+                                             INT(linear->grouped ? linear->columns : 0),
+                                             INT(linear->bias != NULL), INT(panel)),
+                                .global = {columns, linear->depth + 1, linear->batches},
+                                .local = {8, 4}});
     return packed;
 }

@@ -8,13 +8,16 @@ struct weight_layout {
     int panel, run; // see pack_weights in kernels/linear/prepare.cl
     int column_multiple, depth_multiple;
     int input_zero_point; // what the kernel leaves in the input
+    int taps;             // each of these equal parts of the depth is padded by itself
+    bool keeps_unsigned;  // weights that are
+    bool skips_padding;   // the kernel adds no zero point's share for it
 };
 
 struct packed {
     buffer_id weights, table;
     int32_t weights_offset, table_offset;
     int32_t padded_columns, padded_depth;
-    int32_t zero_point; // of the packed weights, which are signed
+    int32_t zero_point; // of the packed weights
 };
 
 // Also sets the stage's `plane`.
@@ -26,8 +29,8 @@ struct packed pack_integers_into(struct plan *plan, const struct linear *linear,
                                  struct stage_setup *stage, struct weight_layout layout,
                                  buffer_id weights_buffer, buffer_id table_buffer);
 
-// `program` includes kernels/linear/real.h, with these lanes.
-buffer_id pack_reals(struct plan *plan, const struct linear *linear, program_id program, int lanes);
+// `program` includes kernels/linear/real.h. A panel is whole vectors of it.
+buffer_id pack_reals(struct plan *plan, const struct linear *linear, program_id program, int panel);
 
 // A tensor's zero point once its bytes are made signed, and the top bits that do it.
 static inline int32_t signed_zero_point(const struct tensor *tensor)
@@ -44,6 +47,17 @@ static inline bool has_weight_zero_point(const struct linear *linear)
 static inline uint32_t flip_to_signed(const struct tensor *tensor)
 {
     return tensor->dtype == DTYPE_QASYMM8 ? 0x80808080U : 0;
+}
+
+// The same two, for a kernel that takes either signedness.
+static inline int32_t zero_point_for(const struct tensor *tensor, bool is_unsigned)
+{
+    return signed_zero_point(tensor) + (is_unsigned ? 128 : 0);
+}
+
+static inline uint32_t flip_for(const struct tensor *tensor, bool is_unsigned)
+{
+    return flip_to_signed(tensor) ^ (is_unsigned ? 0x80808080U : 0);
 }
 
 static inline uint32_t zero_point_bytes(const struct tensor *tensor)

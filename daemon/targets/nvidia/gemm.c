@@ -23,7 +23,8 @@ static program_id mma_program(const struct gemm *gemm, struct plan *plan, struct
 static void lower_tiles(const void *job, bool is_staged, struct plan *plan)
 {
     struct gemm own = *(const struct gemm *)job, *gemm = &own;
-    gemm_pad_rows(gemm, plan);
+    if (gemm_pads_rows(gemm))
+        gemm_pad_channels(gemm, 16, plan);
     struct product *p = &gemm->product;
     int granule = gemm_granule(gemm),
         step = is_staged || (granule == 16 && p->depth > 32) ? 64 : 32;
@@ -45,16 +46,17 @@ static void lower_tiles(const void *job, bool is_staged, struct plan *plan)
                                                (is_staged || form.split ? 128 : 32),
                                            1},
                                 .local = {128}};
-    gemm_launch(
-        gemm, plan,
-        (struct weight_layout){32, step, tile_columns, step, gemm->linear->input->zero_point},
-        dispatch, NO_ARG);
+    gemm_launch(gemm, plan,
+                (struct weight_layout){32, step, tile_columns, step,
+                                       gemm->linear->input->zero_point, .taps = 1},
+                dispatch, NO_ARG);
 }
 
 static void lower_shallow(const void *job, struct plan *plan)
 {
     struct gemm own = *(const struct gemm *)job, *gemm = &own;
-    gemm_pad_rows(gemm, plan);
+    if (gemm_pads_rows(gemm))
+        gemm_pad_channels(gemm, 16, plan);
     // Strips are as long as leaves each compute unit a few rounds of warps.
     enum { WARPS_PER_UNIT = 48, TILES = 2, MAX_STRIP_ROWS = 1024 };
     struct product *p = &gemm->product;
@@ -71,9 +73,10 @@ static void lower_shallow(const void *job, struct plan *plan)
         .kernel = "gemm_mma_shallow",
         .global = {divide_up(p->rows, strip_rows) * p->column_tiles * 32, 1},
         .local = {128}};
-    gemm_launch(gemm, plan,
-                (struct weight_layout){32, step, 32, step, gemm->linear->input->zero_point},
-                dispatch, INT(strip_rows));
+    gemm_launch(
+        gemm, plan,
+        (struct weight_layout){32, step, 32, step, gemm->linear->input->zero_point, .taps = 1},
+        dispatch, INT(strip_rows));
 }
 
 static void lower_direct(const void *job, struct plan *plan)
@@ -112,11 +115,9 @@ static void lower_dp4a(const void *job, struct plan *plan)
 {
     const struct gemm *gemm = job;
     const int64_t tiles = gemm->product.columns >= 64 ? gemm_tiles_per_unit(gemm, plan, 64, 64) : 0;
-    const struct dot_tile tile = {.rows = tiles >= 4 ? 8 : 4,
-                                  .quads = tiles >= 1 ? 2 : 1,
-                                  .group_rows = 8,
-                                  .dot_option = "-DDOT_DP4A"};
-    gemm_lower_dot(*gemm, tile, plan);
+    const struct tiling tiling = {
+        .rows = tiles >= 4 ? 8 : 4, .panels = tiles >= 1 ? 2 : 1, .group_rows = 8};
+    gemm_lower_dot(*gemm, tiling, plan->dialect.dot, plan);
 }
 
 const struct variant variant_gemm_tensor_core_staged = {

@@ -83,8 +83,8 @@ static struct chain_layer pack_layer(const struct separable *separable, int inde
 {
     const struct linear *linear = &separable->layers[index].linear;
     struct weight_layout layout =
-        index ? (struct weight_layout){32, STEP, 32, STEP, linear->input->zero_point}
-              : (struct weight_layout){4, 1, 4, 1, signed_zero_point(linear->input)};
+        index ? (struct weight_layout){32, STEP, 32, STEP, linear->input->zero_point, .taps = 1}
+              : (struct weight_layout){4, 1, 4, 1, signed_zero_point(linear->input), .taps = 1};
     struct packed packed = pack_integers_into(plan, linear, stage, layout, constants, constants);
     return (struct chain_layer){packed.weights_offset,
                                 packed.table_offset,
@@ -129,7 +129,7 @@ static void pack_block(struct chain_block *block, struct separable *separable, i
     struct chain_layer *layers[] = {&block->depthwise, &block->pointwise, &block->second};
     for (int i = 0; i < MAX_LAYERS && i < separable->count; i++)
         *layers[i] = pack_layer(separable, i, &separable->stages[i], constants, plan);
-    block->d = depthwise_of(&separable->layers[0], 4, true);
+    block->d = depthwise_of(&separable->layers[0], 4, false);
     block->pixels = (int32_t)shape_product(&separable->layers[0].linear.output->shape, 0, 3);
     block->tile_rows =
         (int32_t)clamp64(divide_up(block->pixels, plan->device.compute_units), 2,

@@ -21,7 +21,7 @@ static bool fits(const void *job, const struct plan *plan)
 static void lower(const void *job, struct plan *plan)
 {
     const struct linear *linear = &((const struct convolution *)job)->linear;
-    const struct depthwise d = depthwise_of(job, CHANNELS, false);
+    const struct depthwise d = depthwise_of(job, CHANNELS, true);
     const struct stage_setup stage = stage_plan(linear, plan);
     const struct dispatch dispatch = {
         .program = plan_program(
@@ -31,7 +31,7 @@ static void lower(const void *job, struct plan *plan)
         .kernel = "depthwise_x86",
         .global = {depthwise_tile_count(d.output_width, SEGMENT, d.dilation_x), d.output_height},
         .local = {1}};
-    const struct weight_layout layout = {CHANNELS * d.vectors, 1, CHANNELS, 1, 0};
+    const struct weight_layout layout = {CHANNELS * d.vectors, 1, CHANNELS, 1, 0, .taps = 1};
     depthwise_launch(job,
                      (struct depthwise_launch){
                          .geometry = d, .stage = stage, .layout = layout, .dispatch = dispatch},

@@ -51,7 +51,8 @@ static void lower(const void *job, struct plan *plan)
         .kernel = "gemm_x86",
         .global = {divide_up(p->rows, blocks.rows) * p->column_tiles, 1},
         .local = {1}};
-    gemm_launch(gemm, plan, (struct weight_layout){16, 2, 16, 2, 0}, dispatch, VALUE(blocks));
+    gemm_launch(gemm, plan, (struct weight_layout){16, 2, 16, 2, 0, .taps = 1}, dispatch,
+                VALUE(blocks));
 }
 
 const struct variant variant_gemm_x86_vnni = {

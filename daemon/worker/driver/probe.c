@@ -4,6 +4,7 @@
 
 #include "daemon/base/util.h"
 #include "daemon/targets/features.h"
+#include "daemon/worker/driver/gpu_names.h"
 #include "daemon/worker/driver/quirks.h"
 
 // From extensions that older headers lack.
@@ -42,6 +43,8 @@ static unsigned find_features(const struct device *device)
         features |= FEATURE_DOT_ARM;
     if (device_has_extension(device, "cl_arm_integer_dot_product_accumulate_int8"))
         features |= FEATURE_DOT_ARM_ACCUMULATE;
+    if (device_has_extension(device, "cl_qcom_dot_product8"))
+        features |= FEATURE_DOT_QCOM;
     if (device_has_extension(device, "cl_nv_device_attribute_query")) {
         cl_uint capability = 10 * DEVICE_VALUE(cl_uint, id, QUERY_COMPUTE_CAPABILITY_MAJOR_NV) +
                              DEVICE_VALUE(cl_uint, id, QUERY_COMPUTE_CAPABILITY_MINOR_NV);
@@ -70,6 +73,7 @@ void device_probe(struct device *device)
         .local_memory_bytes = DEVICE_VALUE(cl_ulong, id, CL_DEVICE_LOCAL_MEM_SIZE),
         .buffer_alignment =
             max64(DEVICE_VALUE(cl_uint, id, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8, 128),
+        .gpu = gpu_named(device->name, device_text(pool, id, CL_DEVICE_VERSION)),
     };
     device->quirks = quirks_of(device);
     device->identity =
