@@ -37,6 +37,7 @@ AS_CASE([$with_systemdsystemunitdir],
 AC_SUBST([systemdsystemunitdir])
 AM_CONDITIONAL([INSTALL_UNITS], [test "$systemdsystemunitdir" != no])
 AC_SUBST([sysusersdir], ['${prefix}/lib/sysusers.d'])
+AC_SUBST([udevrulesdir], ['${prefix}/lib/udev/rules.d'])
 AC_SUBST([bashcompletiondir], ['${datadir}/bash-completion/completions'])
 
 AC_CONFIG_FILES([Makefile])

@@ -1,6 +1,7 @@
 # What the server and the worker share: everything from a graph's bytes to its plan.
 noinst_LTLIBRARIES += daemon/libcore.la
-daemon_libcore_la_LIBADD = proto/libproto.la -lm
+daemon_libcore_la_CPPFLAGS = $(AM_CPPFLAGS) $(XXHASH_CFLAGS)
+daemon_libcore_la_LIBADD = proto/libproto.la $(XXHASH_LIBS) -lm
 daemon_libcore_la_LIBTOOLFLAGS = --tag=disable-shared
 daemon_libcore_la_SOURCES = \
 	daemon/base/background.c daemon/base/background.h \
@@ -64,6 +65,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/ops/linear/depthwise_conv2d.c daemon/ops/linear/depthwise_conv2d.h \
 	daemon/ops/linear/depthwise_mobile.c \
 	daemon/ops/linear/depthwise_portable.c \
+	daemon/ops/linear/depthwise_segments.c daemon/ops/linear/depthwise_segments.h \
 	daemon/ops/linear/dots.h \
 	daemon/ops/linear/fully_connected.c \
 	daemon/ops/linear/gemm.c daemon/ops/linear/gemm.h \
@@ -120,8 +122,11 @@ daemon_libcore_la_SOURCES = \
 	daemon/plan/lower.c daemon/plan/lower.h \
 	daemon/plan/memory.c daemon/plan/memory.h \
 	daemon/plan/plan.c daemon/plan/plan.h \
+	daemon/plan/tuning.c daemon/plan/tuning.h \
 	daemon/plan/variant.h \
 	daemon/targets/features.c daemon/targets/features.h \
+	daemon/targets/neon/depthwise.c \
+	daemon/targets/neon/gemm.c \
 	daemon/targets/nvidia/gemm.c \
 	daemon/targets/nvidia/separable.c \
 	daemon/targets/profiles.c daemon/targets/profiles.h \

@@ -54,6 +54,10 @@ KERNELS = \
 	kernels/linear/real.h \
 	kernels/linear/requantize.h \
 	kernels/linear/tile.h \
+	kernels/neon/depthwise.cl \
+	kernels/neon/gemm.cl \
+	kernels/neon/primitives.h \
+	kernels/neon/sixteen.h \
 	kernels/nvidia/gemm_mma.cl \
 	kernels/nvidia/gemm_mma_shallow.cl \
 	kernels/nvidia/gemm_mma_staged.cl \

@@ -1,5 +1,5 @@
 // Small operations that devices do in different ways. The host defines at most one DOT_*, and one
-// of PTX, X86 and MOBILE, which is any other GPU and may come with MALI.
+// of NEON, PTX, X86 and MOBILE, which is any other GPU and may come with MALI.
 #pragma once
 
 #define INLINE static inline __attribute__((always_inline))
@@ -134,6 +134,19 @@ INLINE uint low_bytes(int4 v)
 #endif
 }
 
-// Each is empty unless the host defines X86, PTX or TENSOR_CORES.
+#define CLANG_VECTORS (X86 || NEON)
+#if CLANG_VECTORS
+// PoCL's built-ins move and convert one element at a time; Clang's own forms stay vectors.
+#define LOOSE(type)                                                                                \
+    struct __attribute__((packed, may_alias)) {                                                    \
+        type all;                                                                                  \
+    }
+#define LOAD_VECTOR(space, type, pointer) (((const space LOOSE(type) *)(pointer))->all)
+#define STORE_VECTOR(space, type, value, pointer) (((space LOOSE(type) *)(pointer))->all = (value))
+#define CONVERT_VECTOR(type, value) __builtin_convertvector(value, type)
+#endif
+
+// Each is empty unless the host defines NEON, PTX, TENSOR_CORES or X86.
+#include "kernels/neon/primitives.h"
 #include "kernels/nvidia/primitives.h"
 #include "kernels/x86/primitives.h"

@@ -1,6 +1,7 @@
 if INSTALL_UNITS
 nodist_systemdsystemunit_DATA = packaging/systemd/armcld.service
 dist_systemdsystemunit_DATA = packaging/systemd/armcld.socket
+dist_udevrules_DATA = packaging/systemd/70-armcld.rules
 nodist_sysusers_DATA = packaging/systemd/armcld.conf
 endif
 nodist_man_MANS = packaging/man/armclctl.1 packaging/man/armcld.conf.5 packaging/man/armcld.8

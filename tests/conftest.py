@@ -85,3 +85,13 @@ def armclctl(daemon):
         return done
 
     return run
+
+
+@pytest.fixture
+def untested_cache(tmp_path):
+    """A cache of the test's own, with the shared one's programs but not its passes."""
+    (tmp_path / "cache/v1").mkdir(parents=True)
+    for entry in harness.CACHE.glob("v1/*.entry"):
+        if entry.stat().st_size > 1024:
+            (tmp_path / "cache/v1" / entry.name).symlink_to(entry)
+    return tmp_path / "cache"

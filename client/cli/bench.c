@@ -1,4 +1,6 @@
 // The command `bench`. Each client is a thread with a connection of its own.
+#include "client/cli/bench.h"
+
 #include <math.h>
 #include <pthread.h>
 #include <string.h>
@@ -285,9 +287,8 @@ static void print_report(const json_t *report)
         profile_print(json_object_get(report, "profile"));
 }
 
-// Frees the graph once it is prepared, as an application would.
-static bool bench_graph(const struct options *options, json_t *name, armcld_graph **graph,
-                        const struct array *inputs)
+json_t *bench_run(const struct options *options, json_t *name, armcld_graph **graph,
+                  const struct array *inputs)
 {
     const size_t runs = (size_t)options->runs * (size_t)options->clients;
     CLEANUP(bench_free)
@@ -304,11 +305,20 @@ static bool bench_graph(const struct options *options, json_t *name, armcld_grap
     *graph = NULL;
     if (!is_set_up || !session_device_name(bench.runners[0].client, &device) ||
         !bench_measure(&bench) || (options->profile && !bench_profile(&bench, profile)))
-        return false;
+        return NULL;
 
-    json_auto_t *report = bench_report(&bench, name, device);
+    json_t *report = bench_report(&bench, name, device);
     if (options->profile)
         json_object_set(report, "profile", profile);
+    return report;
+}
+
+static bool bench_graph(const struct options *options, json_t *name, armcld_graph **graph,
+                        const struct array *inputs)
+{
+    json_auto_t *report = bench_run(options, name, graph, inputs);
+    if (!report)
+        return false;
     if (options->json) {
         json_print(json_incref(report));
         putchar('\n');

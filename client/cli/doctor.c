@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "client/cli/file.h"
+#include "client/cli/gpu_node.h"
 #include "client/cli/session.h"
 #include "client/cli/status_json.h"
 #include "client/cli/text.h"
@@ -89,20 +90,17 @@ static void check_icd_files(bool device_up)
     globfree(&found);
 }
 
-// A GPU that the daemon does not use is often one that it may not open.
-static void check_gpu_nodes(void)
+static void check_gpu_nodes(const json_t *status)
 {
     glob_t found = {0};
     glob("/dev/{mali[0-9],kgsl-3d[0-9],dri/renderD*,nvidia[0-9]}", GLOB_BRACE, NULL, &found);
     for (size_t i = 0; i < found.gl_pathc; i++) {
-        struct stat about;
-        if (stat(found.gl_pathv[i], &about) != 0)
-            continue;
-        const struct group *group = getgrgid(about.st_gid);
-        report(WARNING, "GPU node",
-               "It needs its OpenCL driver, and the daemon's user needs that group.",
-               "%s (group %s, mode %04o) is not in use", found.gl_pathv[i],
-               group ? group->gr_name : "unknown", about.st_mode & 07777);
+        const struct diagnosis why =
+            diagnose_gpu_node(found.gl_pathv[i], (pid_t)member_number(status, "pid"));
+        if (why.cause)
+            report(WARNING, "GPU node", why.remedy, "OpenCL does not use %s: %s", found.gl_pathv[i],
+                   why.cause);
+        free(why.cause);
     }
     globfree(&found);
 }
@@ -112,7 +110,7 @@ static void check_extensions(const json_t *device)
     const json_t *extensions = json_object_get(device, "extensions");
     const char *dot_product = NULL;
     for (size_t i = 0; !dot_product && i < json_array_size(extensions); i++)
-        if (strstr(json_string_value(json_array_get(extensions, i)), "integer_dot_product"))
+        if (strstr(json_string_value(json_array_get(extensions, i)), "dot_product"))
             dot_product = json_string_value(json_array_get(extensions, i));
     const bool needs_one = strcmp(member_text(device, "type"), "gpu") == 0 &&
                            !strstr(member_text(device, "platform"), "NVIDIA");
@@ -125,21 +123,22 @@ static void check_extensions(const json_t *device)
         report(GOOD, "extensions", NULL, "this device needs none");
 }
 
-static void check_device(const json_t *device)
+static void check_device(const json_t *status)
 {
+    const json_t *device = json_object_get(status, "device");
     const bool is_cpu = strcmp(member_text(device, "type"), "cpu") == 0;
     if (!member_number(device, "up")) {
         report(FAULT, "device",
                "See the daemon's log ('journalctl -u armcld') and 'armcld --list-devices'.",
                "down: %s", member_text(device, "fault"));
-        check_gpu_nodes();
+        check_gpu_nodes(status);
         return;
     }
     report(is_cpu ? WARNING : GOOD, "device",
            "If there is a GPU, see whether 'armcld --list-devices' lists it.", "%s (%s), driver %s",
            member_text(device, "name"), member_text(device, "type"), member_text(device, "driver"));
     if (is_cpu)
-        check_gpu_nodes();
+        check_gpu_nodes(status);
     if (member_number(device, "worker_restarts"))
         report(WARNING, "device", "The daemon's log says why.",
                "the worker has restarted %llu times", member_number(device, "worker_restarts"));
@@ -201,7 +200,7 @@ bool command_doctor(const struct options *options)
     const json_t *device = json_object_get(status, "device");
     check_icd_files(member_number(device, "up"));
     if (status)
-        check_device(device);
+        check_device(status);
     if (member_number(device, "up")) {
         check_cache(json_object_get(status, "cache"));
         check_kernels(options, client);

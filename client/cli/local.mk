@@ -1,13 +1,15 @@
 bin_PROGRAMS += client/armclctl
 client_armclctl_SOURCES = \
 	client/cli/array.c client/cli/array.h \
-	client/cli/bench.c \
+	client/cli/bench.c client/cli/bench.h \
 	client/cli/classes.c client/cli/classes.h \
 	client/cli/decode_jpeg.c \
 	client/cli/decode_png.c \
 	client/cli/demo.c \
 	client/cli/demo_graph.c client/cli/demo_graph.h \
 	client/cli/doctor.c \
+	client/cli/gpu_node.c client/cli/gpu_node.h \
+	client/cli/report.c \
 	client/cli/file.c client/cli/file.h \
 	client/cli/findings.c client/cli/findings.h \
 	client/cli/image.c client/cli/image.h \

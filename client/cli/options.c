@@ -20,7 +20,8 @@ enum {
     METRICS = 1 << 9,
     DOCTOR = 1 << 10,
     TUNE = 1 << 11,
-    ALL = (1 << 12) - 1,
+    REPORT = 1 << 12,
+    ALL = (1 << 13) - 1,
     PREPARING = RUN | INFER | BENCH | WARM | DEMO,
 };
 
@@ -47,6 +48,8 @@ static const struct command {
     {"top", "", 0, 0, TOP, command_top, "show the clients live"},
     {"metrics", "", 0, 0, METRICS, command_metrics, "print the status as Prometheus text"},
     {"doctor", "", 0, 0, DOCTOR, command_doctor, "check the installation and say how to mend it"},
+    {"report", "[MODEL...]", 0, SIZE_MAX, REPORT, command_report,
+     "test and time this board, for a bug report"},
 };
 
 enum value_type {

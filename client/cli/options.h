@@ -43,7 +43,7 @@ struct options {
 typedef bool command_function(const struct options *options);
 command_function command_run, command_validate, command_bench, command_infer, command_inspect,
     command_warm, command_tune, command_demo, command_status, command_top, command_metrics,
-    command_doctor;
+    command_doctor, command_report;
 
 // Ends the program after --help, --version or a mistake.
 command_function *options_parse(struct options *options, int argc, char **argv);

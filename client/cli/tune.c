@@ -79,6 +79,12 @@ static void print_table(const armcld_tuning *tuning, const char *device)
                untuned);
 }
 
+static void show_progress(void *context, uint32_t done, uint32_t total)
+{
+    (void)context;
+    fprintf(stderr, "\rBuilding and timing kernels: trial %u of %u", done + 1, total);
+}
+
 bool command_tune(const struct options *options)
 {
     CLEANUP(graph_close) armcld_graph *graph = NULL;
@@ -90,9 +96,12 @@ bool command_tune(const struct options *options)
         !session_connect(options, &client) || !session_prepare(options, client, graph, &model) ||
         !session_device_name(client, &device))
         return false;
-    if (isatty(STDERR_FILENO))
-        fputs("Building and timing every variant, which can take minutes.\n", stderr);
-    if (!check(armcld_tune(model, &tuning)))
+    const bool shows = isatty(STDERR_FILENO);
+    const bool is_tuned =
+        check(armcld_tune_with_progress(model, shows ? show_progress : NULL, NULL, &tuning));
+    if (shows)
+        fputs("\r\033[K", stderr);
+    if (!is_tuned)
         return false;
     (options->json ? print_json : print_table)(tuning, device);
     return true;

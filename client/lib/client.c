@@ -272,17 +272,22 @@ armcld_error client_wait(armcld_client *client, struct request *request, int tim
     return failure_report(&request->failure);
 }
 
+armcld_error client_exchange(armcld_client *client, struct request *request,
+                             Armcld__V1__Request *message, int fd, Armcld__V1__Reply **reply)
+{
+    armcld_error error = client_start(client, request, message, fd);
+    if (!error)
+        error = client_wait(client, request, client->timeout_ms);
+    *reply = request->reply;
+    request->reply = NULL;
+    request_clear(client, request);
+    return error;
+}
+
 armcld_error client_call(armcld_client *client, Armcld__V1__Request *message, int fd,
                          Armcld__V1__Reply__KindCase expected, Armcld__V1__Reply **reply)
 {
-    struct request request = {.expected = expected};
-    armcld_error error = client_start(client, &request, message, fd);
-    if (!error)
-        error = client_wait(client, &request, client->timeout_ms);
-    *reply = request.reply;
-    request.reply = NULL;
-    request_clear(client, &request);
-    return error;
+    return client_exchange(client, &(struct request){.expected = expected}, message, fd, reply);
 }
 
 int armcld_fd(const armcld_client *client)

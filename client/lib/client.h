@@ -63,6 +63,9 @@ armcld_error client_wait(armcld_client *client, struct request *request, int tim
 // Starts a request and waits for it. The caller frees the reply.
 armcld_error client_call(armcld_client *client, Armcld__V1__Request *message, int fd,
                          Armcld__V1__Reply__KindCase expected, Armcld__V1__Reply **reply);
+// The same, for a request that has callbacks.
+armcld_error client_exchange(armcld_client *client, struct request *request,
+                             Armcld__V1__Request *message, int fd, Armcld__V1__Reply **reply);
 
 // Nobody waits for the replies to these two.
 void client_cancel(armcld_client *client, const struct request *request);

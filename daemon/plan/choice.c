@@ -23,10 +23,15 @@ static bool pays(const struct plan *plan, variant_id id, const void *job)
     return !variant->pays || variant->pays(job, plan);
 }
 
+static const struct pick *tuned_pick(const struct plan *plan)
+{
+    return tuning_find(&plan->options.tuning, plan->layer + plan->choice % CHOICES_PER_NODE);
+}
+
 static int64_t score(const struct plan *plan, variant_id id, const void *job)
 {
-    const variant_id *tuned = plan->options.tuning.variants;
-    const bool is_wanted = is_preferred(plan, id) || (tuned && tuned[plan->choice] == id);
+    const struct pick *tuned = tuned_pick(plan);
+    const bool is_wanted = is_preferred(plan, id) || (tuned && tuned->variant == id);
     return ((int64_t)(2 * is_wanted + pays(plan, id, job)) << 32) + plan->table.records[id]->rank;
 }
 
@@ -70,12 +75,21 @@ void plan_choose(struct plan *plan, const char *family, const void *job)
         return;
     }
     note_use(plan, best);
-    if (usable > 1)
-        plan->choices[plan->choice] = best;
+    const struct pick *tuned = tuned_pick(plan);
+    const bool is_tuned =
+        tuned && tuned->variant == best && tuned->setting <= plan->table.records[best]->settings;
+    const struct pick pick = {plan->layer + plan->choice % CHOICES_PER_NODE, best,
+                              is_tuned ? tuned->setting : 0};
+    plan->is_tuned |= is_tuned;
+    if (usable > 1 || plan->table.records[best]->settings)
+        plan->choices[plan->choice] = pick;
     const variant_id outer = plan->variant;
+    const uint32_t outer_setting = plan->setting;
     plan->variant = best;
+    plan->setting = pick.setting;
     plan->table.records[best]->lower(job, plan);
     plan->variant = outer;
+    plan->setting = outer_setting;
 }
 
 void plan_assist(struct plan *plan, const char *family, const void *job)

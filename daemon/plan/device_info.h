@@ -28,7 +28,7 @@ struct device_info {
     unsigned features;
     unsigned compute_units;
     // No dispatch may ask for a larger work-group. A kernel's own limit can be lower than the
-    // device's; the worker then lowers this and plans again.
+    // device's; the worker then lowers this for that node and plans again.
     size_t max_group_size;
     size_t local_memory_bytes;
     size_t buffer_alignment; // of a sub-buffer, in bytes

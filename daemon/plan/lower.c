@@ -21,10 +21,15 @@ static void lower_node(const struct node *node, struct plan *plan)
     }
     plan->node = node->name;
     plan->choice = node->id * CHOICES_PER_NODE;
+    plan->layer = layer_signature(node);
+    const size_t max_group_size = plan->device.max_group_size;
+    if (plan->options.group_limits && plan->options.group_limits[node->id])
+        plan->device.max_group_size = plan->options.group_limits[node->id];
     if (has_work && node->op->lower)
         node->op->lower(node, plan);
     else if (has_work)
         plan_choose(plan, node->op->family, node);
+    plan->device.max_group_size = max_group_size;
 }
 
 static struct plan_port *ports_of(struct plan *plan, struct tensor *const *tensors, size_t count)
@@ -46,7 +51,7 @@ bool plan_lower(struct plan *plan, struct graph *graph)
         graph->inputs[i]->buffer = plan_scratch(plan, tensor_bytes(graph->inputs[i]));
 
     plan->choice_count = graph->node_ids * CHOICES_PER_NODE;
-    plan->choices = plan_alloc(plan, plan->choice_count, sizeof(variant_id));
+    plan->choices = plan_alloc(plan, plan->choice_count, sizeof(struct pick));
     plan->variants = plan_alloc(plan, plan->table.end, sizeof(variant_id));
     if (plan->status.code)
         return false;

@@ -152,6 +152,14 @@ static void pick_group(const struct plan *plan, struct dispatch *dispatch)
     }
 }
 
+size_t plan_set_group_size(const struct plan *plan, size_t own)
+{
+    static const int halves[1 + GROUP_SETTINGS] = {2, 1, 4, 8};
+    const int64_t size =
+        (int64_t)own * halves[plan->setting <= GROUP_SETTINGS ? plan->setting : 0] / 2;
+    return (size_t)clamp64(size, 1, (int64_t)plan->device.max_group_size);
+}
+
 void plan_dispatch(struct plan *plan, struct dispatch dispatch)
 {
     if (!dispatch.global[0] || !dispatch.global[1] || !dispatch.global[2])

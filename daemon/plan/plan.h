@@ -5,7 +5,7 @@
 #include "daemon/base/pool.h"
 #include "daemon/base/status.h"
 #include "daemon/graph/tensor.h"
-#include "daemon/plan/variant.h"
+#include "daemon/plan/tuning.h"
 
 enum buffer_kind {
     BUFFER_UNUSED,   // needs no memory; a kernel gets NULL
@@ -84,18 +84,13 @@ struct plan_port {
 // it. Choices are numbered by the node's id, and then in that order.
 enum { CHOICES_PER_NODE = 2 };
 
-// What the tuner puts in place of the planner's rules. Zeros change nothing.
-struct tuning {
-    const variant_id *variants; // by choice; used where they fit
-    bool separate_layers;       // no kernel computes several convolutions
-};
-
 struct plan_options {
     struct tuning tuning;
     // These two are by variant, or NULL.
-    const bool *preferred;     // used wherever they fit
-    const char *const *faults; // why it is disabled, if it is
-    size_t max_dispatches;     // unless 0
+    const bool *preferred;      // used wherever they fit
+    const char *const *faults;  // why it is disabled, if it is
+    const size_t *group_limits; // by node, or NULL: where it is not 0, a lower max_group_size
+    size_t max_dispatches;      // unless 0
     bool fuse;
     bool share_memory; // if false, every scratch buffer is its own owner
 };
@@ -111,7 +106,9 @@ struct plan {
     // What is being lowered.
     const char *node;
     variant_id variant;
+    uint32_t setting; // of the variant
     size_t choice;
+    uint64_t layer;
 
     struct buffer *buffers;
     size_t buffer_count;
@@ -121,8 +118,9 @@ struct plan {
     size_t dispatch_count;
     variant_id *variants; // in the order of their first use
     size_t variant_count;
-    variant_id *choices; // 0 where there was nothing to choose from
+    struct pick *choices; // without a variant where there was nothing to choose from
     size_t choice_count;
+    bool is_tuned; // a pick of the tuning was used
 
     struct plan_port *inputs, *outputs; // as many as the graph has
     size_t input_count, output_count;
@@ -156,6 +154,10 @@ program_id plan_program(struct plan *plan, const char *source, const char *optio
 
 // At most `most` items, and on a CPU, where they run one after another, few enough to end soon.
 size_t plan_group_size(const struct plan *plan, size_t most, int64_t work);
+
+// For a variant's `settings`, if it uses the next. That gives the size of the plan's setting.
+enum { GROUP_SETTINGS = 3 };
+size_t plan_set_group_size(const struct plan *plan, size_t own);
 
 // Copies the arguments. A dispatch with an empty range is left out.
 void plan_dispatch(struct plan *plan, struct dispatch dispatch);

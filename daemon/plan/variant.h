@@ -22,6 +22,9 @@ struct variant {
     int rank;
 
     void (*lower)(const void *job, struct plan *plan);
+    // How many other tiles and work-group sizes the tuner may try. The lowering finds the number of
+    // one in the plan, and takes 0 as its own rule.
+    uint32_t settings;
     // Such as its tile, where several variants share one lowering. That finds them in the plan.
     const void *parameters;
 };

@@ -192,6 +192,8 @@ static void keep_facts(struct model *model, const Armcld__Worker__Prepared *prep
 {
     model->has_facts = true;
     model->tuned = prepared->tuned;
+    model->choices = prepared->choices;
+    model->variant_count = 0;
     model->programs = prepared->programs;
     model->dispatches = prepared->dispatches;
     model->device_bytes = prepared->device_bytes;
@@ -257,9 +259,9 @@ static void on_answer(struct call *call, const Armcld__Worker__Event *event,
     if (event) {
         // A worker that is already ending counts as having nothing.
         model->generation = supervisor_generation(model->supervisor);
-        if (!model->has_facts)
-            keep_facts(model, event->prepared);
+        keep_facts(model, event->prepared);
     }
+    model->outdated = false;
     settle_claims(model);
     struct holding *calling = model->calling;
     if (error && error->code == STATUS_CANCELLED) {
@@ -317,6 +319,8 @@ static bool ask_worker(struct model *model, struct holding *holding, struct stat
 {
     struct prepare_command prepare;
     holding_describe(holding, most_device_room(model), &prepare);
+    if (model_is_ready(model))
+        SET(prepare.message, replaces, model->choices);
     model->call.answer = on_answer;
     if (!supervisor_call(model->supervisor, &model->call,
                          &COMMAND(PREPARE, prepare, &prepare.message), model->graph->fd, status))
@@ -374,11 +378,13 @@ void models_follow_worker(void)
     }
 }
 
-void models_outdate(const struct checked_graph *tuned)
+void models_take_up_tunings(void)
 {
     struct model *model;
+    struct status ignored;
     TAILQ_FOREACH (model, &models, link)
-        model->outdated |= model->graph->hash == tuned->hash;
+        if (!model->options.variant_count && !model->call.id && model_is_ready(model))
+            model->outdated = ask_worker(model, LIST_FIRST(&model->holdings), &ignored);
 }
 
 static struct model *find_model(uint64_t id)

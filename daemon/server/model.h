@@ -35,14 +35,14 @@ struct model {
     struct holding *visiting; // keeps it during models_follow_worker
     uint64_t generation;      // of the worker that has it
     unsigned lost_prepares;   // one that it is blamed for counts as several
-    bool outdated;            // by a tuning, so later prepares do not share it
+    bool outdated;            // it is taking up a tuning, so new prepares do not share it
 
-    // From the first prepare that succeeded.
+    // From the last prepare that succeeded.
     bool has_facts;
     const char *variants[VARIANT_END];
     size_t variant_count;
     uint32_t programs, dispatches;
-    uint64_t device_bytes, charged_bytes;
+    uint64_t device_bytes, charged_bytes, choices;
     bool tuned;
     TAILQ_ENTRY(model) link;
 };
@@ -90,6 +90,7 @@ size_t models_count(void);
 bool models_are_awaited(void);
 // After a worker has come up, or has failed to.
 void models_follow_worker(void);
-void models_outdate(const struct checked_graph *tuned);
+// Has the worker plan each model again. Runs go on meanwhile.
+void models_take_up_tunings(void);
 judge models_blame;
 bool models_charge_spare(const Armcld__Worker__Spare *spare);

@@ -7,6 +7,7 @@ struct tune {
     struct handle *graph;
     struct waiter waiter;
     struct call call;
+    bool wants_progress;
 };
 
 static struct request_list tunes = TAILQ_HEAD_INITIALIZER(tunes);
@@ -36,12 +37,16 @@ static void on_answer(struct call *call, const Armcld__Worker__Event *event,
                       const struct status *error)
 {
     struct tune *tune = CONTAINER_OF(call, struct tune, call);
-    if (error && stopping) {
+    if (event && event->kind_case == ARMCLD__WORKER__EVENT__KIND_PROGRESS) {
+        if (tune->wants_progress)
+            connection_reply(tune->request.connection, tune->request.id,
+                             &REPLY(PROGRESS, progress, event->progress));
+    } else if (error && stopping) {
         fail_as_stopped(&tune->request);
     } else if (error) {
         request_fail(&tune->request, error);
     } else {
-        models_outdate(tune->graph->holding->model->graph);
+        models_take_up_tunings();
         message_make_utf8(&event->tuning->base);
         request_finish(&tune->request, &REPLY(TUNING, tuning, event->tuning));
     }
@@ -97,6 +102,7 @@ bool tune_begin(struct connection *connection, uint64_t id, const Armcld__V1__Tu
         return false;
     }
     tune->graph = graph;
+    tune->wants_progress = message->progress;
     TAILQ_INSERT_TAIL(&tunes, &tune->request, queue_link);
     request_join_backlog(&tune->request, 1, 0);
     tune->waiter.ready = on_ready;

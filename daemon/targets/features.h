@@ -9,6 +9,8 @@ enum target_feature {
     FEATURE_X86_AVX2 = FEATURE_FIRST_OF_TARGETS << 2,   // PoCL with AVX2: Clang's x86 builtins
     FEATURE_X86_AVX512 = FEATURE_FIRST_OF_TARGETS << 3, // and the kernels' target has AVX-512BW
     FEATURE_X86_VNNI = FEATURE_FIRST_OF_TARGETS << 4,   // and the CPU has AVX-512 VNNI
+    FEATURE_NEON = FEATURE_FIRST_OF_TARGETS << 5,       // PoCL on arm64
+    FEATURE_NEON_DOT = FEATURE_FIRST_OF_TARGETS << 6,   // and the CPU has sdot
 };
 
 struct dialect dialect_of(const struct device_info *device);

@@ -6,6 +6,8 @@
 // clang-format off
 #define VARIANTS(X) \
     X(depthwise_x86_avx2) \
+    X(depthwise_neon_dot) \
+    X(depthwise_neon) \
     X(depthwise_planar_staged) \
     X(depthwise_planar) \
     X(depthwise_columns) \
@@ -20,6 +22,8 @@
     X(gemm_x86_vnni) \
     X(gemm_x86_avx512) \
     X(gemm_x86_avx2) \
+    X(gemm_neon_dot) \
+    X(gemm_neon) \
     X(gemm_vector) \
     X(gemm_dot_dp4a) \
     X(gemm_patches) \

@@ -43,12 +43,6 @@ static void count_graph(const struct resident *graph, int change)
         worker.variant_uses[graph->variants[i]] += change;
 }
 
-void graph_store_add(struct resident *graph)
-{
-    must_have(id_map_add(&graphs, graph) ? graph : NULL);
-    count_graph(graph, 1);
-}
-
 static void add_chore(struct resident *graph, struct instance *instance, struct task task)
 {
     struct graph_chore *chore = must_have(malloc(sizeof(*chore)));
@@ -72,7 +66,6 @@ static void free_chore(struct task *task)
 
 static void discard(struct resident *graph)
 {
-    id_map_remove(&graphs, graph->id);
     count_graph(graph, -1);
     spare_bytes -= (graph->instances - 1) * graph->instance_bytes;
     if (graph->instances > 1)
@@ -80,6 +73,56 @@ static void discard(struct resident *graph)
     ledger_expect_return(resident_bytes(graph));
     add_chore(graph, NULL, (struct task){.work = free_graph, .done = free_chore});
     worker_tidy_soon();
+}
+
+static void drop_instance(struct resident *graph);
+
+static void discard_if_replaced(struct resident *graph)
+{
+    if (!graph->is_replaced || graph->open_runs)
+        return;
+    while (graph->instances > 1)
+        drop_instance(graph);
+    discard(graph);
+}
+
+// For a graph that is not growing: it may be due to go.
+static void settle(struct resident *graph)
+{
+    struct resident *successor = graph->successor;
+    if (!graph->removed && !successor)
+        return;
+    id_map_remove(&graphs, graph->id);
+    if (graph->removed) {
+        discard(graph);
+        if (successor)
+            discard(successor);
+        return;
+    }
+    must_have(id_map_add(&graphs, successor) ? successor : NULL);
+    graph->is_replaced = true;
+    discard_if_replaced(graph);
+}
+
+void graph_store_add(struct resident *graph)
+{
+    struct resident *old = graph_store_find(graph->id);
+    count_graph(graph, 1);
+    if (!old) {
+        must_have(id_map_add(&graphs, graph) ? graph : NULL);
+        return;
+    }
+    if (old->successor)
+        discard(old->successor);
+    old->successor = graph;
+    if (!old->growing)
+        settle(old);
+}
+
+void graph_store_end_run(struct resident *graph)
+{
+    graph->open_runs--;
+    discard_if_replaced(graph);
 }
 
 void graph_store_remove(uint64_t id)
@@ -92,7 +135,7 @@ void graph_store_remove(uint64_t id)
         order_cancel(GROWTH_ID | id);
         scheduler_cancel(&worker.scheduler, GROWTH_ID | id);
     } else {
-        discard(graph);
+        settle(graph);
     }
 }
 
@@ -127,8 +170,7 @@ static void stop_growing(struct resident *graph, struct instance *instance)
         graph->refused_ns = monotonic_ns();
         ledger_return(graph->instance_bytes);
     }
-    if (graph->removed)
-        discard(graph);
+    settle(graph);
 }
 
 static void create_instance(struct task *task, unsigned thread)
@@ -175,7 +217,7 @@ void graph_store_add_instance(const struct run *run, enum priority priority, boo
     struct resident *graph = run->graph;
     uint64_t budget =
         min64((int64_t)(worker.device.memory_bytes / SPARE_MEMORY_DIVISOR), MAX_SPARE_BYTES);
-    if (graph->growing ||
+    if (graph->growing || graph->is_replaced ||
         (graph->refused_ns && monotonic_ns() - graph->refused_ns < RETRY_AFTER_NS) ||
         (!is_urgent && spare_bytes + graph->instance_bytes > budget) ||
         !ledger_take_if_free(&worker.device, graph->instance_bytes))

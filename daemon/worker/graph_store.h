@@ -5,7 +5,10 @@
 #include "daemon/worker/executor/run.h"
 #include "proto/worker.pb-c.h"
 
+// It replaces one that has the same id, whose open runs go on.
 void graph_store_add(struct resident *graph);
+// For a run that was counted in `open_runs`.
+void graph_store_end_run(struct resident *graph);
 // NULL if there is none.
 struct resident *graph_store_find(uint64_t id);
 void graph_store_remove(uint64_t id);

@@ -15,6 +15,7 @@ daemon_libworker_la_SOURCES = \
 	daemon/worker/events.c daemon/worker/events.h \
 	daemon/worker/executor/install.c daemon/worker/executor/install.h \
 	daemon/worker/executor/instance.c daemon/worker/executor/instance.h \
+	daemon/worker/executor/mappings.c daemon/worker/executor/mappings.h \
 	daemon/worker/executor/policy.c daemon/worker/executor/policy.h \
 	daemon/worker/executor/resident.c daemon/worker/executor/resident.h \
 	daemon/worker/executor/rhythm.c daemon/worker/executor/rhythm.h \
@@ -54,7 +55,7 @@ tests_layer_layer_la_CPPFLAGS = $(AM_CPPFLAGS) $(OPENCL_CFLAGS)
 tests_layer_layer_la_LDFLAGS = -module -avoid-version -shared -rpath /nowhere
 tests_layer_layer_la_SOURCES = tests/layer/clock.c tests/layer/counting.c tests/layer/disguises.c \
 	tests/layer/faults.c tests/layer/guards.c tests/layer/layer.c tests/layer/layer.h \
-	tests/layer/serial.c tests/layer/spoiler.c
+	tests/layer/manners.c tests/layer/serial.c tests/layer/spoiler.c
 
 check_PROGRAMS += tests/unit/scheduler
 TESTS += tests/unit/scheduler

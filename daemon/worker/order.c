@@ -190,3 +190,12 @@ void order_end(struct order *order)
     preparation->bench.queue = NULL;
     board_clear(order->build_slot);
 }
+
+void order_report_progress(void *context, unsigned done, unsigned total)
+{
+    const struct order *order = context;
+    Armcld__V1__Progress progress = ARMCLD__V1__PROGRESS__INIT;
+    SET(progress, programs_built, done);
+    SET(progress, programs_total, total);
+    SEND_EVENT(order->id, PROGRESS, progress, &progress);
+}

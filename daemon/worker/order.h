@@ -42,3 +42,6 @@ bool order_begin(struct order *order, unsigned thread);
 // Has the server charge what the preparation is about to allocate.
 bool order_claim_memory(struct order *order);
 void order_end(struct order *order);
+
+// From the order's thread. `context` is the order.
+void order_report_progress(void *context, unsigned done, unsigned total);

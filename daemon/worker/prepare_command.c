@@ -1,5 +1,7 @@
 #include "daemon/worker/prepare_command.h"
 
+#include <xxhash.h>
+
 #include "daemon/base/log.h"
 #include "daemon/worker/events.h"
 #include "daemon/worker/graph_store.h"
@@ -23,29 +25,30 @@ struct prepare_order {
     enum lane lane;
     _Atomic bool needs_build;
     struct resident *graph;
+    bool is_tuned;
+    uint64_t choices, old_choices; // hashes, of this plan's and of one that it is to replace
     TAILQ_ENTRY(prepare_order) link;
 };
 
 static TAILQ_HEAD(, prepare_order) waiting = TAILQ_HEAD_INITIALIZER(waiting),
                                    started = TAILQ_HEAD_INITIALIZER(started);
 
-static void report_progress(void *context, unsigned built, unsigned total)
+static struct resident *prepare_graph(struct prepare_order *self)
 {
-    const struct order *order = context;
-    Armcld__V1__Progress progress = ARMCLD__V1__PROGRESS__INIT;
-    SET(progress, programs_built, built);
-    SET(progress, programs_total, total);
-    SEND_EVENT(order->id, PROGRESS, progress, &progress);
-}
-
-static struct resident *prepare_graph(struct order *order)
-{
+    struct order *order = &self->order;
     struct preparation *preparation = &order->preparation;
     if (!preparation_load(preparation, &order->status))
         return NULL;
     if (!preparation->options.preferred)
         winners_apply(preparation);
-    return self_test_plan(preparation, &order->status) && order_claim_memory(order)
+    if (!self_test_plan(preparation, &order->status))
+        return NULL;
+    const struct plan *plan = preparation->plan;
+    self->is_tuned = plan->is_tuned || plan->options.tuning.separate_layers;
+    self->choices = XXH64(plan->choices, plan->choice_count * sizeof(*plan->choices), 0);
+    if (self->choices == self->old_choices)
+        status_set(&order->status, STATUS_CANCELLED, "its plan is the same");
+    return !order->status.code && order_claim_memory(order)
                ? preparation_install(preparation, &order->status)
                : NULL;
 }
@@ -61,7 +64,7 @@ static void prepare(struct task *task, unsigned thread)
         if (self->self_test)
             self_test_all(&order->preparation, &order->status);
         else
-            self->graph = prepare_graph(order);
+            self->graph = prepare_graph(self);
     }
     order_end(order);
     log_debug("a preparation took %.1f ms", (double)(monotonic_ns() - start_ns) / 1e6);
@@ -69,21 +72,23 @@ static void prepare(struct task *task, unsigned thread)
         send_report(0);
 }
 
-static void send_prepared(uint64_t id, const struct resident *graph, bool tuned)
+static void send_prepared(const struct prepare_order *self)
 {
+    const struct resident *graph = self->graph;
     char *names[VARIANT_END];
     for (size_t i = 0; i < graph->variant_count; i++)
         names[i] = (char *)variants[graph->variants[i]]->name;
     Armcld__Worker__Prepared prepared = ARMCLD__WORKER__PREPARED__INIT;
     prepared.variants = names;
     prepared.n_variants = graph->variant_count;
-    SET(prepared, tuned, tuned);
+    SET(prepared, tuned, self->is_tuned);
+    SET(prepared, choices, self->choices);
     SET(prepared, programs, graph->program_count);
     SET(prepared, dispatches, graph->dispatch_count);
     SET(prepared, device_bytes, resident_bytes(graph));
     SET(prepared, charged_bytes,
         resident_bytes(graph) + (uint64_t)graph->dispatch_count * HOST_BYTES_PER_DISPATCH);
-    SEND_EVENT(id, PREPARED, prepared, &prepared);
+    SEND_EVENT(self->order.id, PREPARED, prepared, &prepared);
 }
 
 static bool may_start(const struct prepare_order *candidate)
@@ -121,7 +126,7 @@ static void answer(struct prepare_order *self)
     struct order *order = &self->order;
     if (self->graph) {
         graph_store_add(self->graph);
-        send_prepared(order->id, self->graph, order->preparation.options.tuning.variants != NULL);
+        send_prepared(self);
     } else if (order->status.code) {
         send_error(order->id, &order->status);
     } else {
@@ -162,7 +167,8 @@ void prepare_command_start(uint64_t id, const Armcld__Worker__Prepare *command, 
     struct prepare_order *self = must_have(calloc(1, sizeof(*self)));
     order_open(&self->order, id, command, fd);
     self->order.task = (struct task){.work = prepare, .done = finish};
-    self->order.preparation.progress.report = report_progress;
+    self->order.preparation.progress.report = order_report_progress;
     self->self_test = !command;
+    self->old_choices = command ? command->replaces : 0;
     join_lane(self, command ? LANE_CACHED : LANE_BUILDING);
 }

@@ -79,6 +79,7 @@ void run_command_start(uint64_t id, const Armcld__Worker__Run *command)
         send_failure(id, graph ? STATUS_OUT_OF_MEMORY : STATUS_UNKNOWN_HANDLE, CL_SUCCESS);
         return;
     }
+    graph->open_runs++;
     run->id = id;
     run->arrival_ns = monotonic_ns();
     run->deadline_ns = command->deadline_ns;
@@ -140,5 +141,7 @@ void run_command_end(struct run *run)
         send_failure(run->id, run->stopped, run->error);
     else
         send_result(run);
+    struct resident *graph = run->graph;
     run_free(run);
+    graph_store_end_run(graph);
 }

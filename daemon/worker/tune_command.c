@@ -68,5 +68,6 @@ void tune_command_start(uint64_t id, const Armcld__Worker__Tune *command, int fd
     self->order.connection = command->connection;
     self->order.priority = PRIORITY_LOW;
     self->tuner.preparation = &self->order.preparation;
+    self->tuner.report = order_report_progress;
     background_add(&worker.tunings, &self->order.task);
 }

@@ -8,7 +8,7 @@ struct product {
     SPARE_MEMBER;
     int rows, columns, depth, padded_columns, padded_depth;
     int a_row_stride, a_batch_stride, output_row_stride, output_batch_stride;
-    int column_tiles;
+    int column_tiles, block_rows;
     int log_parts; // see linear/tile.h
     unsigned fill; // a's zero point in each byte: what lies outside the image, or past the depth
     unsigned flip; // gives a's bytes the dot product's signedness

@@ -12,7 +12,7 @@ typedef JOIN(uchar, LANES) byte_lanes;
 #define EACH_LANE(F) F(0), F(1), F(2), F(3), F(4), F(5), F(6), F(7)
 #endif
 
-#if X86
+#if CLANG_VECTORS
 #define LOAD_LANES(space, element, pointer) LOAD_VECTOR(space, JOIN(element, LANES), pointer)
 #define STORE_LANES(space, element, value, pointer)                                                \
     STORE_VECTOR(space, JOIN(element, LANES), value, pointer)
@@ -71,7 +71,7 @@ INLINE void store_bytes(int_lanes value, __global uchar *to, int valid)
 
 INLINE int_lanes clamp_lanes(int_lanes value, int low, int high)
 {
-#if X86
+#if CLANG_VECTORS
     value = value < low ? (int_lanes)low : value;
     return value > high ? (int_lanes)high : value;
 #else

@@ -93,6 +93,8 @@ INLINE int_lanes multiply_high_lanes(int_lanes a, int_lanes m, int_lanes plus)
         multiply_even(a.s11335577, m.s11335577) + ((as_long4(plus) >> 32 << 31) + (1L << 30));
     return __builtin_shufflevector(as_int8(as_ulong4(even) >> 31), as_int8(odd + odd), 0, 9, 2, 11,
                                    4, 13, 6, 15);
+#elif NEON
+    return multiply_high_rounding(a, m) + plus;
 #elif MOBILE
     return multiply_halves(a, m >> 16 << 1, m & 0xffff) + plus;
 #else

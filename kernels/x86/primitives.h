@@ -2,15 +2,6 @@
 #pragma once
 
 #if X86
-// PoCL's built-ins move and convert one element at a time; Clang's own forms stay vectors.
-#define LOOSE(type)                                                                                \
-    struct __attribute__((packed, may_alias)) {                                                    \
-        type all;                                                                                  \
-    }
-#define LOAD_VECTOR(space, type, pointer) (((const space LOOSE(type) *)(pointer))->all)
-#define STORE_VECTOR(space, type, value, pointer) (((space LOOSE(type) *)(pointer))->all = (value))
-#define CONVERT_VECTOR(type, value) __builtin_convertvector(value, type)
-
 // Each lane is the sum of two neighbouring 16-bit products.
 INLINE int8 multiply_pairs(short16 a, short16 b)
 {

@@ -12,21 +12,28 @@ name                and to be called
 memory_mib          how much memory it claims to have
 device_group_limit  the largest work-group, as the device and each kernel report and enforce
 kernel_group_limit  the same, though the device claims more
+limited_kernel      only kernels whose name holds this text have that limit
+no_profiling        no queue has timers
+broken_timers       they give an error
 refuse_source       programs whose source holds this text do not build
 fragile_compiler    each build lingers for 500 ms, and two at once abort the process
 false_clock         every launch is timed as 1 µs, or as 100 if its name holds `slow_kernel`
+                    or its work-groups have `slow_group` items
 skip_kernel         kernels whose name holds this text do nothing
 spoil_kernel        the kernel of exactly this name loses half of what it writes
 abort_kernel        such kernels abort the process
 folder              where the layer keeps "objects", an int64, and looks for these files:
     abort, fail, hang   the next launch does so, and removes the file
+    refuse              likewise; it fails, but the device is not lost
+    fail_later          likewise; only its own event tells
+    calls               each launch, flush, transfer, map, unmap and null buffer adds a word
     hold                launches wait for as long as it is there
     skip_none           so long, skip_kernel is off
     no_memory           so long, no buffer can be made
     hold_builds         so long, builds wait
     no_builds           so long, no program builds
     trace               each launch adds a line: the kernel, its queue, how many events it waits
-                        for, and 1 if it has an offset
+                        for, 1 if it has an offset, and the size of its work-groups
 """
 
 import functools

@@ -140,3 +140,16 @@ def test_doctor_passes_a_sound_installation(armclctl):
     done = armclctl("doctor")
     assert done.returncode == 0, done.stdout
     assert re.search(r"ok +self-test +(\d+) of \1 ", done.stdout)
+
+
+@pytest.mark.slow
+def test_a_report_names_nobody(armclctl, model, tmp_path):
+    done = armclctl("report", model)
+    assert done.returncode == 0, done.stderr
+    assert re.search(r"(?m)^(\d+) of \1 variants give the known answers", done.stdout)
+    rows = re.findall(r"(?m)^\| (.*?) \| \d+ \| [1-9]\d* \| \d+ \|.* \|$", done.stdout)
+    assert (len(rows), rows[-1]) == (9, "Model 1")
+    failed = armclctl("report", tmp_path / "secret.tflite")
+    assert (failed.returncode, failed.stdout.splitlines()[-1]) == (1, "| Model 1 | | | | `file` |")
+    assert "secret" in failed.stderr
+    assert not re.search(f"/|secret|{model.stem}", done.stdout + failed.stdout)

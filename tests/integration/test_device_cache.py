@@ -126,12 +126,14 @@ def test_the_drivers_own_files_are_never_used_again(start_daemon, cache, tmp_pat
     assert not list(tmp_path.glob("armcld-driver-*"))
 
 
-def test_nvidias_files_are_carried_over_unless_damaged(start_daemon, cache, tmp_path):
+def test_the_drivers_machine_code_files_are_carried_over_unless_damaged(
+    start_daemon, cache, tmp_path
+):
     def restart():
         daemon = start_daemon(cache_dir=cache, env={"TMPDIR": tmp_path})
         worker_of(daemon)
         (folder,) = tmp_path.glob("armcld-driver-*")
-        return daemon, folder / "nvidia/a/b/code"
+        return daemon, folder / "kept/a/b/code"
 
     daemon, file = restart()
     file.parent.mkdir(parents=True)

@@ -200,7 +200,7 @@ def test_on_pocl_one_kernel_never_runs_in_two_queues_at_once(layered, tmp_path):
     runs = [model.submit(given) for model, given in zip(models, inputs, strict=True)]
     wait_until(lambda: len(launches(tmp_path)) == 3)
     (tmp_path / "hold").unlink()
-    names, queues, waits, _ = zip(*launches(tmp_path), strict=True)
+    names, queues, waits, *_ = zip(*launches(tmp_path), strict=True)
     assert names[0] == names[1] != names[2]
     assert len(set(queues)) == 3
     assert waits == ("0", "1", "0")

@@ -1,6 +1,5 @@
 """Every kernel gives a known answer before a client gets a result from it."""
 
-import os
 import re
 
 import numpy as np
@@ -18,10 +17,13 @@ from harness.settings import ROOT
 
 USABLE = usable_variants(harness.device_status())
 # The folders and files whose kernels only some devices can run.
-NEEDS = {"nvidia": "gemm.tensor_core", "x86": "gemm.x86_avx2", "matrix_nms.h": "nms.matrix"}
+NEEDS = {
+    "nvidia": "gemm.tensor_core",
+    "x86": "gemm.x86_avx2",
+    "neon": "gemm.neon",
+    "matrix_nms.h": "nms.matrix",
+}
 DEFINITION = re.compile(r"(?:\b(?:__)?kernel\s|GROUP_KERNEL\s|KERNEL_OF\().*?void\s+(\w+)\(", re.S)
-# A pass is an entry that has a header and nothing else.
-PASS_BYTES = 48
 
 
 def kernels_in_the_sources():
@@ -75,16 +77,6 @@ def users(tmp_path_factory):
                 for kernel, *_ in launches(folder):
                     found.setdefault(kernel, (known, variant))
     return found
-
-
-@pytest.fixture
-def untested_cache(tmp_path):
-    """The shared cache's programs, without its passes."""
-    (tmp_path / "cache/v1").mkdir(parents=True)
-    for entry in harness.CACHE.glob("v1/*.entry"):
-        if entry.stat().st_size > PASS_BYTES:
-            os.symlink(entry, tmp_path / "cache/v1" / entry.name)
-    return tmp_path / "cache"
 
 
 @pytest.mark.slow

@@ -29,7 +29,7 @@ from harness.sample_cases import DEPTHWISE as CASE
 
 
 def depthwise(hidden=False):
-    """A graph that no test has tuned. If `hidden`, its output shows nothing of the layer."""
+    """Its bytes are new each time. If `hidden`, its output shows nothing of the layer."""
     tensors = {
         role: armcld.Tensor(**spec | {"data": None if role == "input" else spec["data"]})
         for role, spec in CASE["inputs"].items()
@@ -52,30 +52,51 @@ def usual(client):
 
 
 @pytest.fixture
-def clocked(start_daemon, tmp_path):
-    return lambda **settings: start_daemon(env=layer(folder=tmp_path, false_clock=1, **settings))
+def clocked(start_daemon, tmp_path, untested_cache):
+    def start(**settings):
+        env = layer(folder=tmp_path, false_clock=1, **settings)
+        return start_daemon(cache_dir=untested_cache, env=env)
+
+    return start
 
 
 def trials(report):
     return {trial["variant"]: trial for trial in report["trials"]}
 
 
-def test_the_winner_serves_later_prepares_and_later_daemons(clocked, usual, client):
+def test_the_winner_serves_loaded_models_other_models_and_later_daemons(clocked, usual):
     graph, given = depthwise()
-    with clocked(slow_kernel=usual[1]).connect() as tuner:
-        before = tuner.prepare(graph)
-        report = before.tune()
+    steps = []
+    with clocked(slow_kernel=usual[1]).connect() as client, clocked().connect() as later:
+        loaded = client.prepare(graph)
+        report = loaded.tune(lambda *step: steps.append(step))
+        assert steps == [(done, len(steps)) for done in range(len(steps))]
+        assert len(steps) > len(report["trials"])
         (winner,) = [name for name, trial in trials(report).items() if trial["wins"]]
-        assert usual[0] not in trials(report)
         assert (report["untuned_ns"], report["tuned_ns"]) == (100_000, 1000)
-        for model in (tuner.prepare(graph), client.prepare(graph)):
+
+        def kernel():
+            outputs = loaded.run(given, profile=True)
+            np.testing.assert_array_equal(outputs[0], EXPECTED)
+            return outputs.dispatches[0].kernel
+
+        wait_until(lambda: kernel() != usual[1])
+        for model in (client.prepare(graph), later.prepare(depthwise()[0])):
             assert (model.info.tuned, model.info.variants) == (True, (winner,))
             np.testing.assert_array_equal(model.run(given)[0], EXPECTED)
-        np.testing.assert_array_equal(before.run(given)[0], EXPECTED)
-        assert not before.info.tuned
-        assert not tuner.prepare(depthwise()[0]).info.tuned
-        assert not tuner.prepare(graph, fuse=False).info.tuned
-        assert tuner.prepare(graph, variants=[usual[0]]).info.variants == (usual[0],)
+        assert not client.prepare(transposer()).info.tuned
+        assert client.prepare(graph, variants=[usual[0]]).info.variants == (usual[0],)
+
+
+def test_a_setting_can_win(clocked):
+    """Here every launch with work-groups of the usual size is slow."""
+    graph, given = depthwise()
+    with clocked(gpu=1, slow_group=64).connect() as client:
+        report = client.prepare(graph).tune()
+        model = client.prepare(depthwise()[0])
+        outputs = model.run(given, profile=True)
+    np.testing.assert_array_equal(outputs[0], EXPECTED)
+    assert (report["untuned_ns"], report["tuned_ns"], outputs.device_ns) == (100_000, 1000, 1000)
 
 
 def test_a_tuning_that_gains_nothing_removes_the_last(clocked, usual):
@@ -116,8 +137,7 @@ def test_a_graph_without_choices(client):
 def test_no_sound_variant_is_discarded(clocked, op):
     with clocked().connect() as client:
         for case in cases_of(op)[:2]:
-            # Unfused, so that what it stores applies to no other test.
-            with client.prepare(case_graph(case)[0], fuse=False) as model:
+            with client.prepare(case_graph(case)[0]) as model:
                 report = model.tune()
             assert report["trials"]
             assert not any(trial["fault"] for trial in report["trials"])
@@ -169,9 +189,9 @@ def test_a_concurrent_tuning_can_be_ended(clocked, tmp_path, end):
 
 
 @pytest.mark.slow
-def test_the_command(start_daemon):
+def test_the_command(clocked):
     source = harness.require_shared() / "models/tiny_kws_int8"
-    daemon = start_daemon(env=layer(false_clock=1))
+    daemon = clocked()
 
     def armclctl(*arguments):
         command = [harness.BUILD / "client/armclctl", "--socket", daemon.socket, *arguments]

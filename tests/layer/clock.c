@@ -1,6 +1,7 @@
 // Device times that do not depend on the device: each launch takes 1 µs, or 100 if it is to be
 // slow.
 #include <pthread.h>
+#include <stdlib.h>
 
 #include "tests/layer/layer.h"
 
@@ -21,7 +22,9 @@ static cl_int enqueue_kernel(cl_command_queue queue, cl_kernel kernel, cl_uint r
 {
     cl_int error = next.clEnqueueNDRangeKernel(queue, kernel, rank, offset, global, local,
                                                wait_count, waits, event);
-    bool slow = kernel_is_named(kernel, "SLOW_KERNEL");
+    const char *group = setting("SLOW_GROUP");
+    bool slow = kernel_is_named(kernel, "SLOW_KERNEL") ||
+                (group && local[0] * local[1] * local[2] == strtoul(group, NULL, 10));
     pthread_mutex_lock(&lock);
     cl_ulong start_ns = now_ns;
     now_ns += slow ? SLOW_LAUNCH_NS : LAUNCH_NS;

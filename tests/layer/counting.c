@@ -55,6 +55,7 @@ ENQUEUES(clEnqueueNDRangeKernel,
          (cl_command_queue q, cl_kernel k, cl_uint r, const size_t *o, const size_t *g,
           const size_t *l, WAITS),
          (q, k, r, o, g, l, n, waits, event))
+ENQUEUES(clEnqueueMarkerWithWaitList, (cl_command_queue q, WAITS), (q, n, waits, event))
 ENQUEUES(clEnqueueReadBuffer,
          (cl_command_queue q, cl_mem m, cl_bool b, size_t o, size_t s, void *h, WAITS),
          (q, m, b, o, s, h, n, waits, event))
@@ -121,6 +122,7 @@ void add_counting(cl_icd_dispatch *table)
     COUNT(clCreateProgramWithBinary);
     COUNT(clEnqueueNDRangeKernel);
     COUNT(clEnqueueReadBuffer);
+    COUNT(clEnqueueMarkerWithWaitList);
     COUNT(clEnqueueFillBuffer);
     COUNT(clEnqueueWriteBuffer);
     COUNT(clRetainProgram);

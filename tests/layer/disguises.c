@@ -69,8 +69,10 @@ static cl_int get_device_info(cl_device_id device, cl_device_info query, size_t 
     return answer(all, strlen(all) + 1, room, out, out_size);
 }
 
-static size_t group_limit(void)
+static size_t group_limit(cl_kernel kernel)
 {
+    if (setting("LIMITED_KERNEL") && !kernel_is_named(kernel, "LIMITED_KERNEL"))
+        return 0;
     return number("KERNEL_GROUP_LIMIT") ?: number("DEVICE_GROUP_LIMIT");
 }
 
@@ -78,8 +80,8 @@ static cl_int get_kernel_group_info(cl_kernel kernel, cl_device_id device,
                                     cl_kernel_work_group_info query, size_t room, void *out,
                                     size_t *out_size)
 {
-    if (query == CL_KERNEL_WORK_GROUP_SIZE && group_limit())
-        return ANSWER(size_t, group_limit());
+    if (query == CL_KERNEL_WORK_GROUP_SIZE && group_limit(kernel))
+        return ANSWER(size_t, group_limit(kernel));
     return next.clGetKernelWorkGroupInfo(kernel, device, query, room, out, out_size);
 }
 
@@ -90,7 +92,7 @@ static cl_int enqueue_kernel(cl_command_queue queue, cl_kernel kernel, cl_uint r
     size_t items = 1;
     for (cl_uint axis = 0; local && axis < rank; axis++)
         items *= local[axis];
-    if (group_limit() && items > group_limit())
+    if (group_limit(kernel) && items > group_limit(kernel))
         return CL_INVALID_WORK_GROUP_SIZE;
     return next.clEnqueueNDRangeKernel(queue, kernel, rank, offset, global, local, wait_count,
                                        waits, event);

@@ -10,6 +10,8 @@
 #include "tests/layer/layer.h"
 
 static cl_icd_dispatch next;
+static atomic_bool is_lost;
+static _Atomic cl_event failed_event;
 
 // Nothing later in the queue starts until the returned event is set.
 static cl_event block(cl_command_queue queue)
@@ -31,13 +33,13 @@ static void *open_when_let_go(void *gate)
 }
 
 static void trace(cl_command_queue queue, const char *name, const size_t *offset,
-                  cl_uint wait_count)
+                  const size_t *local, cl_uint wait_count)
 {
     int fd = open_in_folder("trace", O_WRONLY | O_APPEND);
     if (fd < 0)
         return;
-    dprintf(fd, "%s %p %u %d\n", name, (void *)queue, wait_count,
-            offset && (offset[0] || offset[1] || offset[2]));
+    dprintf(fd, "%s %p %u %d %zu\n", name, (void *)queue, wait_count,
+            offset && (offset[0] || offset[1] || offset[2]), local[0] * local[1] * local[2]);
     close(fd);
 }
 
@@ -51,17 +53,39 @@ static cl_int enqueue_kernel(cl_command_queue queue, cl_kernel kernel, cl_uint r
     if (take_signal("abort") || kernel_is_named(kernel, "ABORT_KERNEL"))
         abort();
     if (take_signal("fail"))
+        is_lost = true;
+    if (is_lost || take_signal("refuse"))
         return CL_OUT_OF_RESOURCES;
+    if (event && take_signal("fail_later")) {
+        cl_int error = next.clEnqueueMarkerWithWaitList(queue, wait_count, waits, event);
+        failed_event = *event;
+        return error;
+    }
     if (take_signal("hang"))
         block(queue);
     pthread_t thread;
     if (has_signal("hold") && pthread_create(&thread, NULL, open_when_let_go, block(queue)) == 0)
         pthread_detach(thread);
-    trace(queue, name, offset, wait_count);
+    trace(queue, name, offset, local, wait_count);
     if (kernel_is_named(kernel, "SKIP_KERNEL") && !has_signal("skip_none"))
         return next.clEnqueueMarkerWithWaitList(queue, wait_count, waits, event);
     return next.clEnqueueNDRangeKernel(queue, kernel, rank, offset, global, local, wait_count,
                                        waits, event);
+}
+
+static cl_int finish(cl_command_queue queue)
+{
+    const cl_int error = next.clFinish(queue);
+    return is_lost ? CL_OUT_OF_RESOURCES : error;
+}
+
+static cl_int get_event_info(cl_event event, cl_event_info query, size_t room, void *out,
+                             size_t *out_size)
+{
+    const cl_int error = next.clGetEventInfo(event, query, room, out, out_size);
+    if (event == failed_event && query == CL_EVENT_COMMAND_EXECUTION_STATUS)
+        *(cl_int *)out = CL_OUT_OF_RESOURCES;
+    return error;
 }
 
 static cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t size, void *host,
@@ -103,6 +127,8 @@ void add_faults(cl_icd_dispatch *table)
 {
     next = *table;
     table->clEnqueueNDRangeKernel = enqueue_kernel;
+    table->clFinish = finish;
+    table->clGetEventInfo = get_event_info;
     table->clCreateBuffer = create_buffer;
     table->clBuildProgram = setting("FRAGILE_COMPILER") ? build_fragile : build_unless_told;
 }

@@ -74,6 +74,7 @@ cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dispatch,
     add_faults(&table);
     add_spoiler(&table);
     add_clock(&table);
+    add_manners(&table);
     add_counting(&table);
     *layer_dispatch_ret = &table;
     return CL_SUCCESS;

@@ -24,4 +24,5 @@ void add_guards(cl_icd_dispatch *table);
 void add_faults(cl_icd_dispatch *table);
 void add_spoiler(cl_icd_dispatch *table);
 void add_clock(cl_icd_dispatch *table);
+void add_manners(cl_icd_dispatch *table);
 void add_counting(cl_icd_dispatch *table);

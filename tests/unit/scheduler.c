@@ -159,6 +159,7 @@ static void reset(unsigned compute_units)
 {
     static struct device device;
     device.info = (struct device_info){.is_cpu = true, .compute_units = compute_units};
+    device.quirks.times_cheaply = true;
     for (size_t i = 0; i < client_count; i++)
         clients[i].repeats = false;
     if (client_count)
@@ -185,8 +186,11 @@ static struct client *add_client(uint32_t uid, enum priority priority, size_t st
         client->kernels[i] = &client->kernel;
     }
     client->instance.kernels = client->kernels;
-    client->graph = (struct resident){
-        .steps = client->steps, .step_count = steps, .idle = &client->instance, .instances = 1};
+    client->graph = (struct resident){.device = scheduler.device,
+                                      .steps = client->steps,
+                                      .step_count = steps,
+                                      .idle = &client->instance,
+                                      .instances = 1};
     return client;
 }
 

@@ -229,13 +229,14 @@ class Model:
         if call:
             client._waiter.wait(lambda: call.done, client.timeout)
 
-    def tune(self) -> dict[str, Any]:
+    def tune(self, progress: Progress | None = None) -> dict[str, Any]:
         """Times the kernel variants, which can take minutes, and returns the protocol's Tuning.
 
-        Models that are prepared afterwards from the same bytes and options use the quickest.
+        Layers of the same shapes then use the quickest, in any model. `progress(done, total)` is
+        called for each trial.
         """
         self._client._restore(self._prepared)
-        return to_dict(self._client._call_as_is(self._prepared.tune))
+        return to_dict(self._client._call_as_is(lambda: self._prepared.tune(progress)))
 
     def run(
         self,

@@ -14,7 +14,7 @@ from ._errors import ConnectError, InvalidError
 from ._graph import Graph, decode_info
 from ._protocol import Request, enum_number, set_fields
 from ._region import Place, Region, find_place, region_of, register_region
-from ._session import Call, Session
+from ._session import Call, Progress, Session
 from ._tensor import Array, Tensor, check_array, known_shape, stored_bytes
 
 # Each key is an input's name or its position.
@@ -141,8 +141,11 @@ class Prepared:
             return None
         return self.session.start(Request(release={"handle": self._handle}))
 
-    def tune(self) -> Call:
-        return self.session.start(Request(tune={"graph": self._handle}))
+    def tune(self, progress: Progress | None) -> Call:
+        fields = {"graph": self._handle, "progress": True if progress else None}
+        call = self.session.start(Request(tune=fields))
+        call.on_progress = progress
+        return call
 
     def _order_bounce(self) -> None:
         """A run never waits for a bounce region, and a model that runs once needs none."""

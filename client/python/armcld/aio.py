@@ -249,13 +249,14 @@ class Model:
         if call := self._prepared.release():
             await asyncio.shield(self._client._watch(call))
 
-    async def tune(self) -> dict[str, Any]:
+    async def tune(self, progress: Progress | None = None) -> dict[str, Any]:
         """Times the kernel variants, which can take minutes, and returns the protocol's Tuning.
 
-        Models that are prepared afterwards from the same bytes and options use the quickest.
+        Layers of the same shapes then use the quickest, in any model. `progress(done, total)` is
+        called for each trial.
         """
         await self._client._restore(self._prepared)
-        return to_dict(await self._client._finish(self._prepared.tune()))
+        return to_dict(await self._client._finish(self._prepared.tune(progress)))
 
     async def run(
         self,

@@ -90,11 +90,13 @@ int64_t depthwise_tile_count(int64_t size, int64_t count, int64_t dilation)
 
 // Each strip loads a few rows that it does not write, so strips are as long as leaves the device
 // busy.
-int32_t depthwise_strip_rows(const struct device_info *device, const struct depthwise *d,
+int32_t depthwise_strip_rows(const struct plan *plan, const struct depthwise *d,
                              int64_t items_per_row)
 {
     int64_t rows = divide_up(d->output_height, d->dilation_y);
-    int64_t wanted_items = (int64_t)device->compute_units * (device->is_cpu ? 16 : 1024);
+    int64_t wanted_items = (int64_t)plan->device.compute_units * (plan->device.is_cpu ? 16 : 1024);
+    if (plan->setting > GROUP_SETTINGS)
+        wanted_items = plan->setting == STRIP_SETTINGS ? wanted_items * 4 : wanted_items / 4;
     int64_t strips =
         clamp64(divide_up(wanted_items, items_per_row * d->dilation_y), divide_up(rows, 28), rows);
     return (int32_t)divide_up(rows, strips);

@@ -18,8 +18,11 @@ bool depthwise_tiles(const struct convolution *convolution);
 // Tiles of `count` outputs that lie `dilation` apart, enough to cover `size`.
 int64_t depthwise_tile_count(int64_t size, int64_t count, int64_t dilation);
 
+// For a variant's `settings`: those of the work-group, and then longer and shorter strips.
+enum { STRIP_SETTINGS = GROUP_SETTINGS + 2 };
+
 // How many output rows an item takes.
-int32_t depthwise_strip_rows(const struct device_info *device, const struct depthwise *d,
+int32_t depthwise_strip_rows(const struct plan *plan, const struct depthwise *d,
                              int64_t items_per_row);
 
 struct depthwise_launch {

@@ -16,11 +16,11 @@ static struct depthwise_launch begin(const struct convolution *convolution, cons
     const bool is_float = linear_is_float(linear),
                is_unsigned = !use_dot || plan->dialect.dot.takes_unsigned;
     const int size = (int)convolution->window.size[0];
-    struct depthwise_launch launch = {
-        .geometry = depthwise_of(convolution, 4, is_unsigned),
-        .layout = {4, use_dot ? 4 : 1, 4, use_dot ? 4 : 1,
-                   zero_point_for(linear->input, is_unsigned), .taps = size, .skips_padding = true},
-        .dispatch.local = {min64(64, (int64_t)plan->device.max_group_size)}};
+    struct depthwise_launch launch = {.geometry = depthwise_of(convolution, 4, is_unsigned),
+                                      .layout = {4, use_dot ? 4 : 1, 4, use_dot ? 4 : 1,
+                                                 zero_point_for(linear->input, is_unsigned),
+                                                 .taps = size, .skips_padding = true},
+                                      .dispatch.local = {plan_set_group_size(plan, 64)}};
     if (!is_float)
         launch.stage = stage_plan(linear, plan);
     launch.dispatch.program = plan_program(
@@ -39,7 +39,7 @@ static void lower_columns(const void *job, struct plan *plan)
         begin(convolution, "linear/depthwise_column.cl", 1, true, plan);
     struct depthwise *d = &launch.geometry;
     const int64_t across = (int64_t)d->output_width * d->vectors;
-    d->strip_rows = depthwise_strip_rows(&plan->device, d, across * convolution->input.batch);
+    d->strip_rows = depthwise_strip_rows(plan, d, across * convolution->input.batch);
     launch.dispatch.kernel = "depthwise_column";
     launch.dispatch.global[0] = (size_t)across;
     launch.dispatch.global[1] =
@@ -90,6 +90,7 @@ const struct variant variant_depthwise_columns = {
     .pays = has_few_registers,
     .rank = 36,
     .lower = lower_columns,
+    .settings = STRIP_SETTINGS,
 };
 
 const struct variant variant_depthwise_rows = {
@@ -98,4 +99,5 @@ const struct variant variant_depthwise_rows = {
     .pays = has_few_registers,
     .rank = 35,
     .lower = lower_rows,
+    .settings = GROUP_SETTINGS,
 };

@@ -37,8 +37,7 @@ static struct options begin(struct depthwise_launch *launch, const struct convol
         launch->stage = stage_plan(linear, plan);
     launch->layout = (struct weight_layout){
         panel, 1, panel, 1, zero_point_for(linear->input, is_unsigned), .taps = 1};
-    launch->dispatch.local[0] =
-        (size_t)min64(plan->device.is_cpu ? 16 : 64, (int64_t)plan->device.max_group_size);
+    launch->dispatch.local[0] = plan_set_group_size(plan, plan->device.is_cpu ? 16 : 64);
     // Planes are aligned only if both widths are.
     const int64_t row_length = launch->is_planar
                                    ? launch->geometry.width | launch->geometry.output_width
@@ -78,7 +77,7 @@ static void lower_strips(const struct convolution *convolution, bool use_dot, st
     const int columns = d->stride_y == 2 && d->kernel_height == 3 ? 1 : 2;
     const int64_t across =
         depthwise_tile_count(d->output_width, columns, d->dilation_x) * d->vectors;
-    d->strip_rows = depthwise_strip_rows(&plan->device, d, across * convolution->input.batch);
+    d->strip_rows = depthwise_strip_rows(plan, d, across * convolution->input.batch);
     launch.dispatch.program = strip_program(convolution, "linear/depthwise_tiled.cl", options.text,
                                             columns, use_dot, plan);
     finish(&launch, convolution, "depthwise_tiled", across,
@@ -103,7 +102,7 @@ static void lower_planar(const void *job, struct plan *plan)
     struct depthwise *d = &launch.geometry;
     d->vectors = (int32_t)divide_up(d->output_width, 4);
     const int64_t across = (int64_t)d->vectors * d->channels;
-    d->strip_rows = depthwise_strip_rows(&plan->device, d, across * convolution->input.batch);
+    d->strip_rows = depthwise_strip_rows(plan, d, across * convolution->input.batch);
     launch.dispatch.program =
         strip_program(convolution, "linear/depthwise_planar.cl", options.text, 1, true, plan);
     finish(&launch, convolution, "depthwise_planar",
@@ -121,7 +120,7 @@ static void lower_staged(const void *job, struct plan *plan)
     const int64_t items_per_row = (int64_t)d->vectors * d->channels * convolution->input.batch;
     // Enough strips to fill the work-group, and the device.
     const int64_t strips =
-        clamp64(divide_up(d->output_height, depthwise_strip_rows(&plan->device, d, items_per_row)),
+        clamp64(divide_up(d->output_height, depthwise_strip_rows(plan, d, items_per_row)),
                 divide_up(lines, capacity), lines);
     d->strip_rows = (int32_t)divide_up(d->output_height, strips);
     launch.group_planes = min64(lines / divide_up(d->output_height, d->strip_rows), capacity);
@@ -194,6 +193,7 @@ const struct variant variant_depthwise_planar = {
     .pays = dot_is_fast,
     .rank = 40,
     .lower = lower_planar,
+    .settings = STRIP_SETTINGS,
 };
 
 const struct variant variant_depthwise_tiled_dot = {
@@ -202,6 +202,7 @@ const struct variant variant_depthwise_tiled_dot = {
     .pays = dot_is_fast,
     .rank = 30,
     .lower = lower_tiled_dot,
+    .settings = STRIP_SETTINGS,
 };
 
 const struct variant variant_depthwise_tiled = {
@@ -209,10 +210,12 @@ const struct variant variant_depthwise_tiled = {
     .fits = fits_tiled,
     .rank = 20,
     .lower = lower_tiled,
+    .settings = STRIP_SETTINGS,
 };
 
 const struct variant variant_depthwise_general = {
     .name = "depthwise.general",
     .rank = 10,
     .lower = lower_general,
+    .settings = GROUP_SETTINGS,
 };

@@ -95,6 +95,19 @@ struct options gemm_tile_options(const struct gemm *gemm, struct tiling tiling, 
     return options;
 }
 
+struct tiling gemm_set_tiling(struct tiling own, const struct plan *plan)
+{
+    // Rows and work-groups are in quarters of the variant's own.
+    static const struct {
+        int rows, group_rows, items_per_unit;
+    } settings[1 + TILING_SETTINGS] = {{4, 4, 0}, {4, 2, 0},    {4, 8, 0}, {4, 16, 1},
+                                       {4, 4, 1}, {4, 4, 4096}, {2, 4, 0}, {8, 4, 0}};
+    own.rows = own.rows == 1 ? 1 : (int)clamp64(own.rows * settings[plan->setting].rows / 4, 1, 8);
+    own.group_rows = (int)clamp64(own.group_rows * settings[plan->setting].group_rows / 4, 1, 32);
+    own.items_per_unit = settings[plan->setting].items_per_unit;
+    return own;
+}
+
 struct tiling gemm_fit_tiling(const struct gemm *gemm, struct tiling tiling, int step,
                               const struct plan *plan)
 {
@@ -108,7 +121,7 @@ struct tiling gemm_fit_tiling(const struct gemm *gemm, struct tiling tiling, int
         tiling.rows /= 2;
     const int64_t items = gemm_tiles_per_unit(gemm, plan, tiling.rows, 4);
     while (!plan->device.is_cpu && tiling.panels == 1 &&
-           items << tiling.log_parts < ITEMS_PER_UNIT &&
+           items << tiling.log_parts < (tiling.items_per_unit ?: ITEMS_PER_UNIT) &&
            2 << tiling.log_parts <=
                min64(tiling.group_rows, gemm->product.channels / step / MIN_STEPS))
         tiling.log_parts++;

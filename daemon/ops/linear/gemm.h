@@ -39,10 +39,11 @@ buffer_id gemm_padding(const struct gemm *gemm, struct plan *plan);
 
 // How the items of the portable kernels divide a product. A work-group is 8 items across.
 struct tiling {
-    int rows, panels; // of an item's outputs; it has four columns of each panel
-    int group_rows;   // items down a work-group
-    int log_parts;    // see kernels/linear/tile.h
-    bool along_lines; // likewise
+    int rows, panels;   // of an item's outputs; it has four columns of each panel
+    int group_rows;     // items down a work-group
+    int log_parts;      // see kernels/linear/tile.h
+    int items_per_unit; // that fill the device; 0 for the usual
+    bool along_lines;   // likewise
 };
 
 // A Mali has no registers for a whole vector of each row beside a patch's place.
@@ -56,6 +57,12 @@ int64_t gemm_tiles_down(const struct gemm *gemm, struct tiling tiling);
 
 // For kernels/linear/tile.h. `most` is what gemm_fit_tiling was given.
 struct options gemm_tile_options(const struct gemm *gemm, struct tiling tiling, struct tiling most);
+
+// For a variant's `settings`, if it uses the next two.
+enum { TILING_SETTINGS = 7 };
+
+// The tiling of the plan's setting, given the variant's own.
+struct tiling gemm_set_tiling(struct tiling own, const struct plan *plan);
 
 // Splits the tiles while they are too few to fill the device, and fits the work-group to it. `step`
 // is how many channels an item takes at a time.

@@ -37,6 +37,7 @@ static void launch(struct gemm *gemm, struct dot dot, struct weight_layout layou
 
 void gemm_lower_dot(struct gemm gemm, struct tiling most, struct dot dot, struct plan *plan)
 {
+    most = gemm_set_tiling(most, plan);
     const int multiple = gemm_pads_rows(&gemm) ? 16 : 4;
     gemm_pad_channels(&gemm, multiple, plan);
     struct product *p = &gemm.product;
@@ -105,7 +106,7 @@ static void lower_patches(const void *job, struct plan *plan)
         .program = dot_program(&gemm, dot, "linear/gemm_patch.cl", options, plan),
         .kernel = "gemm_patch",
         .global = {p->rows, divide_up(fours, p->column_tiles)},
-        .local = {min64(64, (int64_t)plan->device.max_group_size)}};
+        .local = {plan_set_group_size(plan, 64)}};
     const struct weight_layout layout = {
         .panel = 4, .column_multiple = 4, .depth_multiple = 4, .taps = 1};
     launch(&gemm, dot, layout, dispatch, plan);
@@ -123,6 +124,7 @@ const struct variant variant_gemm_vector = {
     .fits = is_one_row,
     .rank = 80,
     .lower = lower_tile,
+    .settings = TILING_SETTINGS,
     .parameters = &(const struct tiling){.rows = 1, .panels = 1, .group_rows = 32},
 };
 
@@ -131,6 +133,7 @@ const struct variant variant_gemm_patches = {
     .fits = has_small_patches,
     .rank = 48,
     .lower = lower_patches,
+    .settings = GROUP_SETTINGS,
 };
 
 const struct variant variant_gemm_dot_qcom = {
@@ -140,6 +143,7 @@ const struct variant variant_gemm_dot_qcom = {
     .fits = gemm_is_integer,
     .rank = 45,
     .lower = lower_on_dot,
+    .settings = TILING_SETTINGS,
     .parameters = &(const struct dot)DOT_QCOM,
 };
 
@@ -150,6 +154,7 @@ const struct variant variant_gemm_dot_arm_accumulate = {
     .fits = gemm_is_integer,
     .rank = 40,
     .lower = lower_on_dot,
+    .settings = TILING_SETTINGS,
     .parameters = &(const struct dot)DOT_ARM_ACCUMULATE,
 };
 
@@ -161,6 +166,7 @@ const struct variant variant_gemm_dot_khr_mixed = {
     .pays = lacks_signed_dot,
     .rank = 37,
     .lower = lower_on_dot,
+    .settings = TILING_SETTINGS,
     .parameters = &(const struct dot)DOT_KHR_MIXED,
 };
 
@@ -171,6 +177,7 @@ const struct variant variant_gemm_dot_khr = {
     .fits = gemm_is_integer,
     .rank = 35,
     .lower = lower_on_dot,
+    .settings = TILING_SETTINGS,
     .parameters = &(const struct dot)DOT_KHR,
 };
 
@@ -181,6 +188,7 @@ const struct variant variant_gemm_dot_arm = {
     .fits = gemm_is_integer,
     .rank = 30,
     .lower = lower_on_dot,
+    .settings = TILING_SETTINGS,
     .parameters = &(const struct dot)DOT_ARM,
 };
 
@@ -190,6 +198,7 @@ const struct variant variant_gemm_dot_plain = {
     .fits = gemm_is_integer,
     .rank = 20,
     .lower = lower_on_dot,
+    .settings = TILING_SETTINGS,
     .parameters = &(const struct dot)DOT_PLAIN,
 };
 
@@ -200,6 +209,7 @@ const struct variant variant_gemm_tile_2x4 = {
     .fits = gemm_is_integer,
     .rank = 11,
     .lower = lower_tile,
+    .settings = TILING_SETTINGS,
     .parameters = &(const struct tiling){.rows = 2, .panels = 1, .group_rows = 4},
 };
 
@@ -209,5 +219,6 @@ const struct variant variant_gemm_tile_4x8 = {
     .fits = gemm_is_integer,
     .rank = 10,
     .lower = lower_tile,
+    .settings = TILING_SETTINGS,
     .parameters = &(const struct tiling){.rows = 4, .panels = 2, .group_rows = 8},
 };

@@ -14,13 +14,14 @@ static void lower(const void *job, struct plan *plan)
     const int lanes = plan->dialect.lanes;
     // A Mali has no registers for more rows, and nor has an Adreno for those of a patch.
     const bool has_room = is_cpu || (!gemm.gather && plan->device.gpu.family != GPU_MALI);
-    const struct tiling most = {.rows = p->rows == 1 ? 1
-                                        : has_room   ? 8
-                                                     : 4,
-                                .panels = 1,
-                                .group_rows = is_cpu         ? 1
-                                              : p->rows == 1 ? 32
-                                                             : 8};
+    const struct tiling own = {.rows = p->rows == 1 ? 1
+                                       : has_room   ? 8
+                                                    : 4,
+                               .panels = 1,
+                               .group_rows = is_cpu         ? 1
+                                             : p->rows == 1 ? 32
+                                                            : 8};
+    const struct tiling most = gemm_set_tiling(own, plan);
     const struct tiling tiling = gemm_fit_tiling(&gemm, most, 8, plan);
     int step = is_cpu ? 1 : gemm_is_tight(&gemm, plan) ? 2 : 4;
     while (p->channels % step)
@@ -44,9 +45,15 @@ static void lower(const void *job, struct plan *plan)
                                VALUE(range), READS(gemm_padding(&gemm, plan))),
                   .global = {p->column_tiles, gemm_tiles_down(&gemm, tiling) << tiling.log_parts,
                              gemm.linear->batches},
-                  .local = {is_cpu ? plan_group_size(plan, 4, work) : 8, tiling.group_rows},
+                  .local = {is_cpu ? plan_group_size(plan, 4, work * tiling.group_rows) : 8,
+                            tiling.group_rows},
                   .work = work});
 }
 
 const struct variant variant_gemm_floats = {
-    .name = "gemm.floats", .group_size = 8, .fits = fits, .lower = lower};
+    .name = "gemm.floats",
+    .group_size = 8,
+    .fits = fits,
+    .lower = lower,
+    .settings = TILING_SETTINGS,
+};

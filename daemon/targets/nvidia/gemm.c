@@ -20,6 +20,7 @@ static program_id mma_program(const struct gemm *gemm, struct plan *plan, struct
         form.split);
 }
 
+// The one setting is the tile that the rule does not pick.
 static void lower_tiles(const void *job, bool is_staged, struct plan *plan)
 {
     struct gemm own = *(const struct gemm *)job, *gemm = &own;
@@ -31,12 +32,14 @@ static void lower_tiles(const void *job, bool is_staged, struct plan *plan)
     struct mma_form form = {"nvidia/gemm_mma.cl", granule, step, 1, 1, false};
     int warps_across = is_staged ? 2 : 1;
     if (is_staged) {
-        bool large = gemm_tiles_per_unit(gemm, plan, 128, 128) >= 2 && p->columns > 192;
+        bool large =
+            (gemm_tiles_per_unit(gemm, plan, 128, 128) >= 2 && p->columns > 192) != plan->setting;
         form = (struct mma_form){
             "nvidia/gemm_mma_staged.cl", 0, step, large ? 4 : 2, large ? 2 : 1, false};
     } else {
-        form.tiles = gemm_tiles_per_unit(gemm, plan, 64, 32) >= 16 ? 4 : 1;
-        form.split = p->depth >= 256 && gemm_tiles_per_unit(gemm, plan, 16, 32) < 2;
+        form.tiles = (gemm_tiles_per_unit(gemm, plan, 64, 32) >= 16) != plan->setting ? 4 : 1;
+        form.split =
+            form.tiles == 1 && p->depth >= 256 && gemm_tiles_per_unit(gemm, plan, 16, 32) < 2;
     }
     int tile_rows = 16 * form.tiles * warps_across, tile_columns = 32 * form.panels * warps_across;
     p->column_tiles = (int32_t)divide_up(p->columns, tile_columns);
@@ -128,6 +131,7 @@ const struct variant variant_gemm_tensor_core_staged = {
     .pays = is_deep,
     .rank = 70,
     .lower = lower_staged,
+    .settings = 1,
 };
 
 const struct variant variant_gemm_tensor_core_shallow = {
@@ -147,6 +151,7 @@ const struct variant variant_gemm_tensor_core = {
     .fits = gemm_is_integer,
     .rank = 60,
     .lower = lower_direct,
+    .settings = 1,
 };
 
 const struct variant variant_gemm_dot_dp4a = {
@@ -156,4 +161,5 @@ const struct variant variant_gemm_dot_dp4a = {
     .fits = gemm_is_integer,
     .rank = 50,
     .lower = lower_dp4a,
+    .settings = TILING_SETTINGS,
 };

@@ -18,11 +18,11 @@ static void lower(const void *job, struct plan *plan)
 {
     struct gemm own = *(const struct gemm *)job, *gemm = &own;
     const struct registers *registers = plan_parameters(plan);
+    static const int blocks_per_core[] = {2, 1, 8};
     enum {
         MAX_BLOCK_ROWS = 54,
         MAX_BLOCK_COLUMNS = 256,
         MIN_BLOCK_COLUMNS = 32,
-        BLOCKS_PER_CORE = 2,
         MAX_BLOCK_PRODUCTS = 1 << 26, // others wait for a block
     };
     struct product *p = &gemm->product;
@@ -31,8 +31,9 @@ static void lower(const void *job, struct plan *plan)
         clamp64(most_outputs / MAX_BLOCK_ROWS / 16 * 16, 16, MAX_BLOCK_COLUMNS);
     int64_t down =
         divide_up(p->rows, clamp64(most_outputs / most_columns / 6 * 6, 6, MAX_BLOCK_ROWS));
-    int64_t wanted_across = divide_up((int64_t)plan->device.compute_units * BLOCKS_PER_CORE,
-                                      max64(down * gemm->linear->batches, 1));
+    int64_t wanted_across =
+        divide_up((int64_t)plan->device.compute_units * blocks_per_core[plan->setting],
+                  max64(down * gemm->linear->batches, 1));
     int64_t across = max64(divide_up(p->columns, most_columns),
                            min64(wanted_across, divide_up(p->columns, MIN_BLOCK_COLUMNS)));
     if (down == 1 && across > plan->device.compute_units)
@@ -61,6 +62,7 @@ const struct variant variant_gemm_x86_vnni = {
     .fits = gemm_is_integer,
     .rank = 92,
     .lower = lower,
+    .settings = 2,
     .parameters = &(const struct registers){.wide = true, .vnni = true},
 };
 
@@ -70,6 +72,7 @@ const struct variant variant_gemm_x86_avx512 = {
     .fits = gemm_is_integer,
     .rank = 91,
     .lower = lower,
+    .settings = 2,
     .parameters = &(const struct registers){.wide = true},
 };
 
@@ -79,5 +82,6 @@ const struct variant variant_gemm_x86_avx2 = {
     .fits = gemm_is_integer,
     .rank = 90,
     .lower = lower,
+    .settings = 2,
     .parameters = &(const struct registers){.wide = false},
 };

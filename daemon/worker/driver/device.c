@@ -33,6 +33,7 @@ bool device_is_pocl(const struct device *device)
 
 void device_close(struct device *device)
 {
+    opencl_release_buffer(device->absent);
     if (device->context)
         clReleaseContext(device->context);
     pool_free(&device->pool);
@@ -42,9 +43,15 @@ void device_close(struct device *device)
 cl_command_queue device_new_queue(const struct device *device, struct status *status)
 {
     cl_int error;
-    cl_command_queue queue = opencl_track(
-        clCreateCommandQueue(device->context, device->id, CL_QUEUE_PROFILING_ENABLE, &error));
+    cl_command_queue queue =
+        opencl_track(clCreateCommandQueue(device->context, device->id, 0, &error));
     return opencl_check(error, "create a command queue", status) ? queue : NULL;
+}
+
+cl_command_queue device_new_timed_queue(const struct device *device)
+{
+    return opencl_track(
+        clCreateCommandQueue(device->context, device->id, CL_QUEUE_PROFILING_ENABLE, NULL));
 }
 
 cl_mem device_new_host_buffer(const struct device *device, size_t size, cl_int *error)

@@ -20,6 +20,10 @@ struct quirks {
     bool pins_host_memory;     // and then transfers it faster, without blocking
     bool maps_in_place;        // so a buffer that stays mapped needs no transfers
     bool fits_required_groups; // whatever limit it then reports for the kernel
+    bool times_cheaply;        // so every run is timed by the device
+    bool takes_null_buffers;
+    bool errors_stick;    // so the last command tells of all before it
+    unsigned flush_every; // dispatches, or it leaves the GPU idle until the slice's end
 };
 
 struct device {
@@ -34,6 +38,8 @@ struct device {
     uint64_t memory_bytes;
     struct device_info info;
     struct quirks quirks;
+    bool shares_memory;                 // with the host
+    cl_mem absent;                      // what a kernel gets for a tensor that is not there
     create_buffer_nv *create_buffer_nv; // NULL unless kernels can write to host memory
 };
 
@@ -53,8 +59,11 @@ bool device_is_pocl(const struct device *device);
 
 void device_close(struct device *device);
 
-// An in-order queue with profiling. NULL on failure.
+// An in-order queue. NULL on failure.
 cl_command_queue device_new_queue(const struct device *device, struct status *status);
+
+// The same with timers, which not every driver has.
+cl_command_queue device_new_timed_queue(const struct device *device);
 
 static inline bool device_writes_to_host(const struct device *device)
 {

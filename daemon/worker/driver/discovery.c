@@ -7,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MAX_PLATFORMS = 16, MAX_DEVICES = 64 };
+enum { MAX_PLATFORMS = 16, MAX_DEVICES = 64, ABSENT_BYTES = 64 };
 
 static const char NO_DEVICE_ADVICE[] =
     "no OpenCL device was found. Install the GPU's OpenCL driver, which puts a file in "
@@ -121,6 +121,9 @@ bool device_open(struct device *device, const char *selector, struct status *sta
                                           (cl_context_properties)device->platform_id, 0};
     if (device->identity)
         device->context = clCreateContext(properties, 1, &device->id, NULL, NULL, &error);
+    if (!error && !device->quirks.takes_null_buffers)
+        device->absent = opencl_track(
+            clCreateBuffer(device->context, CL_MEM_READ_WRITE, ABSENT_BYTES, NULL, &error));
     if (opencl_check(error, "create a context", status))
         return true;
     status->code = STATUS_NO_DEVICE;

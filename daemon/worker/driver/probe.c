@@ -1,6 +1,7 @@
 #include "daemon/worker/driver/probe.h"
 
 #include <string.h>
+#include <sys/auxv.h>
 
 #include "daemon/base/util.h"
 #include "daemon/targets/features.h"
@@ -15,7 +16,7 @@ enum {
     DOT_PRODUCT_TAKES_VECTORS_KHR = 1 << 1,
 };
 
-static unsigned x86_features(const struct device *device)
+static unsigned cpu_features(const struct device *device)
 {
     unsigned features = 0;
 #ifdef __x86_64__
@@ -25,9 +26,10 @@ static unsigned x86_features(const struct device *device)
     if (__builtin_cpu_supports("avx512bw") && strstr(device->name, "avx512"))
         features |=
             FEATURE_X86_AVX512 | (__builtin_cpu_supports("avx512vnni") ? FEATURE_X86_VNNI : 0);
-#else
-    (void)device;
+#elif defined(__aarch64__)
+    features = FEATURE_NEON | (getauxval(AT_HWCAP) & HWCAP_ASIMDDP ? FEATURE_NEON_DOT : 0);
 #endif
+    (void)device;
     return features;
 }
 
@@ -52,7 +54,7 @@ static unsigned find_features(const struct device *device)
         features |= capability >= 80 ? FEATURE_PTX_MMA : 0;
     }
     if (device_is_pocl(device) && !strcmp(device->type, "cpu"))
-        features |= x86_features(device);
+        features |= cpu_features(device);
     if (DEVICE_VALUE(cl_device_fp_config, id, CL_DEVICE_SINGLE_FP_CONFIG) &
         CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)
         features |= FEATURE_EXACT_DIVIDE;
@@ -65,6 +67,7 @@ void device_probe(struct device *device)
     struct pool *pool = &device->pool;
     device->extensions = device_text(pool, id, CL_DEVICE_EXTENSIONS);
     device->memory_bytes = DEVICE_VALUE(cl_ulong, id, CL_DEVICE_GLOBAL_MEM_SIZE);
+    device->shares_memory = DEVICE_VALUE(cl_bool, id, CL_DEVICE_HOST_UNIFIED_MEMORY);
     device->info = (struct device_info){
         .is_cpu = strcmp(device->type, "cpu") == 0,
         .features = find_features(device),

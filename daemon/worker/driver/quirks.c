@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "daemon/base/util.h"
 
@@ -26,6 +27,21 @@ static bool is_nvidia(const struct device *device)
     return device_has_extension(device, "cl_nv_device_attribute_query");
 }
 
+static bool is_mali(const struct device *device)
+{
+    return device->info.gpu.family == GPU_MALI;
+}
+
+static bool is_adreno(const struct device *device)
+{
+    return device->info.gpu.family == GPU_ADRENO;
+}
+
+static bool is_rusticl(const struct device *device)
+{
+    return !strcmp(device->platform, "rusticl");
+}
+
 // A device has the quirks of every row that drives it.
 static const struct driver drivers[] = {
     {device_is_pocl,
@@ -40,15 +56,35 @@ static const struct driver drivers[] = {
          {"POCL_WORK_GROUP_SPECIALIZATION", "0", UNLESS_SET},
          {"POCL_CACHE_DIR", "", IN_FOLDER},
      }},
-    {is_pocl_cpu, {.allocates_late = true, .maps_in_place = true}, {{0}}},
+    {is_pocl_cpu,
+     {.allocates_late = true,
+      .maps_in_place = true,
+      .times_cheaply = true,
+      .takes_null_buffers = true},
+     {{0}}},
     {is_nvidia,
      {.compiler_stalls_runs = true,
       .slow_callbacks = true,
       .pins_host_memory = true,
-      .fits_required_groups = true},
+      .fits_required_groups = true,
+      .times_cheaply = true,
+      .takes_null_buffers = true,
+      .errors_stick = true},
      {
          {"CUDA_CACHE_PATH", "/" KEPT_FOLDER, IN_FOLDER},
          {"CUDA_CACHE_MAXSIZE", "33554432", FORCED},
+     }},
+    {is_mali, {.flush_every = 24}, {{0}}},
+    {is_adreno, {.flush_every = 16}, {{0}}},
+    {is_rusticl,
+     {0},
+     {
+         // Before 26.2 Mesa hides these GPUs. The last two are named since the list replaces its
+         // own.
+         {"RUSTICL_ENABLE", "panfrost,freedreno,asahi,radeonsi", UNLESS_SET},
+         // Its binaries are SPIR-V. The machine code is only here.
+         {"MESA_SHADER_CACHE_DIR", "/" KEPT_FOLDER, IN_FOLDER},
+         {"MESA_SHADER_CACHE_MAX_SIZE", "32M", FORCED},
      }},
 };
 _Static_assert(MAX_KEPT_BYTES == 33554432, "the driver keeps no more than is carried over");
@@ -84,6 +120,10 @@ struct quirks quirks_of(const struct device *device)
         all.pins_host_memory |= own->pins_host_memory;
         all.maps_in_place |= own->maps_in_place;
         all.fits_required_groups |= own->fits_required_groups;
+        all.times_cheaply |= own->times_cheaply;
+        all.takes_null_buffers |= own->takes_null_buffers;
+        all.errors_stick |= own->errors_stick;
+        all.flush_every = own->flush_every ?: all.flush_every;
     }
     return all;
 }

@@ -4,7 +4,7 @@
 #include "daemon/worker/driver/device.h"
 
 // Drivers keep what is worth carrying to the next worker here, under their private folder.
-#define KEPT_FOLDER "nvidia"
+#define KEPT_FOLDER "kept"
 enum { MAX_KEPT_BYTES = 32 << 20 };
 
 // Drivers read their environment as they load, so this comes before the first thread and the first

@@ -10,7 +10,7 @@ static bool add_constants(struct setup *setup, struct resident *resident, const 
         const struct buffer *buffer = &plan->buffers[id];
         if ((buffer->kind == BUFFER_CONSTANT || buffer->kind == BUFFER_SETUP) &&
             !(resident->constants[id] =
-                  setup_add_buffer(setup, buffer->size, buffer->data, status)))
+                  setup_add_buffer(setup, buffer->size, buffer->data, 0, status)))
             return false;
     }
     // These kernels see only the constants.

@@ -4,6 +4,7 @@
 
 #include "daemon/base/util.h"
 #include "daemon/worker/driver/lull.h"
+#include "daemon/worker/executor/mappings.h"
 
 // The scratch buffer whose OpenCL object this one uses.
 static buffer_id holder_of(const struct buffer *buffer, buffer_id id)
@@ -33,7 +34,8 @@ cl_kernel kernel_new(const struct resident *resident, const struct instance *ins
         if (arg->kind == ARG_VALUE) {
             error = clSetKernelArg(kernel, index, arg->size, arg->value);
         } else {
-            cl_mem buffer = bound_buffer(resident, instance, arg->buffer);
+            cl_mem buffer =
+                bound_buffer(resident, instance, arg->buffer) ?: resident->device->absent;
             error = clSetKernelArg(kernel, index, sizeof(cl_mem), &buffer);
         }
     }
@@ -55,11 +57,22 @@ static cl_mem sub_buffer_new(cl_mem block, const struct buffer *buffer, struct s
     return opencl_check(error, "create a sub-buffer", status) ? part : NULL;
 }
 
+// One that is mapped again for each run had better lie where the host can reach it.
+static cl_mem_flags placement_of(const struct routes *routes, buffer_id id)
+{
+    const struct route *route;
+    for (size_t i = 0; routes->remaps && (route = routes_at(routes, i)); i++)
+        if (route->kind == ROUTE_MAPPED && route->buffer == id)
+            return CL_MEM_ALLOC_HOST_PTR;
+    return 0;
+}
+
 static cl_mem output_block_new(struct setup *setup, struct status *status)
 {
     const struct resident *resident = setup->resident;
     if (!resident->routes.block_on_host)
-        return setup_add_buffer(setup, resident->output_bytes, NULL, status);
+        return setup_add_buffer(setup, resident->output_bytes, NULL,
+                                placement_of(&resident->routes, OUTPUT_BLOCK), status);
     cl_int error;
     cl_mem block = device_new_host_buffer(resident->device, resident->output_bytes, &error);
     return opencl_check(error, "pin memory for the output", status) ? block : NULL;
@@ -78,7 +91,8 @@ static bool create_scratch(struct instance *instance, const struct resident *res
         if (buffer->kind != BUFFER_SCRATCH || holder_of(buffer, id) != id)
             continue;
         instance->buffers[id] =
-            buffer->owner ? setup_add_buffer(&setup, buffer->size, NULL, status)
+            buffer->owner ? setup_add_buffer(&setup, buffer->size, NULL,
+                                             placement_of(&resident->routes, id), status)
                           : sub_buffer_new(instance->buffers[OUTPUT_BLOCK], buffer, status);
         if (!instance->buffers[id])
             return false;
@@ -86,11 +100,14 @@ static bool create_scratch(struct instance *instance, const struct resident *res
     return setup_run(&setup, status);
 }
 
-bool instance_soil(const struct instance *instance, const struct resident *resident, cl_uchar byte,
+bool instance_soil(struct instance *instance, const struct resident *resident, cl_uchar byte,
                    struct workbench bench, struct status *status)
 {
     CLEANUP(setup_end) struct setup setup;
-    bool added = setup_begin(&setup, resident, bench, resident->buffer_count, status);
+    bool added =
+        setup_begin(&setup, resident, bench, resident->buffer_count, status) &&
+        (!resident->routes.remaps ||
+         opencl_check(mappings_close(instance, resident, bench.queue), "unmap a buffer", status));
     for (buffer_id id = 1; added && id < resident->buffer_count; id++)
         if (resident->buffers[id].kind == BUFFER_SCRATCH && resident->buffers[id].owner == id)
             added = setup_add_fill(
@@ -108,28 +125,11 @@ static char *map_for_good(cl_command_queue queue, cl_mem buffer, size_t size, st
     return opencl_check(error, "map a buffer", status) ? bytes : NULL;
 }
 
-static bool map_route(struct instance *instance, const struct resident *resident,
-                      const struct route *route, cl_command_queue queue, struct status *status)
-{
-    const buffer_id id = route->buffer;
-    if (route->kind != ROUTE_MAPPED || instance->mappings[id])
-        return true;
-    const size_t size = id == OUTPUT_BLOCK ? resident->output_bytes : resident->buffers[id].size;
-    instance->mappings[id] = map_for_good(queue, instance->buffers[id], size, status);
-    return instance->mappings[id];
-}
-
 static bool open_mappings(struct instance *instance, const struct resident *resident,
                           cl_command_queue queue, struct status *status)
 {
-    const struct routes *routes = &resident->routes;
-    for (size_t i = 0; i < routes->input_count; i++)
-        if (!map_route(instance, resident, &routes->inputs[i], queue, status))
-            return false;
-    for (size_t i = 0; i < routes->output_count; i++)
-        if (!map_route(instance, resident, &routes->outputs[i].data, queue, status) ||
-            !map_route(instance, resident, &routes->outputs[i].row_count, queue, status))
-            return false;
+    if (!opencl_check(mappings_open(instance, resident, queue, true), "map a buffer", status))
+        return false;
     if (resident->routes.block_on_host)
         memset(instance->mappings[OUTPUT_BLOCK], 0, resident->output_bytes);
     return true;
@@ -198,10 +198,7 @@ void instance_free(struct instance *instance, const struct resident *resident,
         free(instance->bounce);
     else if (instance->bounce)
         clEnqueueUnmapMemObject(queue, instance->pinned, instance->bounce, 0, NULL, NULL);
-    for (size_t id = 0; id < resident->buffer_count; id++)
-        if (instance->mappings[id])
-            clEnqueueUnmapMemObject(queue, instance->buffers[id], instance->mappings[id], 0, NULL,
-                                    NULL);
+    mappings_close(instance, resident, queue);
     clFinish(queue);
     for (size_t i = 0; i < resident->step_count; i++)
         opencl_release_kernel(instance->kernels[i]);

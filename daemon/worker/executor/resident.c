@@ -55,6 +55,8 @@ static void add_download(struct resident *resident, const struct route *route, s
 static bool add_steps(struct resident *resident, const struct plan *plan)
 {
     const struct routes *routes = &resident->routes;
+    if (routes->remaps)
+        add_transfer(resident, STEP_UNMAP, 0, 1, 0);
     for (size_t i = 0; i < routes->input_count; i++)
         if (routes->inputs[i].kind == ROUTE_COPIED)
             add_transfer(resident, STEP_UPLOAD, routes->inputs[i].buffer, routes->inputs[i].size,
@@ -68,6 +70,8 @@ static bool add_steps(struct resident *resident, const struct plan *plan)
         add_download(resident, &routes->outputs[i].data, routes->input_count + i);
         add_download(resident, &routes->outputs[i].row_count, 0);
     }
+    if (routes->remaps)
+        add_transfer(resident, STEP_MAP, 0, 1, 0);
     return true;
 }
 
@@ -75,7 +79,7 @@ bool resident_describe(struct resident *resident, const struct graph *graph,
                        const struct plan *plan)
 {
     struct pool *pool = &resident->pool;
-    size_t transfers = plan->input_count + 2 * plan->output_count + 1;
+    size_t transfers = plan->input_count + 2 * plan->output_count + 3;
     resident->steps = pool_alloc(pool, transfers + plan->dispatch_count, sizeof(struct step));
     resident->programs = pool_alloc(pool, plan->program_count, sizeof(cl_program));
     resident->constants = pool_alloc(pool, plan->buffer_count, sizeof(cl_mem));

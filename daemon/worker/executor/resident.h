@@ -39,6 +39,9 @@ struct resident {
     uint32_t payers[MAX_INSTANCES]; // the user who is charged for each further instance
     enum priority growing_for;
     bool growing, removed;
+    unsigned open_runs;
+    struct resident *successor; // it takes over once this one has stopped growing
+    bool is_replaced;           // it goes with its last run
 };
 
 // About what the worker and the driver hold on the host for one dispatch.

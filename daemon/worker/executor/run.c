@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "daemon/worker/executor/mappings.h"
 #include "daemon/worker/executor/shares.h"
 
 enum { TIMED_RUNS = 2 }; // of a new graph, to learn what each dispatch costs
@@ -14,14 +15,6 @@ static char *near_side(const struct run *run, const struct route *route)
            route->offset;
 }
 
-static void take_inputs(const struct run *run)
-{
-    const struct routes *routes = &run->graph->routes;
-    for (size_t i = 0; i < routes->input_count; i++)
-        if (routes->inputs[i].kind == ROUTE_MAPPED)
-            memcpy(near_side(run, &routes->inputs[i]), run->ports[i], routes->inputs[i].size);
-}
-
 void run_start(struct run *run, uint64_t now)
 {
     struct resident *graph = run->graph;
@@ -32,7 +25,8 @@ void run_start(struct run *run, uint64_t now)
     run->queue_ns = now - run->arrival_ns;
     run->timed = run->step_ns || graph->runs < TIMED_RUNS;
     graph->runs += graph->runs < TIMED_RUNS;
-    take_inputs(run);
+    if (!graph->routes.remaps)
+        mappings_fill(run->instance, graph, run->ports, NULL);
 }
 
 void run_return_instance(struct run *run)

@@ -8,11 +8,11 @@
 struct run {
     uint64_t id;
     struct resident *graph;
-    void **ports;        // the inputs' memory, then the outputs'
-    uint32_t *rows;      // one for each output
-    uint64_t *step_ns;   // one for each step, if the run is profiled; else NULL
-    sem_t *awaited;      // by a thread of the worker, in place of a reply; or NULL
-    bool may_be_refused; // by the driver, without that meaning that the device is lost
+    void **ports;      // the inputs' memory, then the outputs'
+    uint32_t *rows;    // one for each output
+    uint64_t *step_ns; // one for each step, if the run is profiled; else NULL
+    sem_t *awaited;    // by a thread of the worker, in place of a reply; or NULL
+    bool wants_timers; // though it is not profiled
     uint64_t arrival_ns, deadline_ns;
     uint64_t queue_ns, device_ns;
 

@@ -8,6 +8,7 @@
 
 enum {
     SPIN_NS = 500000, // after progress, where events are polled: for more, or for the next request
+    MAX_REFUSALS = 8,
     MAX_POLL_NS = 1000000,
     MISSED_CALLBACK_NS = 20000000, // some drivers do not call back when a command fails
 };
@@ -24,8 +25,13 @@ bool scheduler_init(struct scheduler *scheduler, const struct device *device,
     scheduler->queue_count =
         clamp64(device->info.compute_units / 4, device->info.is_cpu ? 1 : 2, MAX_QUEUES);
     for (unsigned i = 0; i < scheduler->queue_count; i++) {
-        scheduler->queues[i].slot = board_queue_slot(i);
-        if (!(scheduler->queues[i].commands = device_new_queue(device, status)))
+        struct queue *queue = &scheduler->queues[i];
+        queue->slot = board_queue_slot(i);
+        queue->timed = device_new_timed_queue(device);
+        queue->commands = queue->timed && device->quirks.times_cheaply
+                              ? queue->timed
+                              : device_new_queue(device, status);
+        if (!queue->commands)
             return false;
     }
     return true;
@@ -158,16 +164,21 @@ static void collect(struct scheduler *scheduler, struct queue *queue)
 {
     while (queue->count) {
         struct slice *slice = &queue->slices[queue->oldest];
-        cl_int state;
-        cl_int error = clGetEventInfo(slice_last_event(slice), CL_EVENT_COMMAND_EXECUTION_STATUS,
-                                      sizeof(state), &state, NULL);
-        if (error || state < 0)
-            lose_device(error ? error : state);
+        const cl_int state = slice_state(slice);
+        if (state < 0)
+            lose_device(state);
         if (state != CL_COMPLETE)
             return;
         struct run *run = slice->run;
         double expected_ns = slice->kernel_ns + slice->transfer_ns;
-        shares_charge(&scheduler->shares, run->flow, slice_finish(slice) - expected_ns);
+        const uint64_t began_ns =
+            slice->enqueued_ns > queue->finished_ns ? slice->enqueued_ns : queue->finished_ns;
+        queue->finished_ns = monotonic_ns();
+        scheduler->refusals = 0;
+        const bool had_timers = slice->has_timers;
+        shares_charge(&scheduler->shares, run->flow,
+                      slice_finish(slice, queue->finished_ns - began_ns) - expected_ns);
+        scheduler->timers_failed |= had_timers && !slice->has_timers;
         count_slice(scheduler, slice, -1);
         queue->oldest = (queue->oldest + 1) % QUEUE_SLICES;
         note_sharing(queue);
@@ -188,6 +199,14 @@ static void CL_CALLBACK on_complete(cl_event event, cl_int state, void *schedule
     ((struct scheduler *)scheduler)->hooks.wake();
 }
 
+// CL_OUT_OF_RESOURCES may mean no more than that one kernel needs too many registers.
+static bool means_lost_device(struct scheduler *scheduler, cl_int error, cl_command_queue commands)
+{
+    if (error == CL_OUT_OF_RESOURCES)
+        return ++scheduler->refusals == MAX_REFUSALS || clFinish(commands) != CL_SUCCESS;
+    return error == CL_INVALID_COMMAND_QUEUE || error == CL_DEVICE_NOT_AVAILABLE;
+}
+
 static void enqueue(struct scheduler *scheduler, struct run *run, uint64_t now)
 {
     enum priority priority = run->flow->priority;
@@ -204,10 +223,12 @@ static void enqueue(struct scheduler *scheduler, struct run *run, uint64_t now)
     if (!queue->count)
         note_run(queue->slot, run);
     note_run(scheduler->slot, run);
+    cl_command_queue commands =
+        (run->step_ns || run->wants_timers) && queue->timed ? queue->timed : queue->commands;
     run->error =
-        slice_enqueue(slice, run, queue->commands, policy_quantum(scheduler, priority, now));
-    if ((run->error == CL_OUT_OF_RESOURCES && !run->may_be_refused) ||
-        run->error == CL_INVALID_COMMAND_QUEUE || run->error == CL_DEVICE_NOT_AVAILABLE)
+        slice_enqueue(slice, run, commands, commands == queue->timed && !scheduler->timers_failed,
+                      policy_quantum(scheduler, priority, now));
+    if (means_lost_device(scheduler, run->error, commands))
         lose_device(run->error);
     if (run->error) {
         board_clear(scheduler->slot);
@@ -218,7 +239,7 @@ static void enqueue(struct scheduler *scheduler, struct run *run, uint64_t now)
     }
     if (!scheduler->device->quirks.slow_callbacks)
         clSetEventCallback(slice_last_event(slice), CL_COMPLETE, on_complete, scheduler);
-    cl_int error = clFlush(queue->commands);
+    cl_int error = clFlush(commands);
     if (error)
         lose_device(error);
     count_slice(scheduler, slice, 1);

@@ -12,6 +12,9 @@ enum { QUEUE_SLICES = 4, MAX_CAMERAS = 8 };
 // An in-order queue. Slices in different queues overlap.
 struct queue {
     cl_command_queue commands;
+    // For profiles. The same as `commands` where timers cost nothing, and NULL if there are none.
+    cl_command_queue timed;
+    uint64_t finished_ns; // when its latest slice came back
     struct board_slot *slot;
     struct slice slices[QUEUE_SLICES];
     unsigned oldest, count;
@@ -34,7 +37,9 @@ struct scheduler {
     struct shares shares;
     struct queue queues[MAX_QUEUES];
     unsigned queue_count;
-    struct board_slot *slot;   // for the run that is being enqueued
+    struct board_slot *slot; // for the run that is being enqueued
+    bool timers_failed;
+    unsigned refusals;         // of launches, since a slice last came back
     uint64_t next_deadline_ns; // of a run that has not started, or earlier
     uint64_t progress_ns;      // when a slice last went in or came out
     uint64_t careful_until_ns; // so long, only one slice is in flight

@@ -3,9 +3,12 @@
 #include <math.h>
 
 #include "daemon/base/util.h"
+#include "daemon/worker/executor/mappings.h"
 
 // How far one measurement moves the estimates.
 static const double LEARNING_RATE = 0.25;
+// A shorter transfer is mostly the cost of starting it.
+enum { TIMED_TRANSFER_UNITS = 4 };
 
 double slice_least_ns(const struct run *run)
 {
@@ -39,10 +42,10 @@ static void choose_pieces(struct slice *slice, struct run *run, struct quantum q
             run->step++;
             run->unit = 0;
         }
-        if (step->unit_ns == 0) {
-            run->timed = true;
+        run->timed |= step->unit_ns == 0;
+        // Without timers, a dispatch is profiled as a slice of its own.
+        if (step->unit_ns == 0 || (run->step_ns && !slice->has_timers))
             return;
-        }
     }
 }
 
@@ -56,11 +59,16 @@ static cl_int enqueue_piece(const struct run *run, struct piece *piece, cl_comma
                             bool with_event)
 {
     const struct step *step = piece->step;
-    const struct instance *instance = run->instance;
+    struct instance *instance = run->instance;
     cl_event *event = with_event ? &piece->event : NULL;
     if (step->kind == STEP_DISPATCH)
         return step_enqueue_kernel(step, piece->first, piece->units, queue,
                                    instance->kernels[step - run->graph->steps], event);
+    if (step->kind == STEP_UNMAP || step->kind == STEP_MAP) {
+        cl_int error = step->kind == STEP_MAP ? mappings_open(instance, run->graph, queue, false)
+            : mappings_fill(instance, run->graph, run->ports, queue) ?: mappings_close(instance, run->graph, queue);
+        return error || !event ? error : clEnqueueMarkerWithWaitList(queue, 0, NULL, event);
+    }
     if (step->kind == STEP_FILL)
         return fill_enqueue(&step->fill, piece->first * TRANSFER_UNIT_BYTES,
                             piece->units * TRANSFER_UNIT_BYTES, queue, event);
@@ -76,26 +84,39 @@ static bool is_kernel(const struct slice *slice, size_t index)
     return index < slice->count && slice->pieces[index].step->kind == STEP_DISPATCH;
 }
 
+static bool needs_event(const struct slice *slice, size_t index)
+{
+    const struct piece *piece = &slice->pieces[index];
+    if (index + 1 == slice->count || piece->step->turn)
+        return true;
+    if (!is_kernel(slice, index))
+        return piece->units >= TIMED_TRANSFER_UNITS;
+    const bool is_inner = index > 0 && is_kernel(slice, index - 1) && is_kernel(slice, index + 1);
+    return slice->run->timed || !is_inner || !slice->run->graph->device->quirks.errors_stick;
+}
+
 static void release_events(struct slice *slice)
 {
     for (size_t i = 0; i < slice->count; i++)
         turn_release_event(slice->pieces[i].step->turn, slice->pieces[i].event);
 }
 
-cl_int slice_enqueue(struct slice *slice, struct run *run, cl_command_queue queue,
+cl_int slice_enqueue(struct slice *slice, struct run *run, cl_command_queue queue, bool has_timers,
                      struct quantum quantum)
 {
+    const struct quirks *quirks = &run->graph->device->quirks;
     slice->run = run;
+    slice->has_timers = has_timers;
+    slice->enqueued_ns = monotonic_ns();
     slice->count = 0;
     slice->kernel_ns = slice->transfer_ns = 0;
     choose_pieces(slice, run, quantum);
     cl_int error = CL_SUCCESS;
     for (size_t i = 0; i < slice->count && !error; i++) {
-        bool inner = i > 0 && is_kernel(slice, i - 1) && is_kernel(slice, i + 1);
-        bool with_event = i + 1 == slice->count || slice->pieces[i].step->turn ||
-                          (is_kernel(slice, i) && (run->timed || !inner));
-        error = enqueue_piece(run, &slice->pieces[i], queue, with_event);
+        error = enqueue_piece(run, &slice->pieces[i], queue, needs_event(slice, i));
         opencl_track(slice->pieces[i].event);
+        if (!error && quirks->flush_every && (i + 1) % quirks->flush_every == 0)
+            error = clFlush(queue);
     }
     if (error) {
         clFinish(queue);
@@ -104,15 +125,48 @@ cl_int slice_enqueue(struct slice *slice, struct run *run, cl_command_queue queu
     return error;
 }
 
-static void learn_from_piece(struct run *run, const struct piece *piece)
+static cl_int state_of(cl_event event)
 {
-    uint64_t ns = elapsed_ns(piece->event, piece->event);
-    piece->step->unit_ns = (double)ns / (double)piece->units;
+    cl_int state;
+    return clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof(state), &state, NULL)
+               ?: state;
+}
+
+// What follows a command that failed is up to the driver, and may well complete.
+cl_int slice_state(const struct slice *slice)
+{
+    const cl_int last = state_of(slice_last_event(slice));
+    const bool asks_all = last == CL_COMPLETE && !slice->run->graph->device->quirks.errors_stick;
+    for (size_t i = 0; asks_all && i + 1 < slice->count; i++) {
+        const cl_int state =
+            slice->pieces[i].event ? state_of(slice->pieces[i].event) : CL_COMPLETE;
+        if (state < 0)
+            return state;
+    }
+    return last;
+}
+
+static void learn_from_piece(struct run *run, const struct piece *piece, uint64_t ns)
+{
+    piece->step->unit_ns = (double)(ns ?: 1) / (double)piece->units;
     if (run->step_ns)
         run->step_ns[piece->step - run->graph->steps] += ns;
 }
 
-double slice_finish(struct slice *slice)
+static void learn_transfers(const struct slice *slice)
+{
+    for (const struct piece *piece = slice->pieces; piece < slice->pieces + slice->count; piece++) {
+        const bool is_timed =
+            piece->step->kind != STEP_DISPATCH && piece->units >= TIMED_TRANSFER_UNITS;
+        const uint64_t ns = is_timed ? elapsed_ns(piece->event, piece->event) : 0;
+        if (ns)
+            piece->step->unit_ns +=
+                LEARNING_RATE * ((double)ns / (double)piece->units - piece->step->unit_ns);
+    }
+}
+
+// False if a timer failed.
+static bool learn_from_timers(struct slice *slice, uint64_t *ns)
 {
     size_t first = 0;
     while (first < slice->count && !is_kernel(slice, first))
@@ -121,19 +175,50 @@ double slice_finish(struct slice *slice)
     bool all_timed = true;
     for (; is_kernel(slice, end); end++)
         all_timed &= slice->pieces[end].event != NULL;
-    // Turns give every kernel an event, but single readings are too noisy to follow for ever.
+    // Every kernel may have an event, but single readings are too noisy to follow for ever.
     all_timed &= slice->run->timed || end - first <= 2;
 
-    uint64_t ns =
-        end > first ? elapsed_ns(slice->pieces[first].event, slice->pieces[end - 1].event) : 0;
-    double ratio = fmin((double)ns / fmax(slice->kernel_ns, 1), 4);
-    for (size_t i = first; i < end; i++) {
+    *ns = end > first ? elapsed_ns(slice->pieces[first].event, slice->pieces[end - 1].event) : 0;
+    if (end > first && !*ns)
+        return false;
+    const double ratio = fmin((double)*ns / fmax(slice->kernel_ns, 1), 4);
+    for (const struct piece *piece = slice->pieces + first; piece < slice->pieces + end; piece++) {
         if (all_timed)
-            learn_from_piece(slice->run, &slice->pieces[i]);
+            learn_from_piece(slice->run, piece, elapsed_ns(piece->event, piece->event));
         else
-            slice->pieces[i].step->unit_ns *= 1 + LEARNING_RATE * (ratio - 1);
+            piece->step->unit_ns *= 1 + LEARNING_RATE * (ratio - 1);
     }
+    learn_transfers(slice);
+    return true;
+}
+
+// A step that was never measured is its slice's last, and gets the time that the others leave.
+static void learn_from_host(struct slice *slice, uint64_t ns)
+{
+    const double expected_ns = slice->kernel_ns + slice->transfer_ns;
+    const struct piece *last = &slice->pieces[slice->count - 1];
+    if (last->step->unit_ns == 0) {
+        learn_from_piece(slice->run, last,
+                         (uint64_t)fmax((double)ns - expected_ns, (double)ns / 8));
+        return;
+    }
+    const double ratio = fmin((double)ns / fmax(expected_ns, 1), 4);
+    for (const struct piece *piece = slice->pieces; piece <= last; piece++) {
+        const double share = piece->step->unit_ns * (double)piece->units / expected_ns;
+        if (slice->run->timed)
+            learn_from_piece(slice->run, piece, (uint64_t)(share * (double)ns));
+        else
+            piece->step->unit_ns *= 1 + LEARNING_RATE * (ratio - 1);
+    }
+}
+
+double slice_finish(struct slice *slice, uint64_t host_ns)
+{
+    uint64_t ns;
+    slice->has_timers = slice->has_timers && learn_from_timers(slice, &ns);
+    if (!slice->has_timers)
+        learn_from_host(slice, ns = host_ns);
     slice->run->device_ns += ns;
     release_events(slice);
-    return (double)ns + slice->transfer_ns;
+    return (double)ns + (slice->has_timers ? slice->transfer_ns : 0);
 }

@@ -8,6 +8,8 @@ enum { MAX_PIECES = 256 };
 struct slice {
     struct run *run;
     double kernel_ns, transfer_ns; // expected
+    bool has_timers;               // its queue does; once it is finished, they also worked
+    uint64_t enqueued_ns;
     size_t count;
     struct piece {
         struct step *step;
@@ -25,7 +27,7 @@ struct quantum {
 double slice_least_ns(const struct run *run);
 
 // Enqueues about a quantum of the run's next steps. On failure nothing of it is left in flight.
-cl_int slice_enqueue(struct slice *slice, struct run *run, cl_command_queue queue,
+cl_int slice_enqueue(struct slice *slice, struct run *run, cl_command_queue queue, bool has_timers,
                      struct quantum quantum);
 
 static inline cl_event slice_last_event(const struct slice *slice)
@@ -33,5 +35,9 @@ static inline cl_event slice_last_event(const struct slice *slice)
     return slice->pieces[slice->count - 1].event;
 }
 
-// For a completed slice: learns what its steps cost, and returns its device time.
-double slice_finish(struct slice *slice);
+// CL_COMPLETE, another state of its last command, or the error of any.
+cl_int slice_state(const struct slice *slice);
+
+// For a completed slice: learns what its steps cost, and returns its device time. `host_ns` is that
+// by the host's clock, which serves where the device has no timers.
+double slice_finish(struct slice *slice, uint64_t host_ns);

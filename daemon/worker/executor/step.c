@@ -132,6 +132,6 @@ uint64_t elapsed_ns(cl_event first, cl_event last)
     cl_ulong start = 0, end = 0;
     if (clGetEventProfilingInfo(first, CL_PROFILING_COMMAND_START, sizeof(start), &start, NULL) ||
         clGetEventProfilingInfo(last, CL_PROFILING_COMMAND_END, sizeof(end), &end, NULL))
-        return 1;
-    return end > start ? end - start : 1;
+        return 0;
+    return end > start ? end - start : 0;
 }

@@ -8,7 +8,15 @@
 
 enum { TRANSFER_UNIT_BYTES = 256 << 10 };
 
-enum step_kind { STEP_UPLOAD, STEP_DISPATCH, STEP_DOWNLOAD, STEP_BOUNCE, STEP_FILL };
+enum step_kind {
+    STEP_UNMAP,
+    STEP_UPLOAD,
+    STEP_DISPATCH,
+    STEP_DOWNLOAD,
+    STEP_BOUNCE,
+    STEP_MAP,
+    STEP_FILL
+};
 
 struct step {
     enum step_kind kind;
@@ -49,5 +57,5 @@ cl_int step_enqueue_transfer(const struct step *step, uint64_t first, uint64_t u
 cl_int fill_enqueue(const struct fill *fill, size_t offset, size_t most, cl_command_queue queue,
                     cl_event *event);
 
-// From the start of one completed command to the end of another. At least 1.
+// From the start of one completed command to the end of another. 0 if the timer failed.
 uint64_t elapsed_ns(cl_event first, cl_event last);

@@ -44,11 +44,12 @@ bool setup_add_fill(struct setup *setup, struct fill fill, struct status *status
         "allocate it", status);
 }
 
-cl_mem setup_add_buffer(struct setup *setup, size_t size, const void *data, struct status *status)
+cl_mem setup_add_buffer(struct setup *setup, size_t size, const void *data, cl_mem_flags placement,
+                        struct status *status)
 {
     const struct device *device = setup->resident->device;
     const cl_mem_flags flags =
-        CL_MEM_READ_WRITE | (device->quirks.allocates_late ? CL_MEM_ALLOC_HOST_PTR : 0);
+        CL_MEM_READ_WRITE | placement | (device->quirks.allocates_late ? CL_MEM_ALLOC_HOST_PTR : 0);
     cl_int error;
     lull_await();
     cl_mem buffer = opencl_track(clCreateBuffer(device->context, flags, size, NULL, &error));
@@ -80,6 +81,5 @@ bool setup_run(struct setup *setup, struct status *status)
                              .instances = 1};
     return opencl_check(error, "fill device memory", status) &&
            (!setup->count ||
-            setup->bench.run(setup->bench.context,
-                             &(struct run){.graph = &graph, .may_be_refused = true}, status));
+            setup->bench.run(setup->bench.context, &(struct run){.graph = &graph}, status));
 }

@@ -32,7 +32,8 @@ void setup_end(struct setup *setup);
 bool setup_add_fill(struct setup *setup, struct fill fill, struct status *status);
 // A buffer that the setup fills with `data`, or zeros if that is NULL: no buffer ever shows what
 // its memory held before. NULL on failure.
-cl_mem setup_add_buffer(struct setup *setup, size_t size, const void *data, struct status *status);
+cl_mem setup_add_buffer(struct setup *setup, size_t size, const void *data, cl_mem_flags placement,
+                        struct status *status);
 // Takes the kernel.
 void setup_add_dispatch(struct setup *setup, const struct dispatch *dispatch, cl_kernel kernel);
 bool setup_run(struct setup *setup, struct status *status);

@@ -8,6 +8,8 @@ enum { TINY_OUTPUT_BYTES = 4 << 10 };
 // Where memory is shared, the executor copies this much of a run sooner than a driver's thread
 // would wake to do it.
 enum { MAX_MAPPED_BYTES = 256 << 10 };
+// A GPU's driver would copy twice, or map for itself. But the executor must not be kept long.
+enum { MAX_REMAPPED_BYTES = 4 << 20 };
 
 struct chooser {
     struct routes *routes;
@@ -41,8 +43,10 @@ static struct route direct_route(struct chooser *chooser, buffer_id id, int64_t 
     if (!size)
         return (struct route){.kind = ROUTE_NONE};
     const bool is_on_host = chooser->routes->block_on_host && buffer->owner == OUTPUT_BLOCK;
-    const bool is_cheap =
-        chooser->device->quirks.maps_in_place && chooser->mapped_bytes + size <= MAX_MAPPED_BYTES;
+    const size_t most = chooser->device->quirks.maps_in_place ? MAX_MAPPED_BYTES
+                        : chooser->routes->remaps             ? MAX_REMAPPED_BYTES
+                                                              : 0;
+    const bool is_cheap = chooser->mapped_bytes + size <= most;
     if (buffer->kind != BUFFER_SCRATCH || !(is_on_host || is_cheap))
         return (struct route){ROUTE_COPIED, id, 0, size};
     chooser->mapped_bytes += size;
@@ -81,6 +85,8 @@ bool routes_choose(struct routes *routes, struct pool *pool, const struct device
         .input_count = plan->input_count,
         .output_count = plan->output_count,
         .block_on_host = device_writes_to_host(device) && suits_host_memory(plan),
+        .remaps = device->shares_memory && !device->info.is_cpu && !device->quirks.maps_in_place &&
+                  !device_writes_to_host(device),
         .bounce_bytes = block_room,
     };
     if (!routes->inputs || !routes->outputs)
@@ -99,7 +105,18 @@ bool routes_choose(struct routes *routes, struct pool *pool, const struct device
         output->max_rows = varies ? (size_t)graph->outputs[i]->shape.dims[0] : 0;
         routes->variable_rows |= varies;
     }
+    routes->remaps &= chooser.mapped_bytes > 0;
     if (!routes->fetched_bytes && routes->bounce_bytes == block_room)
         routes->bounce_bytes = 0;
     return true;
+}
+
+const struct route *routes_at(const struct routes *routes, size_t index)
+{
+    if (index < routes->input_count)
+        return &routes->inputs[index];
+    index -= routes->input_count;
+    if (index >= 2 * routes->output_count)
+        return NULL;
+    return index % 2 ? &routes->outputs[index / 2].row_count : &routes->outputs[index / 2].data;
 }

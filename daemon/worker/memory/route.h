@@ -12,7 +12,7 @@ enum { OUTPUT_BLOCK = 0 };
 enum route_kind {
     ROUTE_NONE,   // there is nothing to move
     ROUTE_COPIED, // the driver transfers it to or from the client's memory
-    ROUTE_MAPPED, // the executor copies it through a buffer that stays mapped
+    ROUTE_MAPPED, // the executor copies it through a mapped buffer
     // The driver transfers it to the instance's bounce memory, which is pinned where that helps,
     // and the executor copies on the rows that are valid. For outputs that are small or vary.
     ROUTE_PINNED,
@@ -37,6 +37,7 @@ struct routes {
     size_t input_count, output_count;
     bool variable_rows;
     bool block_on_host;   // kernels write the output across the bus, which saves the download
+    bool remaps;          // mapped buffers are unmapped while kernels run, as OpenCL asks
     size_t fetched_bytes; // of the output block, which one transfer brings to the bounce memory's
                           // start
     size_t bounce_bytes;
@@ -45,3 +46,6 @@ struct routes {
 // False if memory ran out.
 bool routes_choose(struct routes *routes, struct pool *pool, const struct device *device,
                    const struct graph *graph, const struct plan *plan);
+
+// All routes, the inputs' first. NULL after the last.
+const struct route *routes_at(const struct routes *routes, size_t index);

@@ -105,7 +105,6 @@ bool gives_known_answer(struct resident *resident, const struct graph *graph,
 {
     CLEANUP(pool_free) struct pool pool = {0};
     struct run run = {.graph = resident,
-                      .may_be_refused = true,
                       .ports = pool_alloc(&pool, graph->output_count, sizeof(void *)),
                       .rows = pool_alloc(&pool, graph->output_count, sizeof(uint32_t))};
     if (!run.ports || !run.rows)

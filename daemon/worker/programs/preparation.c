@@ -1,10 +1,8 @@
 #include "daemon/worker/programs/preparation.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <xxhash.h>
 
 #include "daemon/import/message/read.h"
 #include "daemon/passes/planner.h"
@@ -17,9 +15,6 @@ bool preparation_load(struct preparation *preparation, struct status *status)
                       : MAP_FAILED;
     if (bytes == MAP_FAILED)
         return status_fail(status, STATUS_OUT_OF_MEMORY, "the worker cannot map the graph: %m");
-    XXH128_hash_t hash = XXH3_128bits(bytes, about.st_size);
-    snprintf(preparation->digest, sizeof(preparation->digest), "%016" PRIx64 "%016" PRIx64,
-             hash.high64, hash.low64);
     preparation->graph = graph_read(bytes, about.st_size, &preparation->limits, status);
     munmap(bytes, about.st_size);
     return preparation->graph;
@@ -73,47 +68,64 @@ static size_t group_limit(const struct device *device, cl_program program, const
     return required[0] ? required[0] * required[1] * required[2] : limit;
 }
 
-// The lowest limit among the kernels that cannot run their dispatch, or 0 if all can.
-static size_t exceeded_group_limit(const struct preparation *preparation)
+// Lowers the limit of each node that has a dispatch which its kernel cannot run. Returns the lowest
+// of those, or 0 if there is none.
+static size_t lower_group_limits(const struct preparation *preparation, size_t *limits)
 {
     size_t lowest = 0;
     for (size_t i = 0; i < preparation->plan->dispatch_count; i++) {
         const struct dispatch *dispatch = &preparation->plan->dispatches[i];
-        size_t size = dispatch->local[0] * dispatch->local[1] * dispatch->local[2];
-        if (size == 1)
+        const size_t size = dispatch->local[0] * dispatch->local[1] * dispatch->local[2];
+        const size_t limit =
+            size == 1 ? 0
+                      : group_limit(preparation->library->device,
+                                    preparation->built[dispatch->program], dispatch->kernel);
+        if (!limit || limit >= size)
             continue;
-        size_t limit = group_limit(preparation->library->device,
-                                   preparation->built[dispatch->program], dispatch->kernel);
-        if (limit && limit < size && (!lowest || limit < lowest))
-            lowest = limit;
+        size_t *own = &limits[dispatch->choice / CHOICES_PER_NODE];
+        const size_t power = (size_t)1 << (31 - __builtin_clz((unsigned)limit));
+        *own = *own && *own < power ? *own : power;
+        lowest = lowest && lowest < power ? lowest : power;
     }
     return lowest;
 }
 
+static bool plan_and_build(struct preparation *preparation, const struct device_info *device,
+                           const size_t *limits, struct status *status)
+{
+    struct plan_options options = preparation->options;
+    options.group_limits = limits;
+    drop_plan(preparation);
+    preparation->plan = graph_plan(preparation->graph, device, &options, status);
+    if (!preparation->plan || !fits_in_memory(preparation, status))
+        return false;
+    preparation->built = calloc(preparation->plan->program_count + 1, sizeof(cl_program));
+    return (preparation->built || status_out_of_memory(status)) &&
+           library_get(preparation->library, preparation->plan, preparation->built,
+                       preparation->progress, status);
+}
+
 bool preparation_plan(struct preparation *preparation, struct status *status)
 {
+    enum { MAX_PLANS = 16 };
     struct device_info device = preparation->device;
-    for (;;) {
-        drop_plan(preparation);
-        preparation->plan = graph_plan(preparation->graph, &device, &preparation->options, status);
-        if (!preparation->plan || !fits_in_memory(preparation, status))
+    AUTO_FREE size_t *limits = calloc(preparation->graph->node_ids + 1, sizeof(*limits));
+    if (!limits)
+        return status_out_of_memory(status);
+    size_t lowest = device.max_group_size;
+    for (int plans = 0; plans < MAX_PLANS; plans++) {
+        if (plan_and_build(preparation, &device, limits, status)) {
+            if (!(lowest = lower_group_limits(preparation, limits)))
+                return true;
+        } else if (!preparation->plan && lowest < device.max_group_size) {
+            // The node may be several layers in one, which only the passes can take apart.
+            device.max_group_size = lowest;
+        } else {
             return false;
-        preparation->built = calloc(preparation->plan->program_count + 1, sizeof(cl_program));
-        if (!preparation->built)
-            return status_out_of_memory(status);
-        if (!library_get(preparation->library, preparation->plan, preparation->built,
-                         preparation->progress, status))
-            return false;
-        size_t limit = exceeded_group_limit(preparation);
-        if (!limit)
-            return true;
-        if (limit >= device.max_group_size)
-            return status_fail(status, STATUS_UNSUPPORTED,
-                               "a kernel needs larger work-groups than the device's %zu items",
-                               limit);
-        for (device.max_group_size = 1; 2 * device.max_group_size <= limit;)
-            device.max_group_size *= 2;
+        }
     }
+    return status_fail(status, STATUS_UNSUPPORTED,
+                       "a kernel needs larger work-groups than the device's %zu items", lowest);
 }
 
 struct resident *preparation_install(const struct preparation *preparation, struct status *status)

@@ -21,7 +21,6 @@ struct preparation {
 
     // From preparation_load.
     struct graph *graph;
-    char digest[33]; // of its bytes, in hex
 
     // From preparation_plan.
     struct plan *plan;

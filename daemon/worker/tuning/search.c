@@ -1,5 +1,6 @@
 #include "daemon/worker/tuning/search.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "daemon/base/log.h"
@@ -7,8 +8,8 @@
 #include "daemon/worker/tuning/winners.h"
 
 // Runs are repeated for this long, and their least time counts: other work only ever adds to it.
-static const uint64_t MEASURE_NS = 300000000;
-enum { MIN_RUNS = 5, MAX_RUNS = 200 };
+static const uint64_t MEASURE_NS = 100000000;
+enum { MIN_RUNS = 3, MAX_RUNS = 200 };
 // Smaller gains are as likely to be noise.
 static const double NODE_MARGIN = 0.95, GRAPH_MARGIN = 0.98;
 
@@ -22,7 +23,9 @@ struct search {
     struct pool pool;
     // By choice.
     size_t choice_count;
-    variant_id *rules, *tried, *winners;
+    struct pick *rules, *tried, *winners;
+    struct pick *sorted; // for a tuning
+    unsigned steps_done, steps;
     uint64_t *rule_ns, *tried_ns, *best_ns;
 };
 
@@ -31,18 +34,43 @@ static bool wants_more(unsigned runs, uint64_t start_ns)
     return runs < MIN_RUNS || (runs < MAX_RUNS && monotonic_ns() - start_ns < MEASURE_NS);
 }
 
-static bool time_nodes(struct search *search, struct specimen *specimen, uint64_t *least_ns,
-                       struct status *status)
+// Equal layers get one pick. It lasts until the next call.
+static struct tuning tuning_of(struct search *search, const struct pick *picks,
+                               bool separate_layers)
 {
-    size_t count = search->choice_count;
-    memset(least_ns, 0xff, count * sizeof(*least_ns));
+    struct tuning tuning = {search->sorted, 0, separate_layers};
+    size_t count = 0;
+    for (size_t choice = 0; choice < search->choice_count; choice++)
+        if (picks[choice].variant)
+            search->sorted[count++] = picks[choice];
+    qsort(search->sorted, count, sizeof(*picks), picks_compare);
+    for (size_t i = 0; i < count; i++)
+        if (!i || search->sorted[i].layer != search->sorted[tuning.count - 1].layer)
+            search->sorted[tuning.count++] = search->sorted[i];
+    return tuning;
+}
+
+static bool ignores_its_data(variant_id id)
+{
+    return id && (variant_is_of(variants[id], "gemm") || variant_is_of(variants[id], "depthwise"));
+}
+
+// Of the choices that have a variant in `wanted`.
+static bool time_nodes(struct search *search, struct specimen *specimen, const struct pick *wanted,
+                       uint64_t *least_ns, struct status *status)
+{
+    memset(least_ns, 0xff, search->choice_count * sizeof(*least_ns));
     uint64_t start_ns = monotonic_ns();
     for (unsigned runs = 0; wants_more(runs, start_ns); runs++) {
         if (!specimen_run(specimen, true, status))
             return false;
-        for (size_t choice = 0; choice < count; choice++)
-            if (specimen->choice_ns[choice] < least_ns[choice])
-                least_ns[choice] = specimen->choice_ns[choice];
+        for (size_t choice = 0; choice < search->choice_count; choice++) {
+            uint64_t ns = specimen->choice_ns[choice];
+            if (ignores_its_data(wanted[choice].variant) &&
+                !specimen_repeat(specimen, choice, &ns, status))
+                return false;
+            least_ns[choice] = ns < least_ns[choice] ? ns : least_ns[choice];
+        }
     }
     return true;
 }
@@ -64,8 +92,8 @@ static bool expose_nodes(struct search *search, struct status *status)
     if (!exposed)
         return false;
     FOR_EACH_NODE (node, exposed) {
-        const variant_id *rules = &search->rules[node->id * CHOICES_PER_NODE];
-        for (size_t i = 0; (rules[0] || rules[1]) && i < node->output_count; i++)
+        const struct pick *rules = &search->rules[node->id * CHOICES_PER_NODE];
+        for (size_t i = 0; (rules[0].variant || rules[1].variant) && i < node->output_count; i++)
             if (node->outputs[i] && !node->outputs[i]->exports &&
                 !graph_link_output(exposed, node->outputs[i]))
                 return status_out_of_memory(status);
@@ -81,9 +109,9 @@ static bool measure_rules(struct search *search, struct status *status)
         CLEANUP(specimen_free) struct specimen specimen = {0};
         if (!specimen_plan(&specimen, search->tuner->preparation, search->graph, tuning, status))
             return false;
-        memcpy(search->rules, specimen.variants, count * sizeof(variant_id));
+        memcpy(search->rules, specimen.picks, count * sizeof(struct pick));
         if (!specimen_load(&specimen, status) ||
-            !time_nodes(search, &specimen, search->rule_ns, status))
+            !time_nodes(search, &specimen, search->rules, search->rule_ns, status))
             return false;
     }
     for (size_t choice = 0; choice < count; choice++)
@@ -92,75 +120,107 @@ static bool measure_rules(struct search *search, struct status *status)
            digest_nodes(search, tuning, &search->exposed_digest, status);
 }
 
-// Leaves in `tried` the nodes that the variant changed, and their times in `tried_ns`.
-static bool measure_variant(struct search *search, struct trial *trial)
+// Leaves in `tried` the nodes that the pick changed, and their times in `tried_ns`. False if there
+// are none, or with a fault.
+static bool measure(struct search *search, struct pick pick, struct status *fault)
 {
-    size_t count = search->choice_count;
-    const struct tuning tuning = {search->tried, true};
-    for (size_t choice = 0; choice < count; choice++)
-        search->tried[choice] = trial->variant;
-    CLEANUP(specimen_free) struct specimen specimen = {0};
-    if (!specimen_plan(&specimen, search->tuner->preparation, search->graph, tuning, &trial->fault))
-        return false;
-    for (size_t choice = 0; choice < count; choice++) {
-        if (specimen.variants[choice] != trial->variant || search->rules[choice] == trial->variant)
-            search->tried[choice] = NO_VARIANT;
-        trial->nodes += search->tried[choice] != NO_VARIANT;
+    for (size_t choice = 0; choice < search->choice_count; choice++) {
+        // A setting is tried where its variant is the best so far.
+        const variant_id best = search->winners[choice].variant ?: search->rules[choice].variant;
+        const bool is_tried = pick.setting ? best == pick.variant
+                                           : best && search->rules[choice].variant != pick.variant;
+        search->tried[choice] = (struct pick){search->rules[choice].layer,
+                                              is_tried ? pick.variant : NO_VARIANT, pick.setting};
     }
-    return trial->nodes && specimen_load(&specimen, &trial->fault) &&
-           time_nodes(search, &specimen, search->tried_ns, &trial->fault);
+    CLEANUP(specimen_free) struct specimen specimen = {0};
+    const struct tuning tuning = tuning_of(search, search->tried, true);
+    if (!tuning.count ||
+        !specimen_plan(&specimen, search->tuner->preparation, search->graph, tuning, fault))
+        return false;
+    bool changes_any = false;
+    for (size_t choice = 0; choice < search->choice_count; choice++) {
+        if (specimen.picks[choice].variant != pick.variant)
+            search->tried[choice].variant = NO_VARIANT;
+        changes_any |= search->tried[choice].variant != NO_VARIANT;
+    }
+    return changes_any && specimen_load(&specimen, fault) &&
+           time_nodes(search, &specimen, search->tried, search->tried_ns, fault);
 }
 
-static void try_variant(struct search *search, struct trial *trial)
+static void try_pick(struct search *search, struct trial *trial, uint32_t setting)
 {
     uint64_t digest;
-    if (!measure_variant(search, trial) ||
-        !digest_nodes(search, (struct tuning){search->tried, true}, &digest, &trial->fault))
+    if (!measure(search, (struct pick){0, trial->variant, setting}, &trial->fault) ||
+        !digest_nodes(search, tuning_of(search, search->tried, true), &digest, &trial->fault))
+        return;
+    // A setting may add floats in another order. It is left out, but says nothing against its
+    // variant.
+    if (digest != search->exposed_digest && setting)
         return;
     if (digest != search->exposed_digest)
         status_set(&trial->fault, STATUS_INTERNAL, "its results differ");
+    const bool is_first = !trial->nodes;
     for (size_t choice = 0; choice < search->choice_count; choice++) {
-        if (!search->tried[choice])
+        if (!search->tried[choice].variant)
             continue;
-        trial->device_ns += search->tried_ns[choice];
-        trial->untuned_ns += search->rule_ns[choice];
+        trial->nodes += is_first;
+        trial->device_ns += is_first ? search->tried_ns[choice] : 0;
+        trial->untuned_ns += is_first ? search->rule_ns[choice] : 0;
         if (!trial->fault.code && search->tried_ns[choice] < search->best_ns[choice]) {
             search->best_ns[choice] = search->tried_ns[choice];
-            search->winners[choice] = trial->variant;
+            search->winners[choice] = search->tried[choice];
         }
     }
 }
 
 // Whether the planner chose among its family anywhere in the graph.
-static bool has_rivals_in_use(const struct search *search, const struct variant *variant)
+static bool is_candidate(const struct search *search, const struct variant *variant)
 {
     const size_t length = strcspn(variant->name, ".") + 1;
     for (size_t choice = 0; choice < search->choice_count; choice++)
-        if (search->rules[choice] &&
-            !strncmp(variants[search->rules[choice]]->name, variant->name, length))
-            return true;
+        if (search->rules[choice].variant &&
+            !strncmp(variants[search->rules[choice].variant]->name, variant->name, length))
+            return variant_runs_on(variant, &search->tuner->preparation->library->device->info);
     return false;
 }
 
+// False if the tuning was cancelled.
+static bool try_settings(struct search *search, struct trial *trial, uint32_t first, uint32_t last,
+                         struct status *status)
+{
+    for (uint32_t setting = first; setting <= last; setting++) {
+        search->tuner->report(search->tuner->preparation->progress.context, search->steps_done++,
+                              search->steps);
+        if (!trial->fault.code)
+            try_pick(search, trial, setting);
+    }
+    if (trial->fault.code == STATUS_CANCELLED)
+        *status = trial->fault;
+    return trial->fault.code != STATUS_CANCELLED;
+}
+
+// Each variant by its own rule first, and then the settings of those that lead somewhere.
 static bool try_variants(struct search *search, struct status *status)
 {
     struct tuner *tuner = search->tuner;
+    struct trial *end = tuner->trials;
     for (variant_id id = 1; id < VARIANT_END; id++) {
-        const struct variant *variant = variants[id];
-        if (!variant_runs_on(variant, &tuner->preparation->library->device->info) ||
-            !has_rivals_in_use(search, variant))
-            continue;
-        struct trial *trial = &tuner->trials[tuner->trial_count];
-        *trial = (struct trial){.variant = id};
-        try_variant(search, trial);
-        if (trial->fault.code == STATUS_CANCELLED) {
-            *status = trial->fault;
-            return false;
+        if (is_candidate(search, variants[id])) {
+            *end++ = (struct trial){.variant = id};
+            search->steps += 1 + variants[id]->settings;
         }
+    }
+    for (struct trial *trial = tuner->trials; trial < end; trial++)
+        if (!try_settings(search, trial, 0, 0, status))
+            return false;
+    for (struct trial *trial = tuner->trials; trial < end; trial++) {
+        if (!try_settings(search, trial, 1, variants[trial->variant]->settings, status))
+            return false;
         if (trial->fault.code)
-            log_warning("tuning discards the kernel variant %s: %s", variant->name,
+            log_warning("tuning discards the kernel variant %s: %s", variants[trial->variant]->name,
                         trial->fault.message);
-        tuner->trial_count += trial->nodes || trial->fault.code;
+        if (trial->nodes || trial->fault.code)
+            tuner->trials[tuner->trial_count++] = *trial;
     }
     return true;
 }
@@ -187,7 +247,7 @@ static bool challenge(struct search *search, struct tuning *holder, struct tunin
         !specimen_plan(&second, tuner->preparation, search->graph, challenger, status))
         return false;
     bool differs =
-        memcmp(first.variants, second.variants, search->choice_count * sizeof(variant_id)) != 0;
+        memcmp(first.picks, second.picks, search->choice_count * sizeof(struct pick)) != 0;
     if (!differs && tuner->untuned_ns)
         return true;
     if ((differs && !specimen_load(&second, status)) ||
@@ -212,8 +272,8 @@ static bool count_wins(struct search *search, struct tuning tuning, struct statu
         return false;
     for (struct trial *trial = tuner->trials; trial < tuner->trials + tuner->trial_count; trial++)
         for (size_t choice = 0; choice < search->choice_count; choice++)
-            trial->wins += search->winners[choice] == trial->variant &&
-                           specimen.variants[choice] == trial->variant;
+            trial->wins += search->winners[choice].variant == trial->variant &&
+                           specimen.picks[choice].variant == trial->variant;
     return true;
 }
 
@@ -221,23 +281,25 @@ static bool count_wins(struct search *search, struct tuning tuning, struct statu
 static bool choose(struct search *search, struct status *status)
 {
     struct tuning best = {0};
-    return challenge(search, &best, (struct tuning){search->winners, false}, status) &&
-           challenge(search, &best, (struct tuning){search->winners, true}, status) &&
-           (!best.variants || count_wins(search, best, status)) &&
-           winners_store(search->tuner->preparation, best, status);
+    return challenge(search, &best, tuning_of(search, search->winners, false), status) &&
+           challenge(search, &best, tuning_of(search, search->winners, true), status) &&
+           (!best.picks || count_wins(search, best, status)) &&
+           winners_store(search->tuner->preparation, search->rules, search->choice_count, best,
+                         status);
 }
 
 bool tuner_tune(struct tuner *tuner, struct status *status)
 {
     struct search search = {.tuner = tuner, .graph = tuner->preparation->graph};
     size_t count = search.choice_count = search.graph->node_ids * CHOICES_PER_NODE;
-    variant_id *ids = pool_alloc(&search.pool, 3 * count, sizeof(variant_id));
+    struct pick *picks = pool_alloc(&search.pool, 4 * count, sizeof(*picks));
     uint64_t *times = pool_alloc(&search.pool, 3 * count, sizeof(*times));
-    bool done = (ids && times) || status_out_of_memory(status);
+    bool done = (picks && times) || status_out_of_memory(status);
     if (done) {
-        search.rules = ids;
-        search.tried = ids + count;
-        search.winners = ids + 2 * count;
+        search.rules = picks;
+        search.tried = picks + count;
+        search.winners = picks + 2 * count;
+        search.sorted = picks + 3 * count;
         search.rule_ns = times;
         search.tried_ns = times + count;
         search.best_ns = times + 2 * count;

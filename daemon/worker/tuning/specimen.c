@@ -1,8 +1,11 @@
 #include "daemon/worker/tuning/specimen.h"
 
+#include <limits.h>
 #include <string.h>
 #include <xxhash.h>
 
+#include "daemon/base/util.h"
+#include "daemon/worker/executor/mappings.h"
 #include "daemon/worker/programs/self_test.h"
 
 bool specimen_plan(struct specimen *specimen, struct preparation *preparation, struct graph *graph,
@@ -15,9 +18,9 @@ bool specimen_plan(struct specimen *specimen, struct preparation *preparation, s
     preparation->progress.alive(preparation->progress.context);
     if (!self_test_plan(preparation, status))
         return false;
-    specimen->variants = pool_copy(&specimen->pool, preparation->plan->choices,
-                                   specimen->choice_count * sizeof(variant_id));
-    return specimen->variants || status_out_of_memory(status);
+    specimen->picks = pool_copy(&specimen->pool, preparation->plan->choices,
+                                specimen->choice_count * sizeof(struct pick));
+    return specimen->picks || status_out_of_memory(status);
 }
 
 // Random bits would make most floats huge or tiny, so those lie between 0.5 and 1.
@@ -81,6 +84,7 @@ bool specimen_run(struct specimen *specimen, bool profile, struct status *status
     struct run run = {.graph = graph,
                       .ports = specimen->ports,
                       .rows = specimen->rows,
+                      .wants_timers = true,
                       .step_ns = profile ? specimen->step_ns : NULL};
     const struct workbench *bench = &specimen->preparation->bench;
     if (!bench->run(bench->context, &run, status))
@@ -98,6 +102,48 @@ bool specimen_run(struct specimen *specimen, bool profile, struct status *status
         if (choice % CHOICES_PER_NODE)
             specimen->choice_ns[choice - 1] += specimen->step_ns[i];
     }
+    return true;
+}
+
+bool specimen_repeat(struct specimen *specimen, size_t choice, uint64_t *ns, struct status *status)
+{
+    enum { MAX_LAUNCHES = 64, LONG_ENOUGH_NS = 1000000 };
+    struct resident *graph = specimen->graph;
+    const struct workbench *bench = &specimen->preparation->bench;
+    struct step steps[MAX_LAUNCHES];
+    cl_kernel kernels[MAX_LAUNCHES];
+    size_t own = 0;
+    for (size_t i = 0; i < graph->step_count && own < MAX_LAUNCHES; i++) {
+        const struct step *step = &graph->steps[i];
+        if (step->kind == STEP_DISPATCH &&
+            step->dispatch.choice / CHOICES_PER_NODE == choice / CHOICES_PER_NODE) {
+            steps[own] = *step;
+            kernels[own++] = graph->idle->kernels[i];
+        }
+    }
+    *ns = specimen->choice_ns[choice];
+    if (!own || *ns >= LONG_ENOUGH_NS)
+        return true;
+    const size_t rounds =
+        (size_t)min64(LONG_ENOUGH_NS / (int64_t)(*ns ?: 1), MAX_LAUNCHES / (int64_t)own);
+    for (size_t i = own; i < rounds * own; i++) {
+        steps[i] = steps[i - own];
+        kernels[i] = kernels[i - own];
+    }
+    const cl_int error = graph->routes.remaps ? mappings_close(graph->idle, graph, bench->queue)
+                                                    ?: clFinish(bench->queue)
+                                              : CL_SUCCESS;
+    struct resident part = {.id = graph->id,
+                            .device = graph->device,
+                            .steps = steps,
+                            .step_count = rounds * own,
+                            .idle = &(struct instance){.kernels = kernels},
+                            .instances = 1,
+                            .runs = UINT_MAX};
+    struct run run = {.graph = &part, .wants_timers = true};
+    if (!opencl_check(error, "unmap a buffer", status) || !bench->run(bench->context, &run, status))
+        return false;
+    *ns = run.device_ns / rounds;
     return true;
 }
 

@@ -8,7 +8,7 @@
 struct specimen {
     struct preparation *preparation;
     struct pool pool;
-    variant_id *variants; // by choice; NO_VARIANT where there is nothing to choose from
+    struct pick *picks; // as the plan's choices
     size_t choice_count;
     struct resident *graph;
     void **ports;
@@ -26,4 +26,9 @@ bool specimen_plan(struct specimen *specimen, struct preparation *preparation, s
 bool specimen_load(struct specimen *specimen, struct status *status);
 
 bool specimen_run(struct specimen *specimen, bool profile, struct status *status);
+// After a profiled run, times one choice's dispatches again: many times in a row, if they are
+// short, since a single launch may be lost in a timer's steps or in the cost of waiting for it.
+// They find whatever is left in the memory, so it is only for kernels that do the same on any
+// bytes.
+bool specimen_repeat(struct specimen *specimen, size_t choice, uint64_t *ns, struct status *status);
 void specimen_free(struct specimen *specimen);

@@ -1,10 +1,11 @@
-// Keeps what the tuner found for a graph's bytes, on this device and driver.
+// Keeps what the tuner has found for layers, on this device and driver and with these kernels.
 #pragma once
 
 #include "daemon/worker/programs/preparation.h"
 
-// Puts the graph's tuning, if it has one, in the preparation's options. It lasts as the graph does.
+// Puts it in the preparation's options. It lasts as the graph does.
 void winners_apply(struct preparation *preparation);
-// A tuning without variants removes the entry.
-bool winners_store(const struct preparation *preparation, struct tuning tuning,
-                   struct status *status);
+
+// `tuning` takes the place of what was kept for the layers of `rules`, which are in any order.
+bool winners_store(const struct preparation *preparation, const struct pick *rules,
+                   size_t rule_count, struct tuning tuning, struct status *status);
