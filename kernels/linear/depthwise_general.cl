@@ -8,11 +8,8 @@ INLINE values load_channels_of(const __global element *pixel, int channel, int v
     if (d.output_channels == d.channels)
         return load_input(pixel + channel, valid, d);
     int multiplier = d.output_channels / d.channels;
-    value each[LANES];
-    UNROLL
-    for (int i = 0; i < LANES; i++)
-        each[i] = load_one(pixel + (channel + min(i, valid - 1)) / multiplier, d);
-    return JOIN(vload, LANES)(0, each);
+#define OWN_CHANNEL(i) load_one(pixel + (channel + min(i, valid - 1)) / multiplier, d)
+    return (values)(EACH_LANE(OWN_CHANNEL));
 }
 
 __kernel void depthwise_general(__global element *restrict output,
@@ -42,21 +39,20 @@ __kernel void depthwise_general(__global element *restrict output,
         uint line = (image * d.height + y) * d.width;
         for (int column = 0; column < d.kernel_width; column++) {
             values weight = unpack_weights(*weights++, d);
-            UNROLL
-            for (int c = 0; c < COLUMNS; c++) {
+            REPEAT(COLUMNS, c, {
                 uint x = lefts[c] + column * d.dilation_x;
                 bool inside = (y < (uint)d.height) & (x < (uint)d.width);
                 sums[c] += multiply(
                     inside ? load_channels_of(input + (line + x) * d.channels, channel, valid, d)
                            : padding(d),
                     weight);
-            }
+            });
         }
     }
     int pixel = (image * d.output_height + output_y) * d.output_width + output_x;
-    UNROLL
-    for (int c = 0; c < COLUMNS; c++)
+    REPEAT(COLUMNS, c, {
         if (output_x + c < d.output_width)
             FINISH(output, (pixel + c) * d.output_channels + channel, valid, sums[c], channels,
                    stage);
+    });
 }

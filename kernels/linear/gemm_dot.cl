@@ -46,30 +46,38 @@ __kernel void gemm_dot(__global uchar *output, const __global uchar *a, const __
     FOR_EACH_TAP (tap, p) {
         FIND_RUNS(runs, places);
 #if PTX
-        // NVIDIA has the registers to load each step during the one before it.
+        // NVIDIA has the registers to load each step during the one before it, and does best with
+        // pointers that step.
+        const __global step_words *from[ROWS];
+        const __global uint4 *columns_from[PANELS];
         step_words next_words[ROWS];
         uint4 next_weights[STEP][PANELS];
-#define LOAD_NEXT(k)                                                                               \
-    REPEAT(ROWS, r, next_words[r] = IN_RUN(step_words, runs[r], k));                               \
-    REPEAT(STEP, w, REPEAT(PANELS, q, next_weights[w][q] = WEIGHTS(k, w)))
-        if (tile.channels) {
+        REPEAT(ROWS, r, from[r] = &IN_RUN(step_words, runs[r], 0));
+        REPEAT(PANELS, q, columns_from[q] = &WEIGHTS(0, 0));
+#define LOAD_NEXT(i)                                                                               \
+    REPEAT(ROWS, r, next_words[r] = from[r][i]);                                                   \
+    REPEAT(STEP, w, REPEAT(PANELS, q, next_weights[w][q] = columns_from[q][8 * (STEP * (i) + w)]))
+        int steps = tile.channels / (4 * STEP);
+        if (steps) {
             LOAD_NEXT(0);
-        }
 #pragma unroll 2
-#endif
+            for (int i = 1; i < steps; i++) {
+                step_words words[ROWS];
+                uint4 weights[STEP][PANELS];
+                REPEAT(ROWS, r, words[r] = next_words[r]);
+                REPEAT(STEP, w, REPEAT(PANELS, q, weights[w][q] = next_weights[w][q]));
+                LOAD_NEXT(i);
+                REPEAT(STEP, w, MULTIPLY(OF_STEP(words[r], w), weights[w][q]));
+            }
+            REPEAT(STEP, w, MULTIPLY(OF_STEP(next_words[r], w), next_weights[w][q]));
+        }
+#else
         for (uint k = 0; k < tile.channels; k += 4 * STEP) {
             step_words words[ROWS];
-#if PTX
-            uint4 weights[STEP][PANELS];
-            REPEAT(ROWS, r, words[r] = next_words[r]);
-            REPEAT(STEP, w, REPEAT(PANELS, q, weights[w][q] = next_weights[w][q]));
-            LOAD_NEXT(min(k + 4 * STEP, tile.channels - 4 * STEP));
-            REPEAT(STEP, w, MULTIPLY(OF_STEP(words[r], w), weights[w][q]));
-#else
             REPEAT(ROWS, r, words[r] = IN_RUN(step_words, runs[r], k));
             REPEAT(STEP, w, MULTIPLY(OF_STEP(words[r], w), WEIGHTS(k, w)));
-#endif
         }
+#endif
         first_weight += 32 * p.channels;
     }
     REPEAT(ROWS, r, REPEAT(PANELS, q, sums[r][q] -= row_sums[r] * p.b_zero_point));

@@ -30,6 +30,12 @@ __kernel void gemm_float(__global real *output, const __global real *a,
     real_lanes sums[ROWS], bias = tile.part ? (real_lanes)0 : *b;
     REPEAT(ROWS, r, sums[r] = bias);
     b += (1 + tile.first) * width;
+#if MALI
+    // Were it the same for all items, Mesa would work out its multiples in the loop.
+    uint row_bytes = tile.channels ? p.b_row_bytes : 0;
+#else
+    uint row_bytes = p.b_row_bytes;
+#endif
     FOR_EACH_TAP (tap, p) {
         FIND_RUNS(runs, places);
         for (uint byte = 0; byte < tile.channels * (uint)sizeof(real);
@@ -37,7 +43,7 @@ __kernel void gemm_float(__global real *output, const __global real *a,
             real_lanes columns[STEP];
             REPEAT(STEP, i, {
                 columns[i] = *b;
-                b = &AT(const real_lanes, b, p.b_row_bytes);
+                b = &AT(const real_lanes, b, row_bytes);
             });
             REPEAT(ROWS, r, {
                 STEP_OF(float) values = LOAD_STEP(&IN_RUN(real, runs[r], byte));

@@ -7,10 +7,20 @@
 
 #define PATCH_WORDS ((KERNEL_HEIGHT * KERNEL_WIDTH * CHANNELS + 3) / 4)
 #define EACH_WORD(...)                                                                             \
-    REPEAT(5, eights,                                                                              \
-           REPEAT(                                                                                 \
-               8, ones, enum {w = 8 * eights + ones < PATCH_WORDS ? 8 * eights + ones : 0};        \
-               if (8 * eights + ones < PATCH_WORDS) { __VA_ARGS__; }))
+    REPEAT(5, eights, REPEAT(8, ones, {                                                            \
+               enum {                                                                              \
+                   is_used = 8 * eights + ones < PATCH_WORDS,                                      \
+                   w = is_used ? 8 * eights + ones : 0                                             \
+               };                                                                                  \
+               if (is_used) {                                                                      \
+                   __VA_ARGS__;                                                                    \
+               }                                                                                   \
+           }))
+#define SET_PIXEL(byte)                                                                            \
+    REPEAT(CHANNELS, c, {                                                                          \
+        enum { k = (y * KERNEL_WIDTH + x) * CHANNELS + c };                                        \
+        words[k / 4] |= (uint)(byte) << k % 4 * 8;                                                 \
+    })
 
 __kernel void gemm_patch(__global uchar *output, const __global uchar *a, const __global uint4 *b,
                          const __global int *table, const __global uchar *residual,
@@ -22,12 +32,19 @@ __kernel void gemm_patch(__global uchar *output, const __global uchar *a, const 
     struct place place = row_at(p, 0, row);
     uint words[PATCH_WORDS];
     EACH_WORD(words[w] = 0);
-    REPEAT(KERNEL_HEIGHT, y,
-           REPEAT(KERNEL_WIDTH, x, struct tap tap = {.column = x, .row = y};
-                  const __global uchar *from =
-                      tap_exists(p, place, tap) ? a + tap_offset(p, place, tap) : padding;
-                  REPEAT(CHANNELS, c, enum {k = (y * KERNEL_WIDTH + x) * CHANNELS + c};
-                         words[k / 4] |= (uint)from[c] << k % 4 * 8)));
+    // The branch also keeps a compiler from loading every byte first, which would spill.
+    REPEAT(KERNEL_HEIGHT, y, {
+        if (place.y + (uint)y * p.dilation_y < (uint)p.height) {
+            REPEAT(KERNEL_WIDTH, x, {
+                struct tap tap = {.column = x, .row = y};
+                const __global uchar *from =
+                    tap_exists(p, place, tap) ? a + tap_offset(p, place, tap) : padding;
+                SET_PIXEL(from[c]);
+            });
+        } else {
+            REPEAT(KERNEL_WIDTH, x, SET_PIXEL((uchar)p.fill));
+        }
+    });
     enum { LAST_BYTES = KERNEL_HEIGHT * KERNEL_WIDTH * CHANNELS % 4 };
     words[PATCH_WORDS - 1] |= LAST_BYTES ? p.fill << 8 * LAST_BYTES : 0;
 

@@ -56,16 +56,16 @@ static void finish(struct depthwise_launch *launch, const struct convolution *co
 
 static void lower_general(const void *job, struct plan *plan)
 {
-    enum { COLUMNS = 4 };
+    const int columns = plan->dialect.has_few_registers ? 2 : 4;
     struct depthwise_launch launch = {0};
     const struct options options = begin(&launch, job, false, plan);
     const struct depthwise *d = &launch.geometry;
     launch.dispatch.program =
-        plan_program(plan, "linear/depthwise_general.cl", "%s -DCOLUMNS=%d", options.text, COLUMNS);
-    launch.dispatch.work = (int64_t)d->kernel_height * d->kernel_width * COLUMNS * 6;
+        plan_program(plan, "linear/depthwise_general.cl", "%s -DCOLUMNS=%d", options.text, columns);
+    launch.dispatch.work = (int64_t)d->kernel_height * d->kernel_width * columns * 6;
     launch.dispatch.local[0] =
         plan_group_size(plan, launch.dispatch.local[0], launch.dispatch.work);
-    finish(&launch, job, "depthwise_general", divide_up(d->output_width, COLUMNS) * d->vectors,
+    finish(&launch, job, "depthwise_general", divide_up(d->output_width, columns) * d->vectors,
            d->output_height, plan);
 }
 
