@@ -209,7 +209,7 @@ bool fold_node(struct graph *graph, const struct node *node)
     if (count > MAX_FOLDED || !dtype_in(output->dtype, DTYPES_FOLDED & ~DTYPE_BIT(F16)))
         return true;
     for (size_t i = 0; i < node->input_count; i++)
-        if (node->inputs[i] && !tensor_is_known(node->inputs[i]))
+        if (!node->inputs[i] || !tensor_is_known(node->inputs[i]))
             return true;
     double values[MAX_FOLDED] = {0};
     for (int64_t i = 0; i < count; i++) {

@@ -37,7 +37,7 @@ static void on_answer(struct call *call, const Armcld__Worker__Event *event,
                       const struct status *error)
 {
     struct tune *tune = CONTAINER_OF(call, struct tune, call);
-    if (event && event->kind_case == ARMCLD__WORKER__EVENT__KIND_PROGRESS) {
+    if (!error && event->kind_case == ARMCLD__WORKER__EVENT__KIND_PROGRESS) {
         if (tune->wants_progress)
             connection_reply(tune->request.connection, tune->request.id,
                              &REPLY(PROGRESS, progress, event->progress));

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "daemon/worker/events.h"
-#include "daemon/worker/run_command.h"
 #include "daemon/worker/state.h"
 
 // An order that names no connection has a share of its own, apart from the server's numbers.
@@ -47,7 +46,7 @@ static void submit(struct task *errand)
         return;
     }
     run->stopped = STATUS_CANCELLED;
-    run_command_end(run);
+    sem_post(run->awaited);
 }
 
 static bool run_through_scheduler(void *context, struct run *run, struct status *status)

@@ -64,13 +64,6 @@ static void send_failure(uint64_t id, enum status_code code, cl_int error)
     send_error(id, &status);
 }
 
-enum priority priority_of(Armcld__V1__Priority priority)
-{
-    if (priority == ARMCLD__V1__PRIORITY__PRIORITY_HIGH)
-        return PRIORITY_HIGH;
-    return priority == ARMCLD__V1__PRIORITY__PRIORITY_LOW ? PRIORITY_LOW : PRIORITY_NORMAL;
-}
-
 void run_command_start(uint64_t id, const Armcld__Worker__Run *command)
 {
     struct resident *graph = graph_store_find(command->graph);

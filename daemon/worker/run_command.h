@@ -6,5 +6,3 @@
 
 void run_command_start(uint64_t id, const Armcld__Worker__Run *command);
 void run_command_end(struct run *run);
-
-enum priority priority_of(Armcld__V1__Priority priority);

@@ -2,6 +2,7 @@
 // replies. Preparations, tunings, further instances and chores have threads of their own.
 #pragma once
 
+#include "proto/armcld.pb-c.h"
 #include <stdlib.h>
 
 #include "daemon/base/background.h"
@@ -44,3 +45,5 @@ static inline void *must_have(void *memory)
         abort();
     return memory;
 }
+
+enum priority priority_of(Armcld__V1__Priority priority);

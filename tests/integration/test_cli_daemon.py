@@ -152,4 +152,4 @@ def test_a_report_names_nobody(armclctl, model, tmp_path):
     failed = armclctl("report", tmp_path / "secret.tflite")
     assert (failed.returncode, failed.stdout.splitlines()[-1]) == (1, "| Model 1 | | | | `file` |")
     assert "secret" in failed.stderr
-    assert not re.search(f"/|secret|{model.stem}", done.stdout + failed.stdout)
+    assert not re.search("/|secret|tflite", done.stdout + failed.stdout)

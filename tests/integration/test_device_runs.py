@@ -167,7 +167,7 @@ def test_large_runs_are_scheduled_in_pieces_and_leave_no_object(layered, tmp_pat
         runs = [model.submit(x, priority=("low", "high")[n % 2]) for n, x in enumerate(inputs)]
         for run, given in zip(runs, inputs, strict=True):
             np.testing.assert_array_equal(run.result()[0], given.T)
-    assert any(has_offset == "1" for *_, has_offset in launches(tmp_path))
+    assert any(has_offset == "1" for *_, has_offset, _ in launches(tmp_path))
     wait_until(lambda: counts()[0] <= before[0] and len(set(counts())) == 1)
 
 

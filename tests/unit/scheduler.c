@@ -103,7 +103,8 @@ cl_int clFlush(cl_command_queue queue)
 cl_command_queue clCreateCommandQueue(cl_context context, cl_device_id device,
                                       cl_command_queue_properties properties, cl_int *error)
 {
-    *error = CL_SUCCESS;
+    if (error)
+        *error = CL_SUCCESS;
     queue_count++;
     return (cl_command_queue)commands;
 }

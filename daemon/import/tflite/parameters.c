@@ -49,10 +49,11 @@ const struct tensor *read_known(struct operation *operation, size_t input)
 {
     struct importer *importer = operation->importer;
     struct model_tensor *tensor = operation->inputs[input];
-    const struct tensor *known =
-        constant_data(importer, tensor) ? &tensor->description : tensor->built;
-    if (known && tensor_is_known(known))
-        return known;
+    const bool is_constant = constant_data(importer, tensor);
+    if (is_constant && tensor_is_known(&tensor->description))
+        return &tensor->description;
+    if (!is_constant && tensor->built && tensor_is_known(tensor->built))
+        return tensor->built;
     const char *name = operation->translation->name;
     if (tensor->description.data) {
         import_unsupported(importer, "%s with %s parameters", name,

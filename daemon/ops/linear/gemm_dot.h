@@ -3,4 +3,4 @@
 
 #include "daemon/ops/linear/gemm.h"
 
-void gemm_lower_dot(struct gemm gemm, struct tiling tiling, struct dot dot, struct plan *plan);
+void gemm_lower_dot(struct gemm gemm, struct tiling most, struct dot dot, struct plan *plan);
