@@ -140,6 +140,7 @@ __kernel void depthwise_neon(__global uchar *output, const __global uchar *input
                              const __global char *weights, const __global int *table,
                              struct depthwise d, struct stage stage)
 {
+    ALLOW_ASSEMBLY();
     convolve_segment(output, input, weights, table, &d, &stage, get_global_id(2), get_global_id(1),
                      first_of_tile(get_global_id(0), SEGMENT, d.dilation_x));
 }

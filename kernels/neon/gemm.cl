@@ -98,6 +98,7 @@ __kernel void gemm_neon(__global uchar *output, const __global uchar *a, const _
                         const __global int *table, const __global uchar *residual, struct product p,
                         struct stage stage, const __global uchar *padding)
 {
+    ALLOW_ASSEMBLY();
     compute_block(output, a, b, table, residual, &p, &stage, padding, get_global_id(2),
                   get_global_id(1) * p.block_rows, 16 * get_global_id(0));
 }

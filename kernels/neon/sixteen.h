@@ -3,6 +3,18 @@
 
 #include "kernels/linear/requantize.h"
 
+// PoCL 6 looks for calls of these two. Where a program has neither, it takes any assembly for one,
+// and aborts. So each kernel starts by asking both for nothing.
+#define ALLOCATOR(name)                                                                            \
+    __attribute__((noinline, optnone, used)) void *name(size_t size, size_t alignment,             \
+                                                        size_t more)                               \
+    {                                                                                              \
+        return 0;                                                                                  \
+    }
+ALLOCATOR(__pocl_local_mem_alloca)
+ALLOCATOR(__pocl_work_group_alloca)
+#define ALLOW_ASSEMBLY() (__pocl_local_mem_alloca(0, 1, 0), __pocl_work_group_alloca(0, 1, 0))
+
 INLINE char16 load_signed(const __global uchar *from)
 {
     return LOAD_VECTOR(__global, char16, from) ^ (char)FLIP;
