@@ -26,7 +26,7 @@ need_packages() {
     echo "Installing: ${missing[*]}"
     # One unreachable repository should not stop an install from the others.
     "${sudo[@]}" apt-get -qq update || true
-    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 \
+    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600 \
         -o Dpkg::Use-Pty=0 install --no-install-recommends "${missing[@]}" >/dev/null ||
         die "could not install: ${missing[*]}"
 }

@@ -23,7 +23,8 @@ _armcld() {
     elif [[ $previous == --device ]]; then
         choices='gpu cpu'
     elif [[ $previous == --as ]]; then
-        choices='mali-g610 adreno-740 cortex-a76 h100 x86-avx2'
+        choices='mali-g610 mali-g57 mali-g52 adreno-630 adreno-660 adreno-740 adreno-750'
+        choices+=' cortex-a76 cortex-a53 h100 x86-avx2'
     elif [[ $previous == --* && $help == *$'\n'"  $previous "[[:upper:]]* ]]; then
         : # Another option's value: no choices, so bash offers files.
     elif [[ $current == -* || -z $commands ]]; then

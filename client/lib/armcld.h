@@ -360,9 +360,9 @@ bool armcld_model_is_tuned(const armcld_model *model);
  * then use the quickest, in any model. What the functions above say of this one does not change. */
 armcld_error armcld_tune(armcld_model *model, armcld_tuning **tuning);
 /* The same. `progress` is told how many trials are done; it must not use the client. */
-typedef void armcld_progress(void *context, uint32_t done, uint32_t total);
-armcld_error armcld_tune_with_progress(armcld_model *model, armcld_progress *progress,
-                                       void *context, armcld_tuning **tuning);
+typedef void (*armcld_progress)(void *context, uint32_t done, uint32_t total);
+armcld_error armcld_tune_with_progress(armcld_model *model, armcld_progress progress, void *context,
+                                       armcld_tuning **tuning);
 void armcld_tuning_free(armcld_tuning *tuning);
 /* Like armcld_status_number() and armcld_status_text(), for the Tuning message. */
 uint64_t armcld_tuning_number(const armcld_tuning *tuning, const char *path);

@@ -9,7 +9,7 @@ struct armcld_tuning {
 
 struct watched_request {
     struct request request;
-    armcld_progress *progress;
+    armcld_progress progress;
     void *context;
 };
 
@@ -26,8 +26,8 @@ armcld_error armcld_tune(armcld_model *model, armcld_tuning **tuning)
     return armcld_tune_with_progress(model, NULL, NULL, tuning);
 }
 
-armcld_error armcld_tune_with_progress(armcld_model *model, armcld_progress *progress,
-                                       void *context, armcld_tuning **tuning)
+armcld_error armcld_tune_with_progress(armcld_model *model, armcld_progress progress, void *context,
+                                       armcld_tuning **tuning)
 {
     *tuning = NULL;
     armcld_error error = model_restore(model);

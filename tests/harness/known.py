@@ -91,7 +91,8 @@ class Known:
         first_input = next(iter(listed.values()))[0]
         # Graphs of one kind launch the same kernels.
         kind = op, first_input["dtype"], params.get("layout"), params.get("use_regular_nms")
-        self.kind = self.kind or (*kind, self.is_large and tuple(first_input["shape"]))
+        is_thin = op == "conv2d" and first_input["shape"][-1] < 4
+        self.kind = self.kind or (*kind, is_thin, self.is_large and tuple(first_input["shape"]))
         self.graph.outputs[:] = [spec["tensor"] for spec in outputs.values()]
         self.outputs = [
             np.asarray(results[role]).astype(spec["tensor"].storage)

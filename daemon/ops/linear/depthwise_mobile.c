@@ -2,10 +2,9 @@
 #include "daemon/ops/linear/depthwise_conv2d.h"
 
 // The kernels on a dot product subtract the weights' zero point by a product with its negative.
-static bool can_use_dot(const struct linear *linear, const struct plan *plan)
+static bool can_use_dot(const struct linear *linear)
 {
-    return !linear_is_float(linear) && *plan->dialect.dot.option &&
-           signed_zero_point(linear->weights) != INT8_MIN;
+    return !linear_is_float(linear) && signed_zero_point(linear->weights) != INT8_MIN;
 }
 
 // Fills in all but the dispatch's kernel and range.
@@ -50,8 +49,8 @@ static void lower_columns(const void *job, struct plan *plan)
 static void lower_rows(const void *job, struct plan *plan)
 {
     const struct convolution *convolution = job;
-    const bool use_dot =
-        convolution->window.size[0] == 5 && can_use_dot(&convolution->linear, plan);
+    const bool use_dot = convolution->window.size[0] == 5 && *plan->dialect.dot.option &&
+                         can_use_dot(&convolution->linear);
     const int columns =
         convolution->window.stride[0] == 1 && linear_is_float(&convolution->linear) ? 4 : 2;
     struct depthwise_launch launch =
@@ -75,7 +74,7 @@ static bool fits_columns(const void *job, const struct plan *plan)
 {
     const struct convolution *convolution = job;
     return fits_rows(job, plan) && convolution->window.size[0] == 3 &&
-           can_use_dot(&convolution->linear, plan);
+           can_use_dot(&convolution->linear);
 }
 
 static bool has_few_registers(const void *job, const struct plan *plan)
@@ -84,10 +83,15 @@ static bool has_few_registers(const void *job, const struct plan *plan)
     return plan->dialect.has_few_registers;
 }
 
+static bool also_has_a_dot(const void *job, const struct plan *plan)
+{
+    return has_few_registers(job, plan) && *plan->dialect.dot.option;
+}
+
 const struct variant variant_depthwise_columns = {
     .name = "depthwise.columns",
     .fits = fits_columns,
-    .pays = has_few_registers,
+    .pays = also_has_a_dot,
     .rank = 36,
     .lower = lower_columns,
     .settings = STRIP_SETTINGS,

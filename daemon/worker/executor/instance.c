@@ -100,23 +100,6 @@ static bool create_scratch(struct instance *instance, const struct resident *res
     return setup_run(&setup, status);
 }
 
-bool instance_soil(struct instance *instance, const struct resident *resident, cl_uchar byte,
-                   struct workbench bench, struct status *status)
-{
-    CLEANUP(setup_end) struct setup setup;
-    bool added =
-        setup_begin(&setup, resident, bench, resident->buffer_count, status) &&
-        (!resident->routes.remaps ||
-         opencl_check(mappings_close(instance, resident, bench.queue), "unmap a buffer", status));
-    for (buffer_id id = 1; added && id < resident->buffer_count; id++)
-        if (resident->buffers[id].kind == BUFFER_SCRATCH && resident->buffers[id].owner == id)
-            added = setup_add_fill(
-                &setup,
-                (struct fill){instance->buffers[id], resident->buffers[id].size, NULL, byte},
-                status);
-    return added && setup_run(&setup, status);
-}
-
 static char *map_for_good(cl_command_queue queue, cl_mem buffer, size_t size, struct status *status)
 {
     cl_int error;

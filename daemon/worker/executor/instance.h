@@ -14,9 +14,6 @@ struct instance {
 
 struct instance *instance_new(const struct resident *resident, struct workbench bench,
                               struct status *status);
-// Puts this byte all through its scratch memory.
-bool instance_soil(struct instance *instance, const struct resident *resident, cl_uchar byte,
-                   struct workbench bench, struct status *status);
 void instance_free(struct instance *instance, const struct resident *resident,
                    cl_command_queue queue);
 

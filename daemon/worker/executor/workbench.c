@@ -31,7 +31,7 @@ void setup_end(struct setup *setup)
 }
 
 // Drivers allocate at a buffer's first use, which is slow and so must be on this thread.
-bool setup_add_fill(struct setup *setup, struct fill fill, struct status *status)
+static bool add_fill(struct setup *setup, struct fill fill, struct status *status)
 {
     const bool is_small = setup->filled_at_once + fill.size <= BYTES_AT_ONCE;
     if (is_small)
@@ -54,7 +54,7 @@ cl_mem setup_add_buffer(struct setup *setup, size_t size, const void *data, cl_m
     lull_await();
     cl_mem buffer = opencl_track(clCreateBuffer(device->context, flags, size, NULL, &error));
     if (opencl_check(error, "allocate it", status) &&
-        setup_add_fill(setup, (struct fill){buffer, size, data, 0}, status))
+        add_fill(setup, (struct fill){buffer, size, data, setup->bench.fresh_byte}, status))
         return buffer;
     status_prefix(status, "a device buffer of %zu bytes: ", size);
     opencl_release_buffer(buffer);

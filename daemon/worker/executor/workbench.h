@@ -12,6 +12,7 @@ struct workbench {
     struct board_slot *slot;
     bool (*run)(void *context, struct run *run, struct status *status); // waits for its end
     void *context;
+    cl_uchar fresh_byte; // what a new buffer holds
 };
 
 // Work that is done once for a graph: filling new buffers, and then its setup dispatches.
@@ -29,9 +30,8 @@ bool setup_begin(struct setup *setup, const struct resident *resident, struct wo
                  size_t most_steps, struct status *status);
 void setup_end(struct setup *setup);
 
-bool setup_add_fill(struct setup *setup, struct fill fill, struct status *status);
-// A buffer that the setup fills with `data`, or zeros if that is NULL: no buffer ever shows what
-// its memory held before. NULL on failure.
+// A buffer that the setup fills with `data`, or the fresh byte if that is NULL: no buffer ever
+// shows what its memory held before. NULL on failure.
 cl_mem setup_add_buffer(struct setup *setup, size_t size, const void *data, cl_mem_flags placement,
                         struct status *status);
 // Takes the kernel.

@@ -112,9 +112,7 @@ bool gives_known_answer(struct resident *resident, const struct graph *graph,
     for (size_t i = 0; i < graph->output_count; i++)
         if (!(run.ports[i] = pool_alloc(&pool, (size_t)tensor_bytes(graph->outputs[i]), 1)))
             return status_out_of_memory(status);
-    // Later runs find other things than zeros in their scratch memory, so this one should too.
-    if (!instance_soil(resident->idle, resident, 1, bench, status) ||
-        !bench.run(bench.context, &run, status))
+    if (!bench.run(bench.context, &run, status))
         return false;
     return (known->values ? has_values(&run, known) : digest_of(&run, graph) == known->digest) ||
            status_fail(status, STATUS_INTERNAL, "the result is wrong");

@@ -95,6 +95,8 @@ static bool answers(const struct sitting *sitting, const struct question *questi
         .bench = means->bench,
         .graph = known_graph(question->known, fault),
     };
+    // Later runs find other things than zeros in their memory, so this one should too.
+    test.bench.fresh_byte = 1;
     test.progress.report = NULL;
     test.preferred[sitting->variant] = true;
     if (!test.graph || !plan_with_passed(&test, sitting->variant, fault))
