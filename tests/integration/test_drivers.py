@@ -205,14 +205,7 @@ def test_doctor_says_why_a_gpu_is_not_used(tmp_path, driver, icd, cause):
         f" && ln -s ../{driver} {device}/driver"
     )
     with harness.Daemon() as daemon:
-        command = [
-            harness.BUILD / "client/armclctl",
-            "doctor",
-            "--socket",
-            daemon.socket,
-            "--timeout",
-            "0.5",
-        ]
+        command = [harness.BUILD / "client/armclctl", "doctor", "--socket", daemon.socket]
         env = harness.environment({"OCL_ICD_VENDORS": tmp_path})
         done = subprocess.run(
             [*mounted(script, tmp_path), *command],

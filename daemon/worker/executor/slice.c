@@ -202,9 +202,13 @@ static void learn_from_host(struct slice *slice, uint64_t ns)
                          (uint64_t)fmax((double)ns - expected_ns, (double)ns / 8));
         return;
     }
+    // The slice before this one may have measured a step that was unknown when this one was cut.
+    double total_ns = 0;
+    for (const struct piece *piece = slice->pieces; piece <= last; piece++)
+        total_ns += piece->step->unit_ns * (double)piece->units;
     const double ratio = fmin((double)ns / fmax(expected_ns, 1), 4);
     for (const struct piece *piece = slice->pieces; piece <= last; piece++) {
-        const double share = piece->step->unit_ns * (double)piece->units / expected_ns;
+        const double share = piece->step->unit_ns * (double)piece->units / fmax(total_ns, 1);
         if (slice->run->timed)
             learn_from_piece(slice->run, piece, (uint64_t)(share * (double)ns));
         else
