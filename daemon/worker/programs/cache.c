@@ -73,6 +73,7 @@ static int oldest_first(const void *left, const void *right)
 static struct listed_entry *list_entries(DIR *folder, size_t *count)
 {
     struct listed_entry *entries = NULL;
+    size_t room = 0;
     for (const struct dirent *file; (file = readdir(folder));) {
         struct stat about;
         if (fstatat(dirfd(folder), file->d_name, &about, AT_SYMLINK_NOFOLLOW) != 0)
@@ -83,11 +84,14 @@ static struct listed_entry *list_entries(DIR *folder, size_t *count)
         struct listed_entry entry = {.used = about.st_mtim, .bytes = about.st_size};
         if (strlen(file->d_name) != sizeof(entry.name) - 1 || !strstr(file->d_name, ENTRY_SUFFIX))
             continue;
-        struct listed_entry *grown = reallocarray(entries, *count + 1, sizeof(entry));
-        if (!grown)
-            break;
+        if (*count == room) {
+            room = 2 * room + 64;
+            struct listed_entry *grown = reallocarray(entries, room, sizeof(entry));
+            if (!grown)
+                break;
+            entries = grown;
+        }
         memcpy(entry.name, file->d_name, sizeof(entry.name));
-        entries = grown;
         entries[(*count)++] = entry;
     }
     return entries;
@@ -104,7 +108,7 @@ static void trim(struct cache *cache)
     uint64_t bytes = 0, kept = count;
     for (size_t i = 0; i < count; i++)
         bytes += entries[i].bytes;
-    if (count)
+    if (count && bytes > cache->max_bytes)
         qsort(entries, count, sizeof(*entries), oldest_first);
     for (size_t i = 0; i < count && bytes > cache->max_bytes; i++) {
         if (unlinkat(dirfd(folder), entries[i].name, 0) == 0 || errno == ENOENT) {
