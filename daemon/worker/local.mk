@@ -15,12 +15,14 @@ daemon_libworker_la_SOURCES = \
 	daemon/worker/events.c daemon/worker/events.h \
 	daemon/worker/executor/install.c daemon/worker/executor/install.h \
 	daemon/worker/executor/instance.c daemon/worker/executor/instance.h \
+	daemon/worker/executor/instance_state.h \
 	daemon/worker/executor/mappings.c daemon/worker/executor/mappings.h \
 	daemon/worker/executor/policy.c daemon/worker/executor/policy.h \
 	daemon/worker/executor/resident.c daemon/worker/executor/resident.h \
 	daemon/worker/executor/rhythm.c daemon/worker/executor/rhythm.h \
 	daemon/worker/executor/run.c daemon/worker/executor/run.h \
 	daemon/worker/executor/scheduler.c daemon/worker/executor/scheduler.h \
+	daemon/worker/executor/scheduler_state.h \
 	daemon/worker/executor/shares.c daemon/worker/executor/shares.h \
 	daemon/worker/executor/slice.c daemon/worker/executor/slice.h \
 	daemon/worker/executor/step.c daemon/worker/executor/step.h \

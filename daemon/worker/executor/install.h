@@ -2,6 +2,7 @@
 // It is slow, and belongs on a background thread.
 #pragma once
 
+#include "daemon/worker/executor/instance.h"
 #include "daemon/worker/executor/run.h"
 
 // Takes its own references to the programs. NULL on failure.

@@ -2,7 +2,7 @@
 // they are mapped between runs: a run's first step unmaps them, and its last maps them again.
 #pragma once
 
-#include "daemon/worker/executor/instance.h"
+#include "daemon/worker/executor/instance_state.h"
 
 // Maps those that are not. Without `blocks`, their bytes are there once the queue has got that far.
 cl_int mappings_open(struct instance *instance, const struct resident *resident,

@@ -1,7 +1,7 @@
 // The scheduler's choices: which run goes next, in which queue, and for how long.
 #pragma once
 
-#include "daemon/worker/executor/scheduler.h"
+#include "daemon/worker/executor/scheduler_state.h"
 
 // How much work a slice holds. Short slices cost throughput, so they are used only for as long as
 // somebody might be waiting behind them.

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "daemon/worker/executor/mappings.h"
-#include "daemon/worker/executor/shares.h"
 
 enum { TIMED_RUNS = 2 }; // of a new graph, to learn what each dispatch costs
 
@@ -21,7 +20,7 @@ void run_start(struct run *run, uint64_t now)
     run->instance = graph->idle;
     graph->idle = run->instance->next;
     graph->crowded_ns = graph->idle ? graph->crowded_ns : now;
-    graph->busy_below_high += run->flow->priority != PRIORITY_HIGH;
+    graph->busy_below_high += !run->is_high;
     run->queue_ns = now - run->arrival_ns;
     run->timed = run->step_ns || graph->runs < TIMED_RUNS;
     graph->runs += graph->runs < TIMED_RUNS;
@@ -34,7 +33,7 @@ void run_return_instance(struct run *run)
     struct resident *graph = run->graph;
     run->instance->next = graph->idle;
     graph->idle = run->instance;
-    graph->busy_below_high -= run->flow->priority != PRIORITY_HIGH;
+    graph->busy_below_high -= !run->is_high;
 }
 
 void run_start_anew(struct run *run)

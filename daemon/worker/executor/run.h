@@ -3,7 +3,7 @@
 
 #include <semaphore.h>
 
-#include "daemon/worker/executor/instance.h"
+#include "daemon/worker/executor/instance_state.h"
 
 struct run {
     uint64_t id;
@@ -26,6 +26,7 @@ struct run {
     // The scheduler's.
     struct run *next;
     struct flow *flow;
+    bool is_high;
     struct queue *queue;
     uint32_t uid;
     unsigned slices; // in flight

@@ -42,6 +42,7 @@ bool shares_add_run(struct shares *shares, struct run *run, uint32_t uid, uint64
         flow->user->flows++;
     }
     run->flow = flow;
+    run->is_high = priority == PRIORITY_HIGH;
     run->next = NULL;
     if (flow->first) {
         flow->last = flow->last->next = run;

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "daemon/base/util.h"
+#include "daemon/worker/executor/instance.h"
 #include "daemon/worker/executor/mappings.h"
 
 // How far one measurement moves the estimates.

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "daemon/worker/executor/run.h"
+#include "daemon/worker/executor/workbench.h"
 #include "daemon/worker/programs/known_answers.h"
 
 // The device as the graph is to be planned for.
