@@ -22,6 +22,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/import/message/implied.c daemon/import/message/implied.h \
 	daemon/import/message/read.c daemon/import/message/read.h \
 	daemon/import/message/write.c daemon/import/message/write.h \
+	daemon/import/model_file.c daemon/import/model_file.h \
 	daemon/import/options.h \
 	daemon/import/outline.c daemon/import/outline.h \
 	daemon/import/tflite/arrange.c \
@@ -50,6 +51,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/import/tflite/translations.h \
 	daemon/ops/detection/bbox_transform.c \
 	daemon/ops/detection/box_nms_limit.c \
+	daemon/ops/detection/class_nms.c \
 	daemon/ops/detection/common.c daemon/ops/detection/common.h \
 	daemon/ops/detection/compute_all_anchors.c \
 	daemon/ops/detection/detection_postprocess.c \
@@ -89,16 +91,19 @@ daemon_libcore_la_SOURCES = \
 	daemon/ops/tensor/concatenation.c \
 	daemon/ops/tensor/convert.c \
 	daemon/ops/tensor/elementwise.c daemon/ops/tensor/elementwise.h \
+	daemon/ops/tensor/even.c daemon/ops/tensor/even.h \
 	daemon/ops/tensor/functions.c \
 	daemon/ops/tensor/gather.c daemon/ops/tensor/gather.h \
 	daemon/ops/tensor/indexing.c \
 	daemon/ops/tensor/l2_normalization.c \
 	daemon/ops/tensor/logic.c \
+	daemon/ops/tensor/nonzero.c \
 	daemon/ops/tensor/pad.c \
 	daemon/ops/tensor/pool.c daemon/ops/tensor/pool.h \
 	daemon/ops/tensor/reduce.c \
 	daemon/ops/tensor/reshape.c \
 	daemon/ops/tensor/resize.c daemon/ops/tensor/resize.h \
+	daemon/ops/tensor/rows.c \
 	daemon/ops/tensor/slices.c daemon/ops/tensor/slices.h \
 	daemon/ops/tensor/softmax.c \
 	daemon/ops/tensor/strided_slice.c \
@@ -111,6 +116,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/passes/absorb_pad.c \
 	daemon/passes/absorb_signedness.c \
 	daemon/passes/chain_separable.c \
+	daemon/passes/compose.c daemon/passes/compose.h \
 	daemon/passes/draft.c daemon/passes/draft.h \
 	daemon/passes/extend_separable.c \
 	daemon/passes/fold.c daemon/passes/fold.h \

@@ -8,8 +8,8 @@
 #include "daemon/base/text.h"
 #include "daemon/import/message/read.h"
 #include "daemon/import/message/write.h"
+#include "daemon/import/model_file.h"
 #include "daemon/import/tflite/formats.h"
-#include "daemon/import/tflite/tflite.h"
 #include "daemon/passes/planner.h"
 #include "daemon/targets/profiles.h"
 #include "daemon/targets/table.h"
@@ -35,8 +35,8 @@ static const struct device_info *find_device(const char *name, struct status *st
 // A model takes the way that it would to a worker.
 static struct graph *read_model(const uint8_t *bytes, size_t size, struct status *status)
 {
-    struct graph *imported =
-        tflite_import(bytes, size, &(struct import_options){0}, &LIMITS, status);
+    struct graph *imported = model_import(
+        bytes, size, &(struct import_options){.open_batch_is_one = true}, &LIMITS, status);
     AUTO_FREE uint8_t *written = imported ? graph_write(imported, INT32_MAX, &size, status) : NULL;
     graph_free(imported);
     return written ? graph_read(written, size, &LIMITS, status) : NULL;
@@ -47,7 +47,7 @@ static struct graph *read_either(const uint8_t *bytes, size_t size, struct statu
 {
     struct status as_graph;
     struct graph *graph = read_model(bytes, size, status);
-    if (graph || tflite_has_identifier(bytes, size))
+    if (graph || is_model_file(bytes, size))
         return graph;
     graph = graph_read(bytes, size, &LIMITS, &as_graph);
     if (!graph && as_graph.code != STATUS_PROTOCOL && !describe_other_format(bytes, size))

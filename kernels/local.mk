@@ -71,9 +71,11 @@ KERNELS = \
 	kernels/tensor/binary.cl \
 	kernels/tensor/chunks.h \
 	kernels/tensor/convert.cl \
+	kernels/tensor/even.cl \
 	kernels/tensor/fixed_functions.h \
 	kernels/tensor/index.cl \
 	kernels/tensor/move.cl \
+	kernels/tensor/nonzero.cl \
 	kernels/tensor/normalize.cl \
 	kernels/tensor/picks.h \
 	kernels/tensor/pool.cl \
@@ -85,11 +87,13 @@ KERNELS = \
 	kernels/tensor/scalar_floats.cl \
 	kernels/tensor/scalar_integers.cl \
 	kernels/tensor/scatter.cl \
+	kernels/tensor/slices.h \
 	kernels/tensor/spans.h \
 	kernels/tensor/storage.h \
 	kernels/tensor/teams.h \
 	kernels/tensor/top_k.cl \
 	kernels/tensor/unary.cl \
+	kernels/tensor/update.cl \
 	kernels/x86/arg_max.cl \
 	kernels/x86/depthwise.cl \
 	kernels/x86/gemm.cl \

@@ -24,6 +24,10 @@
 #define REPEAT_7(i, ...) REPEAT_6(i, __VA_ARGS__) REPEAT_AT(6, i, __VA_ARGS__)
 #define REPEAT_8(i, ...) REPEAT_7(i, __VA_ARGS__) REPEAT_AT(7, i, __VA_ARGS__)
 
+// From here on a float is a whole number. Adding it rounds a small one with ties to even, and
+// leaves the result in the low bits.
+#define WHOLE_FLOATS 0x1.8p23F
+
 // What lies at a 32-bit offset in bytes. A wider or a signed index costs a phone several
 // instructions.
 #define AT(type, buffer, offset) (*(__global type *)((__global uchar *)(buffer) + (uint)(offset)))

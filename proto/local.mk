@@ -1,6 +1,6 @@
 noinst_LTLIBRARIES += proto/libproto.la
 proto_libproto_la_SOURCES = proto/clock.h proto/fields.h proto/frame.c proto/frame.h \
-	proto/limits.h proto/vigil.c proto/vigil.h
+	proto/limits.h proto/vigil.c proto/vigil.h proto/wire.c proto/wire.h
 nodist_proto_libproto_la_SOURCES = proto/armcld.pb-c.c proto/armcld.pb-c.h
 proto_libproto_la_LIBADD = $(PROTOBUF_C_LIBS)
 dist_pkgdata_DATA += proto/armcld.proto

@@ -129,7 +129,7 @@ static bool check_inputs(const struct node *node, struct status *status)
                 "tensor '%s' is dangling: it must be a constant, an input of the graph or a "
                 "node's output",
                 input->name);
-        if (input && input->rows && !node->input_ports[i]->variable_rows)
+        if (input && input->rows && (input->rows_axis || !node->input_ports[i]->variable_rows))
             return status_fail(
                 status, STATUS_INPUT_SHAPE,
                 "the rows of tensor '%s' depend on the data; input '%s' needs a fixed shape",
@@ -160,8 +160,9 @@ static bool check_output(const struct tensor *output, struct shape stated, int64
                          struct status *status)
 {
     // Any number of rows that a run could give is a sound claim.
-    if (output->rows && stated.dims[0] <= output->shape.dims[0])
-        stated.dims[0] = output->shape.dims[0];
+    const int axis = output->rows_axis;
+    if (output->rows && stated.dims[axis] <= output->shape.dims[axis])
+        stated.dims[axis] = output->shape.dims[axis];
     if (output->shape_is_stated && !shape_equal(&stated, &output->shape))
         return status_fail(status, STATUS_OUTPUT_SHAPE,
                            "tensor '%s' is said to have shape %s; the inputs give %s", output->name,

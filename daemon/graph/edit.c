@@ -31,6 +31,17 @@ bool graph_replace_input(struct graph *graph, struct node *node, size_t place,
     return node_check(node, status);
 }
 
+void graph_redirect_readers(struct tensor *old, struct tensor *tensor)
+{
+    for (struct use *use; (use = LIST_FIRST(&old->readers));) {
+        LIST_REMOVE(use, link);
+        LIST_INSERT_HEAD(&tensor->readers, use, link);
+        use->node->inputs[use - use->node->uses] = tensor;
+    }
+    tensor->use_count += old->use_count;
+    old->use_count = 0;
+}
+
 static bool is_used(const struct node *node)
 {
     for (size_t i = 0; i < node->output_count; i++)

@@ -15,6 +15,9 @@ struct node *graph_replace_node(struct graph *graph, struct node *old, const str
 // Makes the node read another tensor. Its parameters may be changed just before.
 bool graph_replace_input(struct graph *graph, struct node *node, size_t place,
                          struct tensor *tensor, struct status *status);
+// Makes every node that reads `old` read a tensor of the same type and shape, which must be written
+// before them all.
+void graph_redirect_readers(struct tensor *old, struct tensor *tensor);
 
 // Removes the nodes and tensors on which no output depends, and numbers the rest anew. The graph's
 // inputs stay.

@@ -34,6 +34,8 @@ struct tensor *graph_link_tensor(struct graph *graph, const struct tensor *descr
         return NULL;
     *tensor = tensor_detached(description);
     tensor->data = description->data;
+    tensor->is_fixed = description->data;
+    tensor->rows_axis = description->rows_axis;
     tensor->shape_is_stated = description->shape_is_stated;
     tensor->id = graph->tensor_ids++;
     TAILQ_INSERT_TAIL(&graph->tensors, tensor, link);
@@ -62,16 +64,21 @@ struct node *graph_alloc_node(struct graph *graph, size_t input_count, size_t ou
 
 void graph_link_node(struct graph *graph, struct node *node, struct node *next)
 {
+    bool is_fixed = true;
     for (size_t i = 0; i < node->input_count; i++) {
         if (!node->inputs[i])
             continue;
+        is_fixed &= node->inputs[i]->is_fixed;
         node->uses[i].node = node;
         node->inputs[i]->use_count++;
         LIST_INSERT_HEAD(&node->inputs[i]->readers, &node->uses[i], link);
     }
-    for (size_t i = 0; i < node->output_count; i++)
-        if (node->outputs[i])
-            node->outputs[i]->writer = node;
+    for (size_t i = 0; i < node->output_count; i++) {
+        if (!node->outputs[i])
+            continue;
+        node->outputs[i]->writer = node;
+        node->outputs[i]->is_fixed = is_fixed;
+    }
     if (next)
         TAILQ_INSERT_BEFORE(next, node, link);
     else

@@ -3,7 +3,7 @@
 
 #include "daemon/base/status.h"
 
-enum { MAX_PORTS = 4 };
+enum { MAX_PORTS = 5 };
 
 struct node;
 struct plan;

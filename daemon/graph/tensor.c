@@ -120,7 +120,13 @@ bool tensor_check_size(const struct tensor *tensor, int64_t max_bytes, struct st
                            "tensor '%s' is %s %s; the limit tensor_bytes is %" PRId64, tensor->name,
                            dtype_info(tensor->dtype)->name, shape_text(shape).text, max_bytes);
 
-    if (tensor->dtype != DTYPE_QSYMM8_PER_CHANNEL || tensor->scale_count <= 1)
+    return tensor->dtype != DTYPE_QSYMM8_PER_CHANNEL || tensor_check_channels(tensor, status);
+}
+
+bool tensor_check_channels(const struct tensor *tensor, struct status *status)
+{
+    const struct shape *shape = &tensor->shape;
+    if (tensor->scale_count <= 1)
         return true;
     if (tensor->axis < 0 || tensor->axis >= shape->rank)
         return status_fail(status, STATUS_QUANTIZATION,

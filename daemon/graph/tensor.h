@@ -87,6 +87,9 @@ struct tensor {
     // the tensor whose `row_count` holds the true one. Rows past it are still written, from this
     // run's data alone: the operator that decides the count fills them with zero bytes.
     struct tensor *rows;
+    // Only a graph's output may count along another axis. Its elements then lie as the true shape
+    // has them.
+    int rows_axis;
 
     bool shape_is_stated; // so its writer must give that one
     unsigned open_axes;   // of a model's input: a bit for each size that its file leaves open
@@ -94,6 +97,7 @@ struct tensor {
     // Its place in the graph, which the builder keeps.
     size_t id;
     bool is_input;
+    bool is_fixed;    // it depends on no input, so it is worked out once, in setup
     unsigned exports; // how often it is among the graph's outputs
     struct node *writer;
     LIST_HEAD(, use) readers;
@@ -123,4 +127,6 @@ static inline bool tensor_has_source(const struct tensor *tensor)
 // The rules that every tensor follows, whatever its operator. The second needs the final shape.
 bool tensor_check_quantization(const struct tensor *tensor, struct status *status);
 bool tensor_check_size(const struct tensor *tensor, int64_t max_bytes, struct status *status);
+// Several scales must be those of an axis.
+bool tensor_check_channels(const struct tensor *tensor, struct status *status);
 bool require_dtype(const struct tensor *tensor, unsigned dtypes, struct status *status);

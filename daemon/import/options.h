@@ -14,4 +14,5 @@ struct import_options {
     uint32_t batch_size;
     const struct input_shape *input_shapes;
     size_t input_shape_count;
+    bool open_batch_is_one; // for a caller that cannot be asked, if the file stores no size for it
 };

@@ -12,3 +12,9 @@ const struct op *op_find(const char *name)
             return operators[i];
     return NULL;
 }
+
+const ProtobufCMessageDescriptor *op_params_type(const struct op *op)
+{
+    return protobuf_c_message_descriptor_get_field_by_name(&armcld__v1__node__descriptor, op->name)
+        ->descriptor;
+}

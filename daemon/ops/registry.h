@@ -46,12 +46,17 @@
     X(transpose_conv2d) \
     X(batch_matmul) \
     X(non_max_suppression) \
+    X(class_nms) \
     X(tile) \
     X(gather) \
     X(gather_nd) \
     X(scatter_nd) \
     X(space_to_batch) \
     X(batch_to_space) \
+    X(scatter_update) \
+    X(nonzero) \
+    X(first_rows) \
+    X(all_rows) \
     X(sum) \
     X(reduce_max) \
     X(reduce_min) \
@@ -92,7 +97,9 @@
     X(cos) \
     X(floor) \
     X(ceil) \
-    X(round)
+    X(round) \
+    X(erf) \
+    X(look_up)
 // clang-format on
 
 #define DECLARE_OP(name) extern const struct op op_##name;
@@ -100,3 +107,5 @@ OPERATORS(DECLARE_OP)
 
 // NULL if there is none.
 const struct op *op_find(const char *name);
+// The message that holds its parameters.
+const ProtobufCMessageDescriptor *op_params_type(const struct op *op);

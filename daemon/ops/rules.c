@@ -217,6 +217,20 @@ bool share_rows(const struct tensor *input, struct tensor **rows, struct status 
     return true;
 }
 
+bool require_one_element(const struct tensor *tensor, struct status *status)
+{
+    return !tensor || tensor_elements(tensor) == 1 ||
+           status_fail(status, STATUS_INPUT_SHAPE,
+                       "tensor '%s' has shape %s; it must have one element", tensor->name,
+                       shape_text(&tensor->shape).text);
+}
+
+buffer_id wanted_rows(const struct node *node, const struct tensor *count)
+{
+    const struct tensor *rows = node->outputs[0]->rows;
+    return count ? count->buffer : rows ? rows->row_count : 0;
+}
+
 const char *exact_math_options(const struct plan *plan)
 {
     return plan->device.features & FEATURE_EXACT_DIVIDE

@@ -62,6 +62,16 @@ enum storage storage_of(const struct tensor *tensor);
 
 // If the input has variable rows, `rows` becomes their count. It must not be another already.
 bool share_rows(const struct tensor *input, struct tensor **rows, struct status *status);
+// An optional input `count`: one S32, which says how many of the leading rows are wanted.
+#define COUNT_PORT                                                                                 \
+    {                                                                                              \
+        .role = "count", .dtypes = DTYPE_BIT(S32), .optional = true                                \
+    }
+// A tensor that was left out passes.
+bool require_one_element(const struct tensor *tensor, struct status *status);
+// The buffer that says how many rows a node must compute: that of `count`, which may be NULL, or of
+// its output's variable rows. 0 for all.
+buffer_id wanted_rows(const struct node *node, const struct tensor *count);
 
 // Compiler options for kernels/detection/exact_math.h.
 const char *exact_math_options(const struct plan *plan);

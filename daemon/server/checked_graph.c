@@ -10,7 +10,7 @@
 
 #include "daemon/import/message/read.h"
 #include "daemon/import/message/write.h"
-#include "daemon/import/tflite/tflite.h"
+#include "daemon/import/model_file.h"
 #include "daemon/server/config.h"
 #include "daemon/server/message.h"
 #include "proto/limits.h"
@@ -41,7 +41,7 @@ static Armcld__V1__Tensor *describe_tensor(struct pool *pool, const struct tenso
     if (!message || !shape || !scales || !name || !open_axes)
         return NULL;
     *facts = (struct port_facts){name, tensor->shape, (uint64_t)tensor_bytes(tensor),
-                                 tensor->rows != NULL};
+                                 tensor->rows != NULL, tensor->rows_axis};
     armcld__v1__shape__init(shape);
     shape->dims = facts->shape.dims;
     shape->n_dims = (size_t)facts->shape.rank;
@@ -52,6 +52,7 @@ static Armcld__V1__Tensor *describe_tensor(struct pool *pool, const struct tenso
     if (tensor->scale_count > 0)
         message->scale = memcpy(scales, tensor->scales, tensor->scale_count * sizeof(*scales));
     message->has_variable_rows = message->variable_rows = facts->variable_rows;
+    message->has_variable_axis = message->variable_axis = facts->variable_axis;
     message->open_axes = open_axes;
     for (int axis = 0; axis < tensor->shape.rank; axis++)
         if (tensor->open_axes >> axis & 1)
@@ -158,7 +159,7 @@ static bool check(struct checked_graph *checked, const uint8_t *bytes, size_t si
 {
     const bool is_model = options->format == ARMCLD__V1__FORMAT__FORMAT_TFLITE;
     struct graph *graph =
-        is_model ? tflite_import(bytes, size, &options->import, &options->limits, status)
+        is_model ? model_import(bytes, size, &options->import, &options->limits, status)
                  : graph_read(bytes, size, &options->limits, status);
     AUTO_FREE uint8_t *written =
         graph && is_model ? graph_write(graph, options->max_graph_bytes, &size, status) : NULL;
@@ -192,7 +193,7 @@ struct checked_graph *checked_graph_outline(const uint8_t *bytes, size_t size)
     struct outline outline;
     struct status status;
     const bool described =
-        tflite_outline(bytes, size, &outline) && describe(checked, &outline, &status);
+        model_outline(bytes, size, &outline) && describe(checked, &outline, &status);
     graph_free(outline.graph);
     if (described)
         return checked;

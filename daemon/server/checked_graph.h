@@ -19,6 +19,7 @@ struct port_facts {
     struct shape shape;
     uint64_t bytes;
     bool variable_rows;
+    int variable_axis;
 };
 
 struct checked_graph {

@@ -86,6 +86,7 @@ static void preload_begin(struct supervisor *supervisor, const char *path)
                         .check = check_options_for(ARMCLD__V1__FORMAT__FORMAT_TFLITE, true),
                         .checked = close_file,
                         .loaded = on_loaded};
+    preload->loader.check.import.open_batch_is_one = true;
     LIST_INSERT_HEAD(&preloads, preload, link);
     struct status status;
     if (open_file(preload, &status)) {

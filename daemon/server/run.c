@@ -96,9 +96,10 @@ static void describe_output(struct run *run, size_t index, const Armcld__Worker_
     struct bound_port *binding = &run->outputs[index];
     binding->dims = port->shape;
     binding->size = port->bytes;
-    if (port->variable_rows && index < ran->n_rows && ran->rows[index] < port->shape.dims[0]) {
-        binding->dims.dims[0] = ran->rows[index];
-        binding->size = port->bytes / (uint64_t)port->shape.dims[0] * ran->rows[index];
+    const int64_t most_rows = port->shape.dims[port->variable_axis];
+    if (port->variable_rows && index < ran->n_rows && ran->rows[index] < most_rows) {
+        binding->dims.dims[port->variable_axis] = ran->rows[index];
+        binding->size = port->bytes / (uint64_t)most_rows * ran->rows[index];
     }
     binding->shape = (Armcld__V1__Shape)ARMCLD__V1__SHAPE__INIT;
     binding->shape.dims = binding->dims.dims;

@@ -160,7 +160,7 @@ static bool read_import_options(struct source *source, const Armcld__V1__Prepare
     for (size_t i = 0; i < count; i++)
         if (!read_input_shape(&source->input_shapes, message->input_shapes[i], &shapes[i], status))
             return false;
-    check->import = (struct import_options){message->batch_size, shapes, count};
+    check->import = (struct import_options){message->batch_size, shapes, count, false};
     return true;
 }
 
@@ -171,7 +171,7 @@ static bool read_options(struct source *source, const Armcld__V1__Source *messag
     if (!protobuf_c_enum_descriptor_get_value(&armcld__v1__format__descriptor,
                                               (int)message->format))
         return status_fail(status, STATUS_UNSUPPORTED,
-                           "the format is %d; it must be 0 (a graph) or 1 (a .tflite file)",
+                           "the format is %d; it must be 0 (a graph) or 1 (a model file)",
                            (int)message->format);
     loader->check = check_options_for(message->format, is_prepare);
     return (!message->options || read_import_options(source, message->options, status)) &&

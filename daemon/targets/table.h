@@ -56,6 +56,7 @@
     X(resize_nearest_portable) \
     X(binary_bytes) \
     X(binary_floats) \
+    X(binary_even) \
     X(pool_bytes) \
     X(pool_floats) \
     X(arg_max_x86_avx2) \
@@ -65,10 +66,13 @@
     X(unary_table) \
     X(unary_floats) \
     X(convert_portable) \
+    X(convert_even) \
     X(scalar_integers) \
     X(scalar_floats) \
     X(index_portable) \
     X(scatter_portable) \
+    X(scatter_update_portable) \
+    X(nonzero_portable) \
     X(reduce_integers) \
     X(reduce_floats) \
     X(top_k_portable) \

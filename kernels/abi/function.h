@@ -48,4 +48,5 @@ enum function {
     FUNCTION_ROUND,
     FUNCTION_GELU,
     FUNCTION_GELU_TANH,
+    FUNCTION_ERF,
 };

@@ -20,3 +20,9 @@ struct contest {
     int limit;
     int descending; // scores never rise along a list
 };
+
+// class_nms has a list for each class of each image.
+struct class_lists {
+    int count, classes, rows, capacity;
+    int has_score_threshold, has_limit;
+};

@@ -24,3 +24,9 @@ struct regrouping {
     int images;
     int space[2], block[2], blocks[2], before[2];
 };
+
+// The input is searched in `blocks` of `span` elements.
+struct search {
+    int rank, size[MAX_AXES];
+    int count, blocks, span;
+};

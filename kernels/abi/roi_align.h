@@ -15,5 +15,9 @@ struct pooling {
     int images, channels, channel_stride;
     int planar; // NCHW
     int nnapi, aligned;
+    int is_counted;
+    // A level of a pyramid takes the boxes of these areas. The last one's next_area is NaN.
+    int is_first;
+    float least_area, next_area;
     int items;
 };

@@ -63,6 +63,18 @@ struct binary_quantization {
     int low, high;
 };
 
+struct even_operands {
+    int function;
+    struct byte_encoding a, b;
+    float a_scale, b_scale;
+};
+
+struct even_output {
+    float scale;
+    float low, high; // in steps from the zero point
+    int zero_point;
+};
+
 struct scalar_args {
     int function;
     int from, to;    // each an enum storage

@@ -117,7 +117,8 @@ static float8 sum_samples(global const void *input, int base, int channels, stru
 }
 
 kernel void roi_align(global const void *input, global const void *boxes,
-                      global const int *batch_index, global void *output, struct pooling job)
+                      global const int *batch_index, global const int *wanted, global void *output,
+                      struct pooling job)
 {
     int item = get_global_id(0);
     if (item >= job.items)
@@ -130,11 +131,14 @@ kernel void roi_align(global const void *input, global const void *boxes,
     int channels = min(job.channels - channel, 8);
 
     float4 box = load_real4(boxes, 4 * row, 1, job.boxes);
+    float area = (box.s2 - box.s0) * (box.s3 - box.s1);
+    if (area >= job.next_area || !(job.is_first || area >= job.least_area))
+        return;
     struct samples ys = place_samples(box.s1, box.s3, bin / job.x.bins, job.y, job.aligned);
     struct samples xs = place_samples(box.s0, box.s2, bin % job.x.bins, job.x, job.aligned);
     int image = batch_index[row];
     float8 sum = 0;
-    if (image >= 0 && image < job.images) {
+    if (image >= 0 && image < job.images && !(job.is_counted && row >= *wanted)) {
         int base = image * job.y.size * job.x.size * job.channels + channel * job.channel_stride;
         sum = sum_samples(input, base, channels, ys, xs, job);
     }

@@ -26,13 +26,15 @@ typedef STEP_OF(uint) step_words;
 
 __kernel void gemm_dot(__global uchar *output, const __global uchar *a, const __global uint4 *b,
                        const __global int *table, const __global uchar *residual, struct product p,
-                       struct stage stage, const __global uchar *padding)
+                       struct stage stage, const __global uchar *padding COUNT_PARAMETER)
 {
     uint batch = get_global_id(2), across = get_global_id(0), panel = across / 8 * PANELS;
     int column = 32 * panel + across % 8 * 4;
     struct tile tile = tile_of(p, 4 * STEP);
     if (!SPLIT && (tile.rows <= 0 || column >= p.columns))
         return;
+    if (IS_UNWANTED(p, tile.row))
+        tile.channels = 0;
     uint first_weight = (batch * p.padded_columns + 32 * panel) * p.padded_depth + across % 8 * 16 +
                         32 * tile.first;
 

@@ -16,12 +16,14 @@
 
 __kernel void gemm_float(__global real *output, const __global real *a,
                          const __global real_lanes *b, struct product p, struct real_range range,
-                         const __global real *padding)
+                         const __global real *padding COUNT_PARAMETER)
 {
     int batch = get_global_id(2), vector = get_global_id(0), column = vector * LANES;
     struct tile tile = tile_of(p, STEP);
     if (!SPLIT && (tile.rows <= 0 || column >= p.columns))
         return;
+    if (IS_UNWANTED(p, tile.row))
+        tile.channels = 0;
     // B is in panels of one vector or of all, each with the bias as its first row.
     uint width = p.b_row_bytes / (uint)sizeof(real_lanes), own = min(vector, p.column_tiles - 1);
     b += (batch * p.column_tiles + (width == 1 ? own : 0)) * (p.depth + 1) + (width == 1 ? 0 : own);

@@ -126,3 +126,13 @@ INLINE void load_rows(uint words[ROWS][WORDS], const A_SPACE uchar *a, struct pr
     }
 }
 #endif
+
+// With COUNTED, a kernel's last parameter says how many images are wanted. A tile that starts past
+// them takes no products, but is still written.
+#ifdef COUNTED
+#define COUNT_PARAMETER , const __global int *wanted
+#define IS_UNWANTED(p, row) ((row) / (p.output_height * p.output_width) >= *wanted)
+#else
+#define COUNT_PARAMETER
+#define IS_UNWANTED(p, row) false
+#endif

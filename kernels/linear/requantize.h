@@ -120,7 +120,20 @@ INLINE int_lanes scale_lanes(int_lanes value, int_lanes multiplier, int_lanes sh
     return (multiply_high_lanes(value, multiplier, half_of_unit(shift)) + negative) >> shift;
 }
 
-#if NARROW
+#if NARROW && defined(FLOAT_STAGE)
+
+// The clamp comes between the product and the rounding, so the two cannot contract.
+INLINE int_lanes requantize(int_lanes sum, struct channels channels, struct stage stage)
+{
+    typedef JOIN(float, LANES) float_lanes;
+    float_lanes steps = CONVERT_LANES(float, sum) * JOIN(as_float, LANES)(channels.multiplier);
+    float_lanes low = (float)(stage.low - stage.after), high = (float)(stage.high - stage.after);
+    steps = steps < low ? low : steps;
+    steps = steps > high ? high : steps;
+    return JOIN(as_int, LANES)(steps + WHOLE_FLOATS) + (stage.after - as_int(WHOLE_FLOATS));
+}
+
+#elif NARROW
 
 // The usual case: fixed point to 8 bits, where the host has proved that 32 bits hold every step.
 INLINE int_lanes requantize(int_lanes sum, struct channels channels, struct stage stage)

@@ -96,9 +96,11 @@ compute_block(__global uchar *restrict output, const __global uchar *a, const __
 // Neighbouring items take the same rows, which then stay in the cache.
 __kernel void gemm_neon(__global uchar *output, const __global uchar *a, const __global char16 *b,
                         const __global int *table, const __global uchar *residual, struct product p,
-                        struct stage stage, const __global uchar *padding)
+                        struct stage stage, const __global uchar *padding COUNT_PARAMETER)
 {
     ALLOW_ASSEMBLY();
+    if (IS_UNWANTED(p, (int)get_global_id(1) * p.block_rows))
+        p.depth = 0;
     compute_block(output, a, b, table, residual, &p, &stage, padding, get_global_id(2),
                   get_global_id(1) * p.block_rows, 16 * get_global_id(0));
 }

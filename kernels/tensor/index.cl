@@ -1,21 +1,5 @@
-// Copies of whole slices. A work-item takes a run of units in one slice of the output.
-#include "kernels/tensor/chunks.h"
-#include "kernels/tensor/picks.h"
-
-#define OWN_SLICE(slices) ((uint)get_global_id(0) / (slices).runs_per_slice)
-
-// A negative source gives the zero point.
-INLINE void copy_slice(global uchar *output, global const uchar *input, int source,
-                       const struct slices *slices)
-{
-    uint slice = OWN_SLICE(*slices);
-    int first = ((uint)get_global_id(0) - slice * slices->runs_per_slice) * slices->run;
-    int count = min(slices->run, slices->width - first), to = slice * slices->width + first;
-    if (source < 0)
-        fill_units(output, to, count, slices->unit, (uint2)slices->fill);
-    else
-        copy_units(output, to, input, source * slices->width + first, 1, count, slices->unit);
-}
+// Copies of whole slices.
+#include "kernels/tensor/slices.h"
 
 // From [batch, outer, choices] to [batch, outer, count].
 kernel void pick_slices(global const uchar *input, global const uchar *indices,
@@ -65,4 +49,17 @@ kernel void regroup_pixels(global const uchar *input, global uchar *output, stru
         source = (image * r.blocks[0] + y / r.block[0]) * r.blocks[1] + x / r.block[1];
     }
     copy_slice(output, input, source, &slices);
+}
+
+// From [outer, size] to [outer, count], and then zero bytes.
+kernel void keep_rows(global const uchar *input, global const int *wanted, global uchar *output,
+                      global int *row_count, struct slices slices, int outer, int size)
+{
+    if (get_global_id(0) >= (size_t)slices.items)
+        return;
+    int count = clamp(*wanted, 0, size), slice = OWN_SLICE(slices);
+    if (get_global_id(0) == 0)
+        *row_count = count;
+    copy_slice(output, input, slice < outer * count ? slice / count * size + slice % count : -1,
+               &slices);
 }

@@ -42,6 +42,8 @@ static float evaluate_floats(int function, float a, float b)
         return ceil(a);
     case FUNCTION_ROUND:
         return rint(a);
+    case FUNCTION_ERF:
+        return erf(a);
     case FUNCTION_GELU:
         return 0.5F * a * erfc(a * -M_SQRT1_2_F);
     case FUNCTION_GELU_TANH:

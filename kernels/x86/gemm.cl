@@ -97,7 +97,7 @@ INLINE void widen_rows(short to[][PITCH], const __global uchar *a, int a_bytes, 
 __kernel void gemm_x86(__global uchar *restrict output, const __global uchar *a,
                        const __global char16 *b, const __global int *table,
                        const __global uchar *residual, struct product p, struct stage stage,
-                       struct blocks blocks)
+                       struct blocks blocks COUNT_PARAMETER)
 {
     int batch = get_global_id(2);
     int first_row = (uint)get_global_id(0) / p.column_tiles * blocks.rows;
@@ -109,8 +109,10 @@ __kernel void gemm_x86(__global uchar *restrict output, const __global uchar *a,
     short16 weights[SLICE] __attribute__((aligned(64)));
     int8 partial[MAX_BLOCK_COLUMNS / 16][MAX_BLOCK_ROWS][2] __attribute__((aligned(64)));
 
-    for (int k = 0; k < p.depth; k += SLICE) {
-        int count = min(SLICE, p.depth - k), pairs = (count + 1) / 2;
+    bool is_idle = IS_UNWANTED(p, first_row);
+    int first_k = is_idle ? (p.depth - 1) / SLICE * SLICE : 0;
+    for (int k = first_k; k < p.depth; k += SLICE) {
+        int count = is_idle ? 0 : min(SLICE, p.depth - k), pairs = (count + 1) / 2;
         widen_rows(inputs, a, blocks.input_bytes, p, batch, first_row, rows, k, count);
 
         for (int panel = 0; 16 * panel < columns; panel++) {
@@ -125,8 +127,8 @@ __kernel void gemm_x86(__global uchar *restrict output, const __global uchar *a,
                                            load_channels(table, channel + 8, stage)};
             // A product of one slice keeps reusing the same, cached, sums.
             int8(*block)[2] = partial[p.depth > SLICE ? panel : 0];
-            run_tiles(block, k > 0, channels, inputs, weights, pairs, rows, p.columns - column,
-                      (const __global char *)next);
+            run_tiles(block, k > first_k, channels, inputs, weights, pairs, rows,
+                      p.columns - column, (const __global char *)next);
 
             if (k + SLICE < p.depth)
                 continue;

@@ -101,7 +101,7 @@ class Known:
         first = next(iter(outputs.values()))
         return first | {"data": self.outputs[0], "shape": list(self.outputs[0].shape)}
 
-    def convolve(self, x, channels, size=1, op="conv2d", relu=False, **params):
+    def convolve(self, x, channels, size=1, op="conv2d", relu=False, count=None, **params):
         """The output's scale suits noise."""
         dtype, depthwise = x["dtype"], op != "conv2d"
         depth = 1 if depthwise else x["shape"][1 if params.get("layout") == "NCHW" else 3]
@@ -120,7 +120,9 @@ class Known:
         output = encoding(dtype, scale, 0 if relu else 125)
         if params.get("output_stage") == "none":
             output = {"dtype": "S32"}
-        inputs = {"input": x, "weights": weights, "bias": bias}
+        inputs = {"input": x, "weights": weights, "bias": bias} | (
+            {"count": count} if count else {}
+        )
         return self.add(op, inputs, output, padding_mode="same", **params)
 
     def add_to(self, x, addend):

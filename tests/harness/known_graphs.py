@@ -53,6 +53,8 @@ def products():
         yield layer("gemm", dtype, (1, 5, 6, 5), 11, size=3, stride=(1, 2), activation="relu6")
         yield layer("gemm", dtype, (1, 3, 7, 24), 16)
         yield layer("gemm", dtype, (1, 1, 1, 72), 16)
+    for dtype in (S8, "F32"):
+        yield layer("gemm", dtype, (2, 3, 3, 16), 16, count=given("S32", 2))
 
 
 def depthwise():
@@ -67,6 +69,7 @@ def depthwise():
             (S8, 8, 16, 5, 2, {}),
             (S8, 7, 19, 3, 1, LARGE_MULTIPLIER),
             (U8, 7, 19, 3, 1, WIDE_STAGES[0]),
+            (U8, 7, 19, 3, 1, WIDE_STAGES[2]),
         ):
             shape = (1, 5, side, channels) if layout == "NHWC" else (1, channels, 5, side)
             window = {"size": size, "stride": (stride, stride), "layout": layout}
@@ -79,17 +82,20 @@ def depthwise():
 
 
 def chains():
-    for dtype, size, stage in (
-        (U8, 3, {}),
-        (S8, 3, {}),
-        (S8, 5, LARGE_MULTIPLIER),
-        (U8, 3, WIDE_STAGES[0]),
+    for dtype, size, stage, rest in (
+        (U8, 3, {}, {}),
+        (S8, 3, {}, {}),
+        (S8, 5, LARGE_MULTIPLIER, {}),
+        (U8, 3, WIDE_STAGES[0], {}),
+        (S8, 3, WIDE_STAGES[0], WIDE_STAGES[0]),
     ):
         known = Known("separable")
         filtering = {"op": "depthwise_conv2d", "size": size}
-        narrow = known.convolve(known.convolve(tensor(dtype, (1, 3, 6, 16)), 16, **filtering), 8)
+        narrow = known.convolve(
+            known.convolve(tensor(dtype, (1, 3, 6, 16)), 16, **filtering, **rest), 8, **rest
+        )
         wide = known.convolve(narrow, 24, **stage)
-        last = known.convolve(known.convolve(wide, 24, **filtering), 8)
+        last = known.convolve(known.convolve(wide, 24, **filtering, **rest), 8, **rest)
         known.add_to(last, narrow)
         yield known
 
@@ -169,6 +175,15 @@ def detection():
     outputs = {"indices": index, "scores": {"dtype": "F32"}, "count": index}
     params = {"max_output_size": 8, "iou_threshold": 0.375, "score_threshold": -1, "sigma": 0}
     yield single("nms", "non_max_suppression", inputs, outputs, **params)
+    inputs = {
+        "boxes": given("F32", [box_list(12)["data"]]),
+        "scores": tensor("F32", (1, 2, 12)),
+        "iou_threshold": given("F32", 0.375),
+        "score_threshold": given("F32", -1),
+    }
+    yield single(
+        "nms", "class_nms", inputs, {"selected": {"dtype": "S64"}, "count": index}, max_per_class=5
+    )
 
     anchors = given("F32", [[-4, -4, 4, 4], [-8, -2.5, 8, 2.5]])
     yield single(

@@ -106,6 +106,9 @@ def elementwise():
     yield mapping("convert", "quantize", S8, (3, 19), {"dtype": "QSYMM16", "scale": 0.003})
     yield mapping("convert", "dequantize", U8, (11,), {"dtype": "F32"}, is_rounded=True)
     yield mapping("convert", "dequantize", "F16", (3, 19), {"dtype": "F32"})
+    yield mapping("convert", "quantize", "F32", (3, 19), encoding(S8, 0.125), ties_to_even=True)
+    for op in ("add", "mul"):
+        yield pair("binary", op, U8, encoding(U8, 0.04), ties_to_even=True)
     for stage in ({"multiplier": [1500000000], "shift": [8]}, WIDE_STAGES[2]):
         yield mapping("quantize_down", "quantize_down", "S32", (3, 13), encoding(U8), **stage)
 
@@ -128,7 +131,7 @@ def scalars():
     yield single("scalar", "select", inputs, F32)
     for before, after in (("F32", "S64"), ("S16", "F32")):
         yield mapping("scalar", "cast", before, (9,), {"dtype": after})
-    for op in ("sqrt", "rsqrt", "log", "sin", "cos", "floor", "round", "gelu"):
+    for op in ("sqrt", "rsqrt", "log", "sin", "cos", "floor", "round", "gelu", "erf"):
         yield single("scalar", op, {"input": given("F32", [0.3, 2.5, 40])}, F32, is_rounded=True)
     inputs = {"a": given("F32", [0.3, 2.5]), "b": given("F32", [1.5, -3])}
     yield single("scalar", "pow", inputs, F32, is_rounded=True)
@@ -140,6 +143,18 @@ def slices():
         yield single("index", "gather", inputs, encoding(dtype), axis=1, batch_dims=0)
         inputs = {"updates": tensor(dtype, (4, 3)), "indices": given("S32", [[2], [0], [2], [7]])}
         yield single("scatter", "scatter_nd", inputs, encoding(dtype), shape=[4, 3])
+    inputs = {
+        "input": tensor(U8, (4, 3)),
+        "indices": given("S32", [[2], [3], [2], [7]]),
+        "updates": tensor(U8, (4, 3)),
+    }
+    yield single("scatter_update", "scatter_update", inputs, encoding(U8))
+    inputs = {"input": tensor("F32", (2, 3, 2)), "count": given("S32", 3)}
+    yield single("index", "first_rows", inputs, F32, axis=1)
+    inputs = {
+        "input": given("BOOL", [[row * column % 3 == 1 for column in range(7)] for row in range(5)])
+    }
+    yield single("nonzero", "nonzero", inputs, {"indices": {"dtype": "S64"}, "count": S32})
     yield mapping("index", "pad", S8, (3, 4), padding=[1, 2, 3, 0], fill="reflect")
     for op, shape in (("space_to_batch", (2, 3, 4, 3)), ("batch_to_space", (12, 2, 2, 3))):
         yield mapping("index", op, S8, shape, block=[2, 3], padding=[1, 0, 1, 1])

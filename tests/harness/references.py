@@ -26,13 +26,13 @@ BORROWERS = {
     "layout": "conv2d depthwise_conv2d",
     "nms": "generate_proposals detection_postprocess non_max_suppression",
     "gather": f"strided_slice pad transpose tile transpose_conv2d batch_matmul {REDUCTIONS}",
-    "index": "gather gather_nd pad space_to_batch batch_to_space transpose_conv2d",
+    "index": "first_rows gather gather_nd pad space_to_batch batch_to_space transpose_conv2d",
     "binary": "add sub mul prelu minimum maximum squared_difference",
     "scalar": f"add sub mul {' '.join(arithmetic.OPERATORS)}",
     "pool": "mean",
     "reduce": REDUCTIONS,
     "arg_max": "arg_min",
-    "unary": f"{' '.join((*elementwise.UNARY, *arithmetic.FUNCTIONS))} quantize",
+    "unary": f"{' '.join((*elementwise.UNARY, *arithmetic.FUNCTIONS))} quantize look_up",
     "convert": "quantize dequantize",
 }
 # In the other families each case fits one variant alone, so forcing it would test nothing more.

@@ -17,7 +17,8 @@ PAIRS = [
 ]
 
 
-@pytest.mark.parametrize("op", armcld.operators())
+# all_rows needs another node before it; test_rows.py has it.
+@pytest.mark.parametrize("op", [op for op in armcld.operators() if op != "all_rows"])
 def test_operator_has_cases(op):
     assert op in OPERATORS, f"no module in tests/reference has {op}"
     assert cases_of(op)

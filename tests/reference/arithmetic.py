@@ -23,6 +23,7 @@ FUNCTIONS = {
     "neg": np.negative,
     "rsqrt": lambda x: 1 / np.sqrt(x),
     "round": np.rint,
+    "erf": lambda x: np.vectorize(math.erf)(x).astype(x.dtype),
     **{op: getattr(np, op) for op in ("abs", "sign", "square", "sqrt", "exp", "log")},
     **{op: getattr(np, op) for op in ("sin", "cos", "floor", "ceil")},
 }

@@ -89,16 +89,20 @@ def quantize_cases(rng):
         ties = ((np.arange(-150, 150) + 0.5) * output["scale"]).astype(F32)
         data = np.stack([np.nextafter(ties, F32(-99)), ties, np.nextafter(ties, F32(99))])
         yield tm.make_case("quantize", {"dtype": "F32", "shape": [3, 300], "data": data}, output)
+        source = {"dtype": "F32", "shape": [3, 300], "data": data}
+        yield tm.make_case("quantize", source, output, ties_to_even=True) | {"beyond_tflite": True}
     data = np.array([np.nan, np.inf, -np.inf, 1e30, -1e30, 1e-40], F32)
     extremes = {"dtype": "F32", "shape": [6], "data": data}
     yield tm.make_case("quantize", extremes, tm.encoding(rng, "QASYMM8")) | {"beyond_tflite": True}
+    case = tm.make_case("quantize", extremes, tm.encoding(rng, "QASYMM8"), ties_to_even=True)
+    yield case | {"beyond_tflite": True}
 
 
 def quantize(case):
-    source, output, _ = tm.ports(case)
+    source, output, params = tm.ports(case)
     if source["data"].dtype.kind == "f":
         steps = np.nan_to_num(source["data"].astype(F32) / tm.scale_of(output))
-        return tm.finish(tm.away(steps), output)
+        return tm.finish((np.rint if params.get("ties_to_even") else tm.away)(steps), output)
     return tm.finish(tm.rescale(tm.centred(source), source["scale"] / output["scale"]), output)
 
 
@@ -112,6 +116,8 @@ def dequantize_cases(rng):
         scales = rng.uniform(0.01, 1, size).astype(F32).tolist()
         spec = {"dtype": "QSYMM8_PER_CHANNEL", "scale": scales, "axis": axis}
         yield tm.make_case("dequantize", tm.filled(rng, spec, [2, 5, 3]), {"dtype": "F32"})
+        sums = tm.filled(rng, spec | {"dtype": "S32"}, [2, 5, 3])
+        yield tm.make_case("dequantize", sums, {"dtype": "F32"}) | {"beyond_tflite": True}
 
 
 def dequantize(case):
@@ -145,6 +151,8 @@ def binary_cases(op, rng):
         params = {} if op == "prelu" else tm.random_activation(rng)
         case = tm.make_case(op, inputs, tm.encoding(rng, dtype, 0.02, 0.2), **params)
         yield tm.inexact(case) | {"constant": [roles[1]] * tm.coin(rng)}
+        if dtype in BYTES and op != "prelu" and number % 2:
+            yield case | {"params": params | {"ties_to_even": True}, "beyond_tflite": True}
     for dtype in tm.WIDE * 3 * (op != "prelu"):
         a, b = (
             tm.given({"dtype": dtype}, rng.integers(-9999, 9999, shape)) for shape in ([3, 5], [5])
@@ -164,6 +172,10 @@ def binary(case):
         result = {"add": x + y, "sub": x - y, "mul": x * y, "prelu": np.where(x < 0, x * y, x)}[op]
         return tm.finish(result, output, case["params"])
     x, y = tm.centred(a), tm.centred(b)
+    if case["params"].get("ties_to_even"):
+        x, y = x.astype(F32) * tm.scale_of(a), y.astype(F32) * tm.scale_of(b)
+        real = {"add": x + y, "sub": x - y, "mul": x * y}[op]
+        return tm.finish(np.rint(real / tm.scale_of(output)), output, case["params"])
     if op in ("add", "sub"):
         common = 2 * max(a["scale"], b["scale"])
         x = tm.rescale(x * 2**20, a["scale"] / common)
@@ -176,10 +188,25 @@ def binary(case):
     return tm.finish(result, output, case["params"])
 
 
+def look_up_cases(rng):
+    for before, after in zip((*BYTES, "U8", "S8"), ("S8", *BYTES, "U8"), strict=True):
+        output = tm.encoding(rng, after)
+        source = tm.filled(rng, tm.encoding(rng, before), [3, int(rng.integers(1, 400))])
+        yield tm.make_case(
+            "look_up", {"input": source, "table": tm.filled(rng, output, [256])}, output
+        )
+
+
+def look_up(case):
+    source, table = case["inputs"].values()
+    return {"output": table["data"][source["data"].view(np.uint8)]}
+
+
 UNARY = ("logistic", "tanh", "hard_swish", "relu", "relu6", "leaky_relu")
 OPERATORS = {
     **{op: (functools.partial(unary_cases, op), unary) for op in UNARY},
     **{op: (functools.partial(binary_cases, op), binary) for op in ("add", "sub", "mul", "prelu")},
     "quantize": (quantize_cases, quantize),
+    "look_up": (look_up_cases, look_up),
     "dequantize": (dequantize_cases, dequantize),
 }

@@ -127,6 +127,27 @@ def scatter_nd(case):
     return {"output": totals.astype(updates.dtype)}
 
 
+def update_cases(rng):
+    for number, (source, output) in enumerate(sources(rng, (1, 2, 3, 4))):
+        shape = source["shape"]
+        rank, picks = int(rng.integers(len(shape))) + 1, tm.random_shape(rng, number % 3)
+        inputs = {
+            "input": source,
+            "indices": random_indices(rng, [*picks, rank], shape[:rank]),
+            "updates": tm.filled(rng, output, picks + shape[rank:]),
+        }
+        case = tm.make_case("scatter_update", inputs, output)
+        yield from [case, wild(case)] if number % 4 == 1 else [case]
+
+
+def scatter_update(case):
+    source, indices, updates = (spec["data"] for spec in case["inputs"].values())
+    result = source.copy()
+    for place, pick in coordinates(source.shape, indices):
+        result[pick] = updates[place]
+    return {"output": result}
+
+
 def block_cases(op, rng):
     for source, output in sources(rng, (4,)):
         block, padding = rng.integers(1, 4, 2).tolist(), rng.integers(0, 3, 4).tolist()
@@ -167,6 +188,7 @@ OPERATORS = {
     "gather": (gather_cases, gather),
     "gather_nd": (gather_nd_cases, gather_nd),
     "scatter_nd": (scatter_cases, scatter_nd),
+    "scatter_update": (update_cases, scatter_update),
     **{
         evaluate.__name__: (functools.partial(block_cases, evaluate.__name__), evaluate)
         for evaluate in (space_to_batch, batch_to_space)

@@ -39,12 +39,17 @@ def pool(image, box, params):
 def evaluate(case):
     params, inputs = case["params"], case["inputs"]
     planar = params["layout"] == "NCHW"
-    images, boxes = bm.real(inputs["input"]), bm.real(inputs["boxes"])
-    images = images.transpose(0, 2, 3, 1) if planar else images
+    levels = [bm.real(level) for level in (inputs["input"], *inputs.get("coarser", ()))]
+    levels = [level.transpose(0, 2, 3, 1) if planar else level for level in levels]
+    images, boxes = levels[0], bm.real(inputs["boxes"])
+    wanted = int(inputs["count"]["data"]) if "count" in inputs else len(boxes)
     output = np.zeros((len(boxes), *params["output_size"], images.shape[3]), F)
     for row, image in enumerate(inputs["batch_index"]["data"]):
-        if 0 <= image < len(images) and np.isfinite(boxes[row]).all():
-            output[row] = pool(images[image], boxes[row], params)
+        if 0 <= image < len(images) and np.isfinite(boxes[row]).all() and row < wanted:
+            area = (boxes[row, 2:] - boxes[row, :2]).prod()
+            level = sum(int(area >= size**2) for size in params.get("level_sizes", ()))
+            scale = [scale / 2**level for scale in params["spatial_scale"]]
+            output[row] = pool(levels[level][image], boxes[row], params | {"spatial_scale": scale})
     output = output.transpose(0, 3, 1, 2) if planar else output
     return {"output": bm.store(output, case["outputs"]["output"], params["convention"])}
 
@@ -102,6 +107,13 @@ def cases(rng):
     case["inputs"]["batch_index"]["data"][:4] = [-1, 2, 2**31 - 1, -(2**31)]
     case["inputs"]["boxes"]["data"][[4, 5, 6], [0, 2, 1]] = bm.NON_FINITE
     yield case
+    for dtype in ("F32", "QASYMM8"):
+        boxes = [[1, 2, 1 + side, 2 + side] for side in (3, 8, 7.875, 16, 30, 12, 5)]
+        case = make_case(rng, dtype, (2, 8, 12, 5), boxes, level_sizes=(8, 16))
+        coarser = [make_case(rng, dtype, (2, *size, 5), boxes) for size in ((4, 6), (2, 3))]
+        case["inputs"]["coarser"] = [level["inputs"]["input"] for level in coarser]
+        case["inputs"]["count"] = {"dtype": "S32", "shape": [], "data": np.array(6, np.int32)}
+        yield case
     yield make_case(rng, "F16", (1, 1, 1, 8), [[0, 0, 9, 9]])
     yield make_case(rng, "F32", (1, 3, 3, 2), np.zeros((0, 4)))
     boxes = bm.random_boxes(rng, [50], 100, 50)

@@ -1,4 +1,4 @@
-"""non_max_suppression, one pair of boxes at a time."""
+"""non_max_suppression and class_nms, one pair of boxes at a time."""
 
 import math
 
@@ -64,4 +64,53 @@ def non_max_suppression(case):
     return {"indices": indices, "scores": scores, "count": np.int32(count)}
 
 
-OPERATORS = {"non_max_suppression": (suppression_cases, non_max_suppression)}
+def class_cases(rng):
+    real = {"dtype": "F32"}
+    for images, classes, rows, most in [
+        (1, 1, 1, 1),
+        (2, 3, 20, 4),
+        (1, 2, 90, 500),
+        (3, 1, 7, 0),
+    ] * 3:
+        corners = rng.uniform(0, 8, (images, rows, 2))
+        sides = rng.uniform(1, 4, corners.shape) * rng.choice([1, 1, -1], corners.shape)
+        inputs = {
+            "boxes": tm.given(real, np.dstack([corners, corners + sides])),
+            "scores": tm.given(real, rng.integers(-4, 12, (images, classes, rows)) / 8),
+            "iou_threshold": tm.given(real, tm.pick(rng, (0, 0.25, 0.5))),
+        }
+        if tm.coin(rng):
+            inputs["score_threshold"] = tm.given(real, [0.5])
+        if tm.coin(rng):
+            inputs["limit"] = tm.given({"dtype": "S64"}, tm.pick(rng, (-1, 2, 2**40)))
+        params = {"max_per_class": most} | ({"rows": 5} if tm.coin(rng) else {})
+        outputs = {"selected": {"dtype": "S64"}, "count": {"dtype": "S32"}}
+        yield tm.make_case("class_nms", inputs, None, **params) | {"outputs": outputs}
+
+
+def class_nms(case):
+    given, params = {role: spec["data"] for role, spec in case["inputs"].items()}, case["params"]
+    boxes, scores = given["boxes"], given["scores"]
+    capacity = min(params["max_per_class"], scores.shape[2])
+    most, selected = min(capacity, given.get("limit", capacity)), []
+    for image, label in np.ndindex(*scores.shape[:2]):
+        kept = []
+        for row in np.argsort(-scores[image, label], kind="stable"):
+            overlaps = (overlap(boxes[image, row], boxes[image, other]) for other in kept)
+            passes = scores[image, label, row] > given.get("score_threshold", -np.inf)
+            if (
+                len(kept) < most
+                and passes
+                and all(iou <= given["iou_threshold"] for iou in overlaps)
+            ):
+                kept.append(row)
+        selected += [(image, label, row) for row in kept]
+    rows = params.get("rows", scores.shape[0] * scores.shape[1] * capacity)
+    filled = (selected + [(0, 0, 0)] * rows)[:rows]
+    return {"selected": np.reshape(filled, (rows, 3)), "count": min(len(selected), rows)}
+
+
+OPERATORS = {
+    "non_max_suppression": (suppression_cases, non_max_suppression),
+    "class_nms": (class_cases, class_nms),
+}

@@ -1,5 +1,6 @@
 """Turns sources and arrays into requests, and results into arrays, for both clients."""
 
+import math
 import os
 import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -81,6 +82,13 @@ def as_arrays(item: Array | Iterable[Array]) -> tuple[Array, ...]:
 
 def given_arrays(inputs: Sequence[Array], out: Array | Sequence[Array] | None) -> Sequence[Array]:
     return inputs if out is None else (*inputs, *as_arrays(out))
+
+
+def front_of(array: Array, shape: tuple[int, ...]) -> Array:
+    """Where a result lies whose size depends on the data, in an array for the largest."""
+    if shape[1:] == array.shape[1:]:
+        return array[: shape[0]]
+    return array.reshape(-1)[: math.prod(shape)].reshape(shape)
 
 
 class Bounce:
@@ -315,22 +323,21 @@ class Run:
 
     def _array(self, result: Any, index: int, tensor: Tensor) -> Array:
         position = len(self._arrays) + index
-        rows = result.outputs[index].shape.dims[0] if tensor.variable_rows else None
+        shape = tuple(result.outputs[index].shape.dims) if tensor.variable_rows else None
         target = self._targets[index] if self._targets else None
-        if target is not None and rows is not None:
-            target = target[:rows]
+        if target is not None and shape is not None:
+            target = front_of(target, shape)
         if target is not None and self._shared[position]:
             return target
 
         if self._bounce:
             array = self._bounce.views[position]
-            array = array if rows is None else array[:rows]
+            array = array if shape is None else front_of(array, shape)
         else:
-            shape = known_shape(tensor) if rows is None else (rows, *known_shape(tensor)[1:])
             data = self.call.chunks.pop(index, None) or bytearray(
                 result.outputs[index].payload.data
             )
-            array = np.ndarray(shape, tensor.storage, data)
+            array = np.ndarray(shape or known_shape(tensor), tensor.storage, data)
         if target is None:
             return array.copy() if self._bounce else array
         target[...] = array

@@ -43,8 +43,8 @@ class Tensor:
     `dtype` is a name such as "F32" or "QASYMM8". `shape` may be left out where `data` gives it
     or a node writes the tensor. `scale` is a sequence, along `axis`, for per-channel weights.
     `data` holds stored values, of exactly the `storage` type. In the daemon's answers,
-    `variable_rows` says that the first dimension is only an upper bound, and `open_axes`
-    lists the sizes of a model's input that its file leaves open.
+    `variable_rows` says that the size along `variable_axis` is only an upper bound, and
+    `open_axes` lists the sizes of a model's input that its file leaves open.
     """
 
     dtype: str
@@ -57,6 +57,7 @@ class Tensor:
     name: str = ""
     variable_rows: bool = False
     open_axes: tuple[int, ...] = ()
+    variable_axis: int = 0
 
     def __post_init__(self) -> None:
         enum_number("Dtype", self.dtype, f"{self._label}: dtype")
@@ -137,5 +138,6 @@ def decode_tensor(message: Any) -> Tensor:
         axis=message.axis if per_channel else None,
         name=message.name,
         variable_rows=message.variable_rows,
+        variable_axis=message.variable_axis,
         open_axes=tuple(message.open_axes),
     )

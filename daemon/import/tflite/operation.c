@@ -7,9 +7,7 @@
 
 void *new_params_of(struct operation *operation, const struct op *op)
 {
-    const ProtobufCMessageDescriptor *type =
-        protobuf_c_message_descriptor_get_field_by_name(&armcld__v1__node__descriptor, op->name)
-            ->descriptor;
+    const ProtobufCMessageDescriptor *type = op_params_type(op);
     void *params = import_alloc(operation->importer, 1, type->sizeof_message);
     protobuf_c_message_init(type, params);
     return params;

@@ -34,3 +34,12 @@ static inline int64_t contest_steps(const struct contest *contest, int64_t capac
            : contest->descending ? min64(all, (int64_t)contest->limit + contest->classes)
                                  : all;
 }
+
+// For the operators of kernels/detection/suppression.cl.
+struct suppression {
+    program_id program;
+    size_t group;
+    buffer_id boxes; // with their corners in order
+};
+struct suppression suppression_begin(const struct tensor *boxes, struct nms_form form,
+                                     struct plan *plan);

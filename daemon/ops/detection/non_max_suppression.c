@@ -30,15 +30,31 @@ static bool check(struct node *node, struct status *status)
     return true;
 }
 
+struct suppression suppression_begin(const struct tensor *boxes, struct nms_form form,
+                                     struct plan *plan)
+{
+    const size_t group = nms_group_size(plan, form, GREEDY_GROUP);
+    const struct suppression common = {plan_program(plan, "detection/suppression.cl",
+                                                    "-DGROUP=%zu %s", group,
+                                                    exact_math_options(plan)),
+                                       group, plan_scratch(plan, tensor_bytes(boxes))};
+    const int64_t count = tensor_elements(boxes) / 4;
+    plan_dispatch(plan, (struct dispatch){
+                            .program = common.program,
+                            .kernel = "order_corners",
+                            .args = ARGS(READS(boxes->buffer), WRITES(common.boxes), INT(count)),
+                            .global = {(size_t)count, 1, 1}});
+    return common;
+}
+
 static void lower_form(const struct node *node, struct nms_form form, struct plan *plan)
 {
     const Armcld__V1__SuppressionParams *params = node->params;
     const int64_t rows = node->inputs[SCORES]->shape.dims[0], slots = params->max_output_size;
     const int64_t capacity = min64(rows, slots);
-    const size_t group = nms_group_size(plan, form, GREEDY_GROUP);
-    const program_id program = plan_program(plan, "detection/suppression.cl", "-DGROUP=%zu %s",
-                                            group, exact_math_options(plan));
-    const buffer_id boxes = plan_scratch(plan, tensor_bytes(node->inputs[BOXES]));
+    const struct suppression common = suppression_begin(node->inputs[BOXES], form, plan);
+    const program_id program = common.program;
+    const size_t group = common.group;
     const buffer_id pending = scratch_per_image(plan, 1, rows, sizeof(uint64_t));
     const buffer_id kept = scratch_per_image(plan, 1, capacity, sizeof(uint64_t));
     struct greedy nms = {
@@ -52,22 +68,17 @@ static void lower_form(const struct node *node, struct nms_form form, struct pla
         .min_score = nextafterf(threshold_of(params), INFINITY),
     };
     nms.picks = greedy_picks(plan, rows, capacity, nms.method);
-    plan_dispatch(plan, (struct dispatch){.program = program,
-                                          .kernel = "order_corners",
-                                          .args = ARGS(READS(node->inputs[BOXES]->buffer),
-                                                       WRITES(boxes), INT(rows)),
-                                          .global = {(size_t)rows, 1, 1}});
     for (; nms.first_pick < capacity; nms.first_pick += nms.picks)
-        plan_dispatch(
-            plan, (struct dispatch){.program = program,
-                                    .kernel = "suppress_list",
-                                    .args = ARGS(READS(node->inputs[SCORES]->buffer), READS(boxes),
-                                                 step_state(pending, !nms.first_pick),
-                                                 step_state(kept, !nms.first_pick), VALUE(nms),
-                                                 INT(rows), INT(capacity)),
-                                    .global = {group, 1, 1},
-                                    .local = {group},
-                                    .work = greedy_work(&nms, rows, capacity, group)});
+        plan_dispatch(plan, (struct dispatch){.program = program,
+                                              .kernel = "suppress_list",
+                                              .args = ARGS(READS(node->inputs[SCORES]->buffer),
+                                                           READS(common.boxes),
+                                                           step_state(pending, !nms.first_pick),
+                                                           step_state(kept, !nms.first_pick),
+                                                           VALUE(nms), INT(rows), INT(capacity)),
+                                              .global = {group, 1, 1},
+                                              .local = {group},
+                                              .work = greedy_work(&nms, rows, capacity, group)});
     plan_dispatch(plan, (struct dispatch){.program = program,
                                           .kernel = "write_selection",
                                           .args = ARGS(READS(kept),

@@ -38,6 +38,7 @@ static bool check(struct node *node, struct status *status)
 {
     struct convolution convolution;
     return conv2d_read(&convolution, convolution_operands_of(node), status) &&
+           require_one_element(node->inputs[3], status) &&
            convolution_finish_check(&convolution, node, status);
 }
 
@@ -71,7 +72,7 @@ struct gemm conv2d_gemm(const struct convolution *convolution)
     return gemm;
 }
 
-void conv2d_lower(struct convolution_operands operands, struct plan *plan)
+void conv2d_lower(struct convolution_operands operands, buffer_id wanted_images, struct plan *plan)
 {
     struct convolution convolution;
     if (!conv2d_read(&convolution, operands, &plan->status))
@@ -80,18 +81,19 @@ void conv2d_lower(struct convolution_operands operands, struct plan *plan)
     struct gemm gemm = conv2d_gemm(&convolution);
     gemm.input = buffers.input;
     gemm.output = buffers.output;
+    gemm.wanted = wanted_images;
     gemm_lower(gemm, plan);
     convolution_leave(&convolution, plan, buffers);
 }
 
 static void lower(const struct node *node, struct plan *plan)
 {
-    conv2d_lower(convolution_operands_of(node), plan);
+    conv2d_lower(convolution_operands_of(node), wanted_rows(node, node->inputs[3]), plan);
 }
 
 const struct op op_conv2d = {
     .name = "conv2d",
-    CONVOLUTION_PORTS,
+    CONVOLUTION_PORTS(COUNT_PORT),
     .gives_sums = convolution_gives_sums,
     .check = check,
     .lower = lower,

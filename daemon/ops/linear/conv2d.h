@@ -10,4 +10,4 @@ bool conv2d_read(struct convolution *convolution, struct convolution_operands op
 // The convolution as a product, on the tensors' own buffers.
 struct gemm conv2d_gemm(const struct convolution *convolution);
 
-void conv2d_lower(struct convolution_operands operands, struct plan *plan);
+void conv2d_lower(struct convolution_operands operands, buffer_id wanted_images, struct plan *plan);

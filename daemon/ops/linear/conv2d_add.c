@@ -28,7 +28,7 @@ static bool check(struct node *node, struct status *status)
 
 static void lower(const struct node *node, struct plan *plan)
 {
-    conv2d_lower(operands_with_residual(node), plan);
+    conv2d_lower(operands_with_residual(node), wanted_rows(node, NULL), plan);
 }
 
 const struct op op_conv2d_add = {

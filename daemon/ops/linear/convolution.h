@@ -3,10 +3,11 @@
 
 #include "daemon/ops/linear/stage.h"
 
-#define CONVOLUTION_PORTS                                                                          \
+#define CONVOLUTION_PORTS(...)                                                                     \
     .inputs = {{.role = "input", .dtypes = DTYPES_FLOAT | DTYPES_QASYMM8, .variable_rows = true},  \
                {.role = "weights"},                                                                \
-               {.role = "bias", .optional = true}},                                                \
+               {.role = "bias", .optional = true},                                                 \
+               __VA_ARGS__},                                                                       \
     .outputs = {{.role = "output"}}
 
 struct convolution {

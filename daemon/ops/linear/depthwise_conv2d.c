@@ -136,7 +136,7 @@ static void lower(const struct node *node, struct plan *plan)
 
 const struct op op_depthwise_conv2d = {
     .name = "depthwise_conv2d",
-    CONVOLUTION_PORTS,
+    CONVOLUTION_PORTS(),
     .gives_sums = convolution_gives_sums,
     .check = check,
     .lower = lower,

@@ -22,7 +22,7 @@ static bool check(struct node *node, struct status *status)
     const struct linear linear = linear_of(node);
     const struct tensor *input = linear.input;
     if (!stage_check_types(&linear, status) || !require_rank(linear.weights, 2, 2, status) ||
-        !stage_check(&linear, status))
+        !stage_check(&linear, status) || !require_one_element(node->inputs[3], status))
         return false;
     if (tensor_elements(input) % linear.depth)
         return status_fail(status, STATUS_INPUT_SHAPE,
@@ -44,14 +44,17 @@ static bool check(struct node *node, struct status *status)
 static void lower(const struct node *node, struct plan *plan)
 {
     const struct linear linear = linear_of(node);
-    gemm_lower(gemm_of(&linear, linear.output->shape.dims[0]), plan);
+    struct gemm gemm = gemm_of(&linear, linear.output->shape.dims[0]);
+    gemm.wanted = wanted_rows(node, node->inputs[3]);
+    gemm_lower(gemm, plan);
 }
 
 const struct op op_fully_connected = {
     .name = "fully_connected",
     .inputs = {{.role = "input", .dtypes = DTYPES_FLOAT | DTYPES_QASYMM8, .variable_rows = true},
                {.role = "weights"},
-               {.role = "bias", .optional = true}},
+               {.role = "bias", .optional = true},
+               COUNT_PORT},
     .outputs = {{.role = "output"}},
     .gives_sums = matrix_gives_sums,
     .check = check,

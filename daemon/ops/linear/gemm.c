@@ -134,6 +134,12 @@ int64_t gemm_tiles_per_unit(const struct gemm *gemm, const struct plan *plan, in
            gemm->linear->batches / max64(plan->device.compute_units, 1);
 }
 
+const char *gemm_follow_count(struct gemm *gemm)
+{
+    gemm->is_counted = gemm->wanted;
+    return gemm->is_counted ? " -DCOUNTED" : "";
+}
+
 void gemm_launch(struct gemm *gemm, struct plan *plan, struct weight_layout layout,
                  struct dispatch dispatch, struct arg extra)
 {
@@ -142,9 +148,9 @@ void gemm_launch(struct gemm *gemm, struct plan *plan, struct weight_layout layo
     gemm->product.padded_depth = packed.padded_depth;
     gemm->product.b_zero_point = packed.zero_point;
     dispatch.global[2] = gemm->linear->batches;
-    dispatch.args =
-        ARGS(WRITES(gemm->output), READS(gemm->input), READS(packed.weights), READS(packed.table),
-             READS(gemm->stage.residual), VALUE(gemm->product), VALUE(gemm->stage.argument), extra);
+    dispatch.args = ARGS(WRITES(gemm->output), READS(gemm->input), READS(packed.weights),
+                         READS(packed.table), READS(gemm->stage.residual), VALUE(gemm->product),
+                         VALUE(gemm->stage.argument), extra, gemm_count_arg(gemm));
     plan_dispatch(plan, dispatch);
 }
 

@@ -13,6 +13,8 @@ struct gemm {
     struct product product;
     bool gather;              // rows are patches, not plain runs of memory
     struct stage_setup stage; // of an integer product; gemm_lower sets it
+    buffer_id wanted;         // unless 0, how many images are; a plain row is one
+    bool is_counted;          // the kernel takes that
 };
 
 // Plain rows, `rows` for each batch of the weights. The geometry is that of a column of pixels.
@@ -68,6 +70,13 @@ struct tiling gemm_set_tiling(struct tiling own, const struct plan *plan);
 // is how many channels an item takes at a time.
 struct tiling gemm_fit_tiling(const struct gemm *gemm, struct tiling tiling, int step,
                               const struct plan *plan);
+
+// For a variant whose kernel has COUNT_PARAMETER. Gives its compiler option, with a space before.
+const char *gemm_follow_count(struct gemm *gemm);
+static inline struct arg gemm_count_arg(const struct gemm *gemm)
+{
+    return gemm->is_counted ? READS(gemm->wanted) : NO_ARG;
+}
 
 // Packs B and dispatches. Every integer kernel takes the same arguments; `extra` may be one more.
 void gemm_launch(struct gemm *gemm, struct plan *plan, struct weight_layout layout,

@@ -47,8 +47,9 @@ void gemm_lower_dot(struct gemm gemm, struct tiling most, struct dot dot, struct
     const struct tiling tiling = gemm_fit_tiling(&gemm, most, 16, plan);
     p->log_parts = tiling.log_parts;
     char options[2 * sizeof(struct options)];
-    snprintf(options, sizeof(options), "%s -DPANELS=%d -DSTEP=%d",
-             gemm_tile_options(&gemm, tiling, most).text, tiling.panels, step / 4);
+    snprintf(options, sizeof(options), "%s -DPANELS=%d -DSTEP=%d%s",
+             gemm_tile_options(&gemm, tiling, most).text, tiling.panels, step / 4,
+             gemm_follow_count(&gemm));
     const struct dispatch dispatch = {
         .program = dot_program(&gemm, dot, "linear/gemm_dot.cl", options, plan),
         .kernel = "gemm_dot",

@@ -17,16 +17,19 @@ struct options lane_options(const struct plan *plan, const struct linear *linear
         return options;
     }
     const bool adds = linear->residual.addend;
-    const bool large_multipliers = stage->narrow && stage->large_multipliers;
+    const bool in_floats = stage->narrow && stage->argument.kind == STAGE_FLOAT_HALF_EVEN;
+    const bool large_multipliers = stage->narrow && !in_floats && stage->large_multipliers;
     const bool aligned = stage->narrow && !is_native && row_length % lanes == 0;
     const bool rectified =
-        stage->narrow && stage->rectified && !large_multipliers && dialect->rectifies;
+        stage->narrow && stage->rectified && !in_floats && !large_multipliers && dialect->rectifies;
     const char *saturate = "";
     if (aligned && stage->whole_range && !adds && dialect->saturates)
         saturate = linear->output->dtype == DTYPE_QASYMM8 ? " -DSATURATE_U8" : " -DSATURATE_S8";
     snprintf(options.text, sizeof(options.text),
              "-DLANES=%d%s%s -DNARROW=%d -DLARGE_MULTIPLIERS=%d -DALIGNED=%d -DRESIDUAL=%d%s%s",
              lanes, space, primitives, stage->narrow, large_multipliers, aligned, adds, saturate,
-             rectified ? " -DRECTIFIED" : "");
+             in_floats   ? " -DFLOAT_STAGE"
+             : rectified ? " -DRECTIFIED"
+                         : "");
     return options;
 }

@@ -310,6 +310,7 @@ bool stage_can_add(const struct node *add)
 {
     const struct tensor *a = add->inputs[0], *b = add->inputs[1];
     return dtype_in(a->dtype, DTYPES_QASYMM8) && shape_equal(&a->shape, &b->shape) &&
+           !((const Armcld__V1__ArithmeticParams *)add->params)->ties_to_even &&
            add_quantization(a, b, add->outputs[0], add->params).output_rescale.exponent <= 0;
 }
 
@@ -355,8 +356,8 @@ struct stage_setup stage_plan(const struct linear *linear, struct plan *plan)
                      .after = (int32_t)after,
                      .low = (int32_t)clamp64(range.low, min, max),
                      .high = (int32_t)clamp64(range.high, min, max)},
-        .narrow = kind == STAGE_FIXED_POINT && type->size == 1 && linear->weights &&
-                  (!bias || bias->data),
+        .narrow = (kind == STAGE_FIXED_POINT || kind == STAGE_FLOAT_HALF_EVEN) && type->size == 1 &&
+                  linear->weights && (!bias || bias->data),
     };
     stage.whole_range = stage.argument.low == type->min && stage.argument.high == type->max;
     stage.rectified = stage.argument.low >= after;
@@ -368,10 +369,11 @@ struct stage_setup stage_plan(const struct linear *linear, struct plan *plan)
     for (int64_t channel = 0; table && channel < channels; channel++) {
         table[channel] = scaling_of(linear, (size_t)channel);
         stage.large_multipliers |= table[channel].shift <= 0;
-        stage.narrow =
-            stage.narrow &&
-            fits_narrow(bound + (bias ? llabs(((const int32_t *)bias->data)[channel]) : 0),
-                        table[channel], after);
+        if (!stage.narrow)
+            continue;
+        const int64_t largest = bound + (bias ? llabs(((const int32_t *)bias->data)[channel]) : 0);
+        stage.narrow = kind == STAGE_FIXED_POINT ? fits_narrow(largest, table[channel], after)
+                                                 : largest <= INT32_MAX;
     }
     return stage;
 }

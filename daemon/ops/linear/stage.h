@@ -55,7 +55,7 @@ struct stage_setup {
     struct stage argument;
     buffer_id residual;     // the other addend of a fused add
     buffer_id scaling;      // a multiplier and a shift for each channel
-    bool narrow;            // fixed point to 8 bits, with every step inside 32 bits
+    bool narrow;            // scaled to 8 bits, with every step inside 32 bits
     bool whole_range;       // nothing is clamped but to the output's type
     bool rectified;         // nothing is stored below the zero point
     bool large_multipliers; // some channel has no right shift

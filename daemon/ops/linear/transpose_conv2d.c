@@ -41,6 +41,8 @@ static bool read_transposed(const struct node *node, struct transposed *t, struc
                                         {.activation = params->activation,
                                          .n_clamp = params->n_clamp,
                                          .clamp = params->clamp,
+                                         .has_output_stage = params->has_output_stage,
+                                         .output_stage = params->output_stage,
                                          .multiplier_precision = params->multiplier_precision},
                                         .batches = 1,
                                         .depth_stride = 1,
@@ -137,7 +139,7 @@ static void lower(const struct node *node, struct plan *plan)
 
 const struct op op_transpose_conv2d = {
     .name = "transpose_conv2d",
-    CONVOLUTION_PORTS,
+    CONVOLUTION_PORTS(),
     .check = check,
     .lower = lower,
 };

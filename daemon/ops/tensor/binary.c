@@ -1,7 +1,9 @@
 // Arithmetic on two operands.
 #include "daemon/ops/tensor/binary.h"
 
+#include "daemon/ops/registry.h"
 #include "daemon/ops/tensor/elementwise.h"
+#include "daemon/ops/tensor/even.h"
 
 static bool read_range(const Armcld__V1__ArithmeticParams *params, struct real_range *range,
                        struct status *status)
@@ -18,6 +20,10 @@ static bool check_rescaled(struct node *node, struct status *status)
 
 static bool check_activated(struct node *node, struct status *status)
 {
+    if (has_even_ties(node) &&
+        (node->op == &op_div || !dtype_in(node->inputs[0]->dtype, DTYPES_QASYMM8)))
+        return status_fail(status, STATUS_PARAM,
+                           "ties_to_even is set; only an 8-bit add, sub or mul takes it");
     return check_rescaled(node, status) &&
            read_range(node->params, &(struct real_range){0}, status);
 }
@@ -101,11 +107,16 @@ static void lower_bytes(const void *job, struct plan *plan)
                         WRITES(node->outputs[0]->buffer), VALUE(shape), VALUE(q)));
 }
 
+static bool fits_bytes(const void *job, const struct plan *plan)
+{
+    return computes_integers(job, plan) && !has_even_ties(((const struct elementwise *)job)->node);
+}
+
 const struct variant variant_binary_floats = {
     .name = "binary.floats", .fits = computes_floats, .lower = lower_floats};
 
 const struct variant variant_binary_bytes = {
-    .name = "binary.bytes", .fits = computes_integers, .lower = lower_bytes};
+    .name = "binary.bytes", .fits = fits_bytes, .lower = lower_bytes};
 
 static void lower(const struct node *node, enum function function, struct real_range range,
                   struct plan *plan)

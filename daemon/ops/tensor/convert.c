@@ -1,5 +1,6 @@
 // quantize and dequantize, which keep the real values, and cast, which keeps the stored ones.
 #include "daemon/ops/tensor/elementwise.h"
+#include "daemon/ops/tensor/even.h"
 #include "daemon/ops/tensor/unary.h"
 
 #define DTYPES_PER_TENSOR (DTYPES_QUANTIZED & ~DTYPE_BIT(QSYMM8_PER_CHANNEL))
@@ -16,12 +17,24 @@ static bool check(struct node *node, unsigned output_dtypes, struct status *stat
 
 static bool check_quantize(struct node *node, struct status *status)
 {
-    return check(node, DTYPES_PER_TENSOR, status);
+    if (!has_even_ties(node))
+        return check(node, DTYPES_PER_TENSOR, status);
+    if (require_dtype(node->inputs[0], DTYPE_BIT(F32), status) &&
+        check(node, DTYPES_QASYMM8, status))
+        return true;
+    status_prefix(status, "with ties_to_even, ");
+    return false;
 }
 
 static bool check_dequantize(struct node *node, struct status *status)
 {
-    return check(node, DTYPES_FLOAT, status);
+    const struct tensor *input = node->inputs[0];
+    // Sums follow the rules of weights: a scale for all, or for each channel.
+    if (input->dtype == DTYPE_S32 && (!input->scale_count || input->zero_point))
+        return status_fail(status, STATUS_DTYPE,
+                           "tensor '%s' is S32; here it needs a scale, and zero point 0",
+                           input->name);
+    return tensor_check_channels(input, status) && check(node, DTYPES_FLOAT, status);
 }
 
 static struct fixed_point rescale_between(const struct node *node)
@@ -67,8 +80,14 @@ static void lower_elements(const void *job, struct plan *plan)
                         });
 }
 
-const struct variant variant_convert_portable = {.name = "convert.portable",
-                                                 .lower = lower_elements};
+static bool fits_elements(const void *job, const struct plan *plan)
+{
+    (void)plan;
+    return !has_even_ties(job);
+}
+
+const struct variant variant_convert_portable = {
+    .name = "convert.portable", .fits = fits_elements, .lower = lower_elements};
 
 static void lower(const struct node *node, struct plan *plan)
 {
@@ -91,4 +110,5 @@ static void lower_cast(const struct node *node, struct plan *plan)
 
 SIMPLE_OP(cast, DTYPES_MOVABLE, .check = check_cast, .lower = lower_cast);
 SIMPLE_OP(quantize, DTYPES_FLOAT | DTYPES_PER_TENSOR, .check = check_quantize, .lower = lower);
-SIMPLE_OP(dequantize, DTYPES_FLOAT | DTYPES_QUANTIZED, .check = check_dequantize, .lower = lower);
+SIMPLE_OP(dequantize, DTYPES_FLOAT | DTYPES_QUANTIZED | DTYPE_BIT(S32), .check = check_dequantize,
+          .lower = lower);

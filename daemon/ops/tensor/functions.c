@@ -14,6 +14,7 @@ FORMULA_OP(cos, COS, DTYPES_REAL, cosf(x));
 FORMULA_OP(floor, FLOOR, DTYPES_REAL, floorf(x));
 FORMULA_OP(ceil, CEIL, DTYPES_REAL, ceilf(x));
 FORMULA_OP(round, ROUND, DTYPES_REAL, rintf(x));
+FORMULA_OP(erf, ERF, DTYPES_REAL, erff(x));
 
 static int32_t abs_steps(const struct node *node, int32_t steps)
 {

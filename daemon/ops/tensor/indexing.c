@@ -1,4 +1,4 @@
-// gather, gather_nd and scatter_nd, whose indices are tensors.
+// gather, gather_nd, scatter_nd and scatter_update, whose indices are tensors.
 #include "daemon/ops/tensor/slices.h"
 
 #define DTYPES_INDICES (DTYPES_WIDE | DTYPE_BIT(S16))
@@ -150,6 +150,49 @@ static void lower_scatter(const void *job, struct plan *plan)
 
 const struct variant variant_scatter_portable = {.name = "scatter.portable",
                                                  .lower = lower_scatter};
+
+static bool check_update(struct node *node, struct status *status)
+{
+    const struct tensor *input = node->inputs[0], *updates = node->inputs[2];
+    struct indexing x;
+    struct shape expected;
+    node->outputs[0]->shape = input->shape;
+    return require_same_encoding(node->outputs[0], input, status) &&
+           require_same_encoding(updates, input, status) && read_gather(node, &x, status) &&
+           picked_shape(&x, &expected, status) && require_shape(updates, expected, status);
+}
+
+static void lower_update(const void *job, struct plan *plan)
+{
+    static const char source[] = "tensor/update.cl";
+    const struct node *node = job;
+    struct indexing x;
+    if (!read_gather(node, &x, &plan->status))
+        return;
+    const struct picks picks = picks_of(&x);
+    const struct slices slices = slices_of(plan, node->outputs[0], x.rank);
+    const buffer_id claims = plan_scratch(plan, picks.choices * (int64_t)sizeof(int32_t));
+    dispatch_items(plan, source, "clear_claims", picks.choices,
+                   ARGS(WRITES(claims), INT(picks.choices)));
+    dispatch_loops(plan, source, "claim_slices", picks.count, CONTESTED_WORK,
+                   ARGS(READS(x.indices->buffer), UPDATES(claims), VALUE(picks)));
+    dispatch_loops(plan, source, "update_slices", slices.items, slice_work(&slices),
+                   ARGS(READS(node->inputs[0]->buffer), READS(node->inputs[2]->buffer),
+                        READS(claims), WRITES(node->outputs[0]->buffer), VALUE(slices)));
+}
+
+const struct variant variant_scatter_update_portable = {.name = "scatter_update.portable",
+                                                        .lower = lower_update};
+
+const struct op op_scatter_update = {
+    .name = "scatter_update",
+    .inputs = {{.role = "input", .dtypes = DTYPES_MOVABLE},
+               {.role = "indices", .dtypes = DTYPES_INDICES},
+               {.role = "updates"}},
+    .outputs = {{.role = "output"}},
+    .check = check_update,
+    .family = "scatter_update",
+};
 
 #define INDEXING_OP(op_name, first, first_dtypes, ...)                                             \
     const struct op op_##op_name = {                                                               \

@@ -7,11 +7,8 @@ static bool check_value(const struct node *node, struct status *status)
         return status_fail(status, STATUS_PARAM,
                            "tensor '%s' is given as the value; a mirror image takes none",
                            value->name);
-    if (tensor_elements(value) != 1)
-        return status_fail(status, STATUS_INPUT_SHAPE,
-                           "tensor '%s' has shape %s; it must have one element", value->name,
-                           shape_text(&value->shape).text);
-    return require_same_encoding(value, node->inputs[0], status);
+    return require_one_element(value, status) &&
+           require_same_encoding(value, node->inputs[0], status);
 }
 
 static bool check(struct node *node, struct status *status)

@@ -6,8 +6,7 @@ static bool require_same_storage(const struct tensor *output, const struct tenso
                                  struct status *status)
 {
     if (dtype_info(output->dtype)->size == dtype_info(input->dtype)->size &&
-        dtype_info(output->dtype)->max == dtype_info(input->dtype)->max &&
-        dtype_in(output->dtype, DTYPES_MOVABLE))
+        dtype_info(output->dtype)->max == dtype_info(input->dtype)->max)
         return true;
     return require_same_dtype(output, input, status);
 }

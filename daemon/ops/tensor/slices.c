@@ -21,9 +21,8 @@ struct slice_copy {
 static void lower(const void *job, struct plan *plan)
 {
     const struct slice_copy *copy = job;
-    // Each slice may miss the caches.
     dispatch_loops(plan, "tensor/index.cl", copy->kernel, copy->slices->items,
-                   128 + 2 * min64(copy->slices->run, copy->slices->width), copy->args);
+                   slice_work(copy->slices), copy->args);
 }
 
 const struct variant variant_index_portable = {.name = "index.portable", .lower = lower};

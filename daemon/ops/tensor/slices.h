@@ -7,6 +7,11 @@
 
 // The output, in slices of its axes from `first_axis` on.
 struct slices slices_of(const struct plan *plan, const struct tensor *output, int first_axis);
+// Of one item. Each slice may miss the caches.
+static inline int64_t slice_work(const struct slices *slices)
+{
+    return 128 + 2 * min64(slices->run, slices->width);
+}
 void dispatch_slices(struct plan *plan, const char *kernel, const struct slices *slices,
                      const struct arg *args);
 

@@ -41,9 +41,8 @@ void lower_look_up(const struct node *node, struct plan *plan, table_function *f
     plan_choose(plan, "unary", &(struct unary){.node = node, .steps = function});
 }
 
-static void lower_table(const void *job, struct plan *plan)
+static buffer_id fill_table(const struct unary *unary, struct plan *plan)
 {
-    const struct unary *unary = job;
     const struct node *node = unary->node;
     const struct tensor *input = node->inputs[0];
     const struct tensor *output = node->outputs[0];
@@ -51,12 +50,19 @@ static void lower_table(const void *job, struct plan *plan)
     const struct dtype_info *to = dtype_info(output->dtype);
     buffer_id table_id;
     uint8_t *table = plan_table(plan, 256, &table_id);
-    if (!table)
-        return;
-    for (int64_t value = from->min; value <= from->max; value++) {
+    for (int64_t value = from->min; table && value <= from->max; value++) {
         int64_t steps = unary->steps(node, (int32_t)value - input->zero_point);
         table[(uint8_t)value] = (uint8_t)clamp64(steps + output->zero_point, to->min, to->max);
     }
+    return table_id;
+}
+
+static void lower_table(const void *job, struct plan *plan)
+{
+    const struct unary *unary = job;
+    const struct tensor *input = unary->node->inputs[0], *output = unary->node->outputs[0];
+    const buffer_id table_id =
+        unary->steps ? fill_table(unary, plan) : unary->node->inputs[1]->buffer;
     int64_t count = tensor_elements(input);
     int run = run_length(plan, CHUNK);
     dispatch_items(
@@ -81,3 +87,25 @@ const struct variant variant_unary_floats = {
 
 const struct variant variant_unary_table = {
     .name = "unary.table", .fits = maps_bytes, .lower = lower_table};
+
+static bool check_look_up(struct node *node, struct status *status)
+{
+    node->outputs[0]->shape = node->inputs[0]->shape;
+    node->outputs[0]->rows = node->inputs[0]->rows;
+    return require_shape(node->inputs[1], SHAPE(256), status) &&
+           require_same_encoding(node->outputs[0], node->inputs[1], status);
+}
+
+static void lower_given_table(const struct node *node, struct plan *plan)
+{
+    lower_look_up(node, plan, NULL);
+}
+
+const struct op op_look_up = {
+    .name = "look_up",
+    .inputs = {{.role = "input", .dtypes = DTYPES_BYTES, .variable_rows = true},
+               {.role = "table", .dtypes = DTYPES_BYTES}},
+    .outputs = {{.role = "output"}},
+    .check = check_look_up,
+    .lower = lower_given_table,
+};

@@ -17,10 +17,10 @@ static void lower(const void *job, struct plan *plan)
     p->block_rows = (int32_t)round_up(
         clamp64(min64(p->rows / wanted_down, BLOCK_BYTES / p->depth), 1, MAX_BLOCK_ROWS), 4);
     const struct dispatch dispatch = {
-        .program = plan_program(plan, "neon/gemm.cl",
-                                "%s -DNEON -DSDOT=%d -DGATHER=%d -DFLIP=%#x -DROW_SUMS=%d",
-                                lane_options(plan, gemm.linear, &gemm.stage, 4, 1).text, uses_dot,
-                                gemm.gather, p->flip, has_weight_zero_point(gemm.linear)),
+        .program = plan_program(
+            plan, "neon/gemm.cl", "%s -DNEON -DSDOT=%d -DGATHER=%d -DFLIP=%#x -DROW_SUMS=%d%s",
+            lane_options(plan, gemm.linear, &gemm.stage, 4, 1).text, uses_dot, gemm.gather, p->flip,
+            has_weight_zero_point(gemm.linear), gemm_follow_count(&gemm)),
         .kernel = "gemm_neon",
         .global = {across, divide_up(p->rows, p->block_rows)},
         .local = {1}};

@@ -35,7 +35,7 @@ static bool layer_fits(const struct convolution *layer, enum dtype dtype)
 {
     const struct linear *linear = &layer->linear;
     return layer->layout == ARMCLD__V1__LAYOUT__LAYOUT_NHWC && linear->input->dtype == dtype &&
-           linear->output->dtype == dtype && linear->weights->data &&
+           linear->output->dtype == dtype && linear->weights->is_fixed &&
            (!linear->bias || linear->bias->data) && !linear->grouped && linear->columns % 8 == 0 &&
            tensor_elements(linear->output);
 }
@@ -105,7 +105,9 @@ static program_id plan_stages(struct separable *chain, int count, struct plan *p
     for (struct separable *block = chain; block < chain + count; block++) {
         for (int i = 0; i < block->count; i++) {
             block->stages[i] = stage_plan(&block->layers[i].linear, plan);
-            common.narrow &= block->stages[i].narrow;
+            common.argument.kind = chain->stages[0].argument.kind;
+            common.narrow &=
+                block->stages[i].narrow && block->stages[i].argument.kind == common.argument.kind;
             common.large_multipliers |= block->stages[i].large_multipliers;
             zero_points |= has_weight_zero_point(&block->layers[i].linear);
         }

@@ -45,10 +45,10 @@ static void lower(const void *job, struct plan *plan)
         .program = plan_program(
             plan, "x86/gemm.cl",
             "%s -DGATHER=%d -DUNSIGNED_INPUT=%d -DMAX_BLOCK_ROWS=%d -DMAX_BLOCK_COLUMNS=%d "
-            "-DWIDE=%d -DVNNI=%d",
+            "-DWIDE=%d -DVNNI=%d%s",
             lane_options(plan, gemm->linear, &gemm->stage, 8, p->columns).text, gemm->gather,
             gemm->linear->input->dtype == DTYPE_QASYMM8, MAX_BLOCK_ROWS, MAX_BLOCK_COLUMNS,
-            registers->wide, registers->vnni),
+            registers->wide, registers->vnni, gemm_follow_count(gemm)),
         .kernel = "gemm_x86",
         .global = {divide_up(p->rows, blocks.rows) * p->column_tiles, 1},
         .local = {1}};

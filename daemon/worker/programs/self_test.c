@@ -95,8 +95,6 @@ static bool answers(const struct sitting *sitting, const struct question *questi
         .bench = means->bench,
         .graph = known_graph(question->known, fault),
     };
-    // Later runs find other things than zeros in their memory, so this one should too.
-    test.bench.fresh_byte = 1;
     test.progress.report = NULL;
     test.preferred[sitting->variant] = true;
     if (!test.graph || !plan_with_passed(&test, sitting->variant, fault))
@@ -104,10 +102,15 @@ static bool answers(const struct sitting *sitting, const struct question *questi
     *was_built = true;
     if (!plan_uses(test.plan, sitting->variant))
         return status_fail(fault, STATUS_UNSUPPORTED, "its work-groups are too large");
-    struct resident *resident = preparation_install(&test, fault);
-    const bool right =
-        resident && gives_known_answer(resident, test.graph, question->known, test.bench, fault);
-    resident_uninstall(resident, test.bench.queue);
+    // Later runs find other things than zeros in their memory, so the test must too. But zeros come
+    // first: a kernel that loses work would leave the next one wild indices, and end the worker.
+    bool right = true;
+    for (; right && test.bench.fresh_byte <= 1; test.bench.fresh_byte++) {
+        struct resident *resident = preparation_install(&test, fault);
+        right = resident &&
+                gives_known_answer(resident, test.graph, question->known, test.bench, fault);
+        resident_uninstall(resident, test.bench.queue);
+    }
     return right;
 }
 
