@@ -25,6 +25,12 @@ PKG_INSTALLDIR
 AC_CHECK_PROG([PROTOC_C], [protoc-c], [protoc-c])
 AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([protoc-c is needed (protobuf-c-compiler)])])
 
+AC_ARG_WITH([onnx-proto],
+    [AS_HELP_STRING([--with-onnx-proto=DIR], [the folder of onnx.proto @<:@/usr/include/onnx@:>@])],
+    [ONNX_PROTO_DIR=$withval], [ONNX_PROTO_DIR=/usr/include/onnx])
+AS_IF([test -f "$ONNX_PROTO_DIR/onnx.proto"], [AC_SUBST([ONNX_PROTO_DIR])],
+    [AC_MSG_ERROR([$ONNX_PROTO_DIR/onnx.proto is needed (libonnx-dev); see --with-onnx-proto])])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 

@@ -1,7 +1,7 @@
 # What the server and the worker share: everything from a graph's bytes to its plan.
 noinst_LTLIBRARIES += daemon/libcore.la
 daemon_libcore_la_CPPFLAGS = $(AM_CPPFLAGS) $(XXHASH_CFLAGS)
-daemon_libcore_la_LIBADD = proto/libproto.la $(XXHASH_LIBS) -lm
+daemon_libcore_la_LIBADD = proto/libproto.la proto/libonnx.la $(XXHASH_LIBS) -lm
 daemon_libcore_la_LIBTOOLFLAGS = --tag=disable-shared
 daemon_libcore_la_SOURCES = \
 	daemon/base/background.c daemon/base/background.h \

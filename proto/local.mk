@@ -15,6 +15,16 @@ EXTRA_DIST += proto/worker.proto
 BUILT_SOURCES += proto/armcld.pb-c.h proto/worker.pb-c.h
 CLEANFILES += proto/armcld.pb-c.c proto/armcld.pb-c.h proto/worker.pb-c.c proto/worker.pb-c.h
 
+# ONNX's own schema, from the distribution.
+noinst_LTLIBRARIES += proto/libonnx.la
+nodist_proto_libonnx_la_SOURCES = onnx.pb-c.c onnx.pb-c.h
+proto_libonnx_la_LIBTOOLFLAGS = --tag=disable-shared
+BUILT_SOURCES += onnx.pb-c.h
+CLEANFILES += onnx.pb-c.c onnx.pb-c.h
+
+%.pb-c.c %.pb-c.h: $(ONNX_PROTO_DIR)/%.proto
+	$(AM_V_GEN)$(PROTOC_C) --proto_path=$(ONNX_PROTO_DIR) --c_out=. $<
+
 %.pb-c.c %.pb-c.h: %.proto
 	$(AM_V_GEN)$(PROTOC_C) --proto_path=$(top_srcdir) --c_out=. $<
 

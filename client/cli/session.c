@@ -98,7 +98,7 @@ void session_configure(const struct options *options, armcld_graph *graph)
 
 bool session_read_model(const struct options *options, const char *path, armcld_graph **graph)
 {
-    *graph = armcld_graph_from_file(ARMCLD_FORMAT_TFLITE, path);
+    *graph = armcld_graph_from_file(ARMCLD_FORMAT_MODEL, path);
     session_configure(options, *graph);
     return check(armcld_graph_error(*graph));
 }

@@ -20,7 +20,7 @@ bool session_connect_briefly(const struct options *options, armcld_client **clie
 
 // Applies --batch, --input-shape, --variant and --no-fuse.
 void session_configure(const struct options *options, armcld_graph *graph);
-// A .tflite file, configured.
+// A model file, configured.
 bool session_read_model(const struct options *options, const char *path, armcld_graph **graph);
 // Shows a terminal the progress of compiling.
 bool session_prepare(const struct options *options, armcld_client *client, armcld_graph *graph,

@@ -156,7 +156,8 @@ size_t armcld_tensor_scale_count(const armcld_tensor *tensor);
 const float *armcld_tensor_scales(const armcld_tensor *tensor);
 int armcld_tensor_axis(const armcld_tensor *tensor);
 int32_t armcld_tensor_zero_point(const armcld_tensor *tensor);
-/* The first dimension depends on the data. A model gives the largest, a run the true one. */
+/* One dimension, usually the first, depends on the data. A model gives the largest, a run the true
+ * one. */
 bool armcld_tensor_has_variable_rows(const armcld_tensor *tensor);
 /* For a model's input: whether the file leaves this size open. */
 bool armcld_tensor_axis_is_open(const armcld_tensor *tensor, size_t axis);
@@ -171,11 +172,13 @@ const void *armcld_tensor_data(const armcld_tensor *tensor);
 
 typedef enum armcld_format {
     ARMCLD_FORMAT_GRAPH = 0, /* a serialized Graph message of armcld.proto */
-    ARMCLD_FORMAT_TFLITE = 1
+    ARMCLD_FORMAT_MODEL = 1, /* a .tflite or an ONNX file, as its content says */
+    ARMCLD_FORMAT_TFLITE = ARMCLD_FORMAT_MODEL
 } armcld_format;
 
 armcld_graph *armcld_graph_new(void);
-/* These two give a finished graph: it takes options, but no tensors or nodes. */
+/* These two give a finished graph: it takes options, but no tensors or nodes. An ONNX
+ * model with external weights must come from a file, and they from its folder. */
 armcld_graph *armcld_graph_from_bytes(armcld_format format, const void *bytes, size_t size);
 armcld_graph *armcld_graph_from_file(armcld_format format, const char *path);
 void armcld_graph_free(armcld_graph *graph);
@@ -184,7 +187,7 @@ armcld_error armcld_graph_error(const armcld_graph *graph);
 /* The bytes that the daemon would be sent, valid until the graph is next used. */
 armcld_error armcld_graph_serialize(armcld_graph *graph, const void **bytes, size_t *size);
 
-/* Replaces the batch size of a .tflite model. */
+/* Replaces the batch size of a model. */
 void armcld_graph_set_batch_size(armcld_graph *graph, uint32_t batch_size);
 /* Sets the open sizes of a model's input, which is given by its name or by its position. */
 void armcld_graph_set_input_shape(armcld_graph *graph, const char *name, size_t rank,

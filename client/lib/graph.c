@@ -7,10 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-// Well above what a daemon accepts, and safe to double on a 32-bit machine.
-#define MAX_FILE_BYTES ((size_t)1 << 30)
+#include "client/lib/external.h"
 
-static void *check_memory(armcld_graph *graph, void *memory)
+void *graph_check_memory(armcld_graph *graph, void *memory)
 {
     if (!memory)
         failure_set(&graph->failure, ARMCLD_ERROR_OUT_OF_MEMORY, "the client is out of memory");
@@ -23,18 +22,18 @@ void *graph_copy(armcld_graph *graph, const void *data, size_t count, size_t siz
         failure_set(&graph->failure, ARMCLD_ERROR_USAGE, "an array of %zu items is NULL", count);
         return NULL;
     }
-    void *copy = check_memory(graph, reallocarray(NULL, count ? count : 1, size));
+    void *copy = graph_check_memory(graph, reallocarray(NULL, count ? count : 1, size));
     return copy && count ? memcpy(copy, data, count * size) : copy;
 }
 
 char *graph_copy_text(armcld_graph *graph, const char *text)
 {
-    return text ? check_memory(graph, strdup(text)) : NULL;
+    return text ? graph_check_memory(graph, strdup(text)) : NULL;
 }
 
 void *graph_new_message(armcld_graph *graph, const ProtobufCMessageDescriptor *type, size_t size)
 {
-    void *message = check_memory(graph, calloc(1, size));
+    void *message = graph_check_memory(graph, calloc(1, size));
     if (message)
         protobuf_c_message_init(type, message);
     return message;
@@ -46,7 +45,7 @@ bool graph_append(armcld_graph *graph, void *array, size_t *count, const void *i
     memcpy(&items, array, sizeof items);
     // The capacity is the next power of two.
     if ((*count & (*count - 1)) == 0) {
-        items = check_memory(graph, reallocarray(items, *count ? 2 * *count : 1, size));
+        items = graph_check_memory(graph, reallocarray(items, *count ? 2 * *count : 1, size));
         if (!items)
             return false;
         memcpy(array, &items, sizeof items);
@@ -96,8 +95,7 @@ armcld_graph *armcld_graph_from_bytes(armcld_format format, const void *bytes, s
     return graph;
 }
 
-// Reads to the end, so that pipes work too. False with errno on failure.
-static bool graph_read(armcld_graph *graph, int fd)
+bool graph_read_all(armcld_graph *graph, int fd)
 {
     size_t capacity = 0;
     for (;;) {
@@ -132,8 +130,10 @@ armcld_graph *armcld_graph_from_file(armcld_format format, const char *path)
         failure_set(&graph->failure, ARMCLD_ERROR_LIMIT,
                     "%s has %lld bytes; a model must be under 1 GiB", path,
                     (long long)file.st_size);
-    else if (fd < 0 || !graph_read(graph, fd))
+    else if (fd < 0 || !graph_read_all(graph, fd))
         failure_set(&graph->failure, ARMCLD_ERROR_FILE, "cannot read %s: %m", path);
+    else if (format == ARMCLD_FORMAT_MODEL)
+        graph_attach_external(graph, path);
     if (fd >= 0)
         close(fd);
     return graph;

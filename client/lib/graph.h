@@ -28,11 +28,17 @@ struct armcld_graph {
 };
 
 // These record a lack of memory in the graph and return NULL or false.
+void *graph_check_memory(armcld_graph *graph, void *memory);
 void *graph_copy(armcld_graph *graph, const void *data, size_t count, size_t size);
 char *graph_copy_text(armcld_graph *graph, const char *text);
 void *graph_new_message(armcld_graph *graph, const ProtobufCMessageDescriptor *type, size_t size);
 // `array` is the address of a repeated field, which must only ever grow through this function.
 bool graph_append(armcld_graph *graph, void *array, size_t *count, const void *item, size_t size);
+
+// Well above what a daemon accepts, and safe to double on a 32-bit machine.
+#define MAX_FILE_BYTES ((size_t)1 << 30)
+// Into `bytes`, and to the end, so that pipes work too. False with errno on failure.
+bool graph_read_all(armcld_graph *graph, int fd);
 
 // Whether tensors and nodes may be added.
 bool graph_is_open(armcld_graph *graph);

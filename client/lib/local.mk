@@ -4,6 +4,7 @@ client_libarmcld_la_SOURCES = \
 	client/lib/client.c client/lib/client.h \
 	client/lib/connect.c \
 	client/lib/error.c client/lib/error.h \
+	client/lib/external.c client/lib/external.h \
 	client/lib/field.c client/lib/field.h \
 	client/lib/graph.c client/lib/graph.h \
 	client/lib/model.c client/lib/model.h \

@@ -106,7 +106,7 @@ class Client:
         batch_size: int | None = None,
         input_shapes: InputShapes | None = None,
     ) -> GraphInfo:
-        """Checks a graph or a .tflite model without using the device, or raises InvalidError."""
+        """Checks a graph or a model without using the device, or raises InvalidError."""
         request = source_request("validate", source, input_shapes, batch_size=batch_size)
         return decode_info(self._call(lambda: self._session.start(*request)))
 
@@ -121,7 +121,7 @@ class Client:
         share_memory: bool = True,
         progress: Progress | None = None,
     ) -> "Model":
-        """Makes a graph, or a .tflite model given as a path or as bytes, ready to run.
+        """Makes a graph, or a .tflite or ONNX model given as a path or as bytes, ready to run.
 
         `batch_size` replaces a model's own, and `input_shapes` sets its open sizes, such as
         `{"image": (1, 320, 320, 3)}`; a key may also be an input's position. `variants` forces

@@ -6,13 +6,13 @@ import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ._errors import ConnectError, InvalidError
 from ._graph import Graph, decode_info
+from ._model_file import read_model
 from ._protocol import Request, enum_number, set_fields
 from ._region import Place, Region, find_place, region_of, register_region
 from ._session import Call, Progress, Session
@@ -20,7 +20,7 @@ from ._tensor import Array, Tensor, check_array, known_shape, stored_bytes
 
 # Each key is an input's name or its position.
 InputShapes = Mapping[Any, Sequence[int]]
-# A graph, a .tflite file's path, or that file's bytes.
+# A graph, a model file's path, or that file's bytes.
 Source = Graph | str | os.PathLike[str] | bytes | bytearray | memoryview
 
 SourceRequest = tuple[Any, list[Any]]
@@ -61,7 +61,7 @@ def source_request(
     if isinstance(source, Graph):
         data, name = source.serialize(), "graph"
     elif isinstance(source, (str, os.PathLike)):
-        data, name = Path(source).read_bytes(), "tflite"
+        data, name = read_model(source), "tflite"
     else:
         data, name = bytes(memoryview(source)), "tflite"
     request = Request()

@@ -102,7 +102,8 @@ bool routes_choose(struct routes *routes, struct pool *pool, const struct device
         const bool varies = output->row_count.kind != ROUTE_NONE;
         output->data =
             output_route(&chooser, port->buffer, tensor_bytes(graph->outputs[i]), varies);
-        output->max_rows = varies ? (size_t)graph->outputs[i]->shape.dims[0] : 0;
+        const struct tensor *tensor = graph->outputs[i];
+        output->max_rows = varies ? (size_t)tensor->shape.dims[tensor->rows_axis] : 0;
         routes->variable_rows |= varies;
     }
     routes->remaps &= chooser.mapped_bytes > 0;
