@@ -18,11 +18,40 @@ daemon_libcore_la_SOURCES = \
 	daemon/graph/graph.c daemon/graph/graph.h \
 	daemon/graph/op.h \
 	daemon/graph/tensor.c daemon/graph/tensor.h \
+	daemon/import/input_shapes.c daemon/import/input_shapes.h \
 	daemon/import/message/decode.c daemon/import/message/decode.h \
 	daemon/import/message/implied.c daemon/import/message/implied.h \
 	daemon/import/message/read.c daemon/import/message/read.h \
 	daemon/import/message/write.c daemon/import/message/write.h \
 	daemon/import/model_file.c daemon/import/model_file.h \
+	daemon/import/onnx/activations.c \
+	daemon/import/onnx/arithmetic.c \
+	daemon/import/onnx/arrange.c \
+	daemon/import/onnx/branches.c \
+	daemon/import/onnx/constants.c daemon/import/onnx/constants.h \
+	daemon/import/onnx/detection.c \
+	daemon/import/onnx/file.c daemon/import/onnx/file.h \
+	daemon/import/onnx/indexing.c \
+	daemon/import/onnx/layers.c \
+	daemon/import/onnx/lengths.c daemon/import/onnx/lengths.h \
+	daemon/import/onnx/moves.c \
+	daemon/import/onnx/node.c daemon/import/onnx/node.h \
+	daemon/import/onnx/normalization.c \
+	daemon/import/onnx/obstacles.c \
+	daemon/import/onnx/onnx.c daemon/import/onnx/onnx.h \
+	daemon/import/onnx/operators.c daemon/import/onnx/operators.h \
+	daemon/import/onnx/pooling.c \
+	daemon/import/onnx/ports.c daemon/import/onnx/ports.h \
+	daemon/import/onnx/quantized.c \
+	daemon/import/onnx/reductions.c \
+	daemon/import/onnx/resize.c \
+	daemon/import/onnx/scope.c daemon/import/onnx/scope.h \
+	daemon/import/onnx/shapes.c \
+	daemon/import/onnx/steps.c daemon/import/onnx/steps.h \
+	daemon/import/onnx/translations.h \
+	daemon/import/onnx/value.h \
+	daemon/import/onnx/walk.c \
+	daemon/import/onnx/window.c daemon/import/onnx/window.h \
 	daemon/import/options.h \
 	daemon/import/outline.c daemon/import/outline.h \
 	daemon/import/tflite/arrange.c \
@@ -113,16 +142,28 @@ daemon_libcore_la_SOURCES = \
 	daemon/ops/tensor/unary.c daemon/ops/tensor/unary.h \
 	daemon/passes/absorb_add.c \
 	daemon/passes/absorb_blocks.c \
+	daemon/passes/absorb_clamp.c \
 	daemon/passes/absorb_pad.c \
 	daemon/passes/absorb_signedness.c \
 	daemon/passes/chain_separable.c \
 	daemon/passes/compose.c daemon/passes/compose.h \
 	daemon/passes/draft.c daemon/passes/draft.h \
+	daemon/passes/drop_idle_transposes.c \
 	daemon/passes/extend_separable.c \
 	daemon/passes/fold.c daemon/passes/fold.h \
+	daemon/passes/fold_scaling.c \
+	daemon/passes/hoist_quantize.c \
+	daemon/passes/integer_arithmetic.c \
+	daemon/passes/integer_products.c \
 	daemon/passes/pair_separable.c \
 	daemon/passes/pass.h \
+	daemon/passes/patterns.c daemon/passes/patterns.h \
 	daemon/passes/planner.c daemon/passes/planner.h \
+	daemon/passes/regroup.c daemon/passes/regroup.h \
+	daemon/passes/simplify.c daemon/passes/simplify.h \
+	daemon/passes/sink_dequantize.c \
+	daemon/passes/sink_transposes.c \
+	daemon/passes/tabulate.c \
 	daemon/plan/choice.c daemon/plan/choice.h \
 	daemon/plan/device_info.h \
 	daemon/plan/lower.c daemon/plan/lower.h \

@@ -21,6 +21,7 @@ struct op {
     struct port inputs[MAX_PORTS];
     struct port outputs[MAX_PORTS];
 
+    bool is_elementwise; // each output element depends on one of each input, and those broadcast
     // Optional: whether these parameters ask for S32 sums, when the request names no outputs.
     bool (*gives_sums)(const void *params);
 

@@ -163,6 +163,37 @@ bool activation_range(Armcld__V1__Activation activation, const float *clamp, siz
     return true;
 }
 
+static const ProtobufCFieldDescriptor *field_of(const void *params, const char *name)
+{
+    return protobuf_c_message_descriptor_get_field_by_name(
+        ((const ProtobufCMessage *)params)->descriptor, name);
+}
+
+#define MEMBER(type, params, offset) (*(type *)((char *)(params) + (offset)))
+
+struct real_range params_range(const void *params)
+{
+    const ProtobufCFieldDescriptor *activation = field_of(params, "activation"),
+                                   *clamp = field_of(params, "clamp");
+    struct real_range range;
+    struct status checked;
+    activation_range(activation ? MEMBER(Armcld__V1__Activation, params, activation->offset) : 0,
+                     clamp ? MEMBER(float *, params, clamp->offset) : NULL,
+                     clamp ? MEMBER(size_t, params, clamp->quantifier_offset) : 0, &range,
+                     &checked);
+    return range;
+}
+
+bool params_set_clamp(void *params, float bounds[2])
+{
+    const ProtobufCFieldDescriptor *clamp = field_of(params, "clamp");
+    if (clamp) {
+        MEMBER(float *, params, clamp->offset) = bounds;
+        MEMBER(size_t, params, clamp->quantifier_offset) = 2;
+    }
+    return clamp;
+}
+
 static int32_t quantize_bound(float bound, const struct tensor *output)
 {
     const struct dtype_info *type = dtype_info(output->dtype);

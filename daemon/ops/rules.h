@@ -50,6 +50,11 @@ bool window_place(struct window *window, const struct image *input, Armcld__V1__
 bool activation_range(Armcld__V1__Activation activation, const float *clamp, size_t clamp_count,
                       struct real_range *range, struct status *status);
 
+// What the checked parameters of any operator clamp to, by `activation` and `clamp`.
+struct real_range params_range(const void *params);
+// False if the parameters have no `clamp`. `bounds` must last as long as they do.
+bool params_set_clamp(void *params, float bounds[2]);
+
 // In stored integers, zero point included.
 struct stored_range {
     int32_t low, high;

@@ -14,3 +14,18 @@ double known_value(const struct tensor *tensor, int64_t index);
 
 // For a checked node. It is left as it is unless it can be folded. False if memory ran out.
 bool fold_node(struct graph *graph, const struct node *node);
+
+// The steps of folding, for those who know less of a node's inputs or have other values for them.
+
+// An element of one of a node's inputs.
+struct origin {
+    size_t place;
+    int64_t index;
+};
+// Where an element of the output is copied from. False unless that is known.
+bool fold_origin(const struct node *node, int64_t index, struct origin *origin);
+// An operand that is shorter than the output repeats. The first stands for one that is missing.
+struct origin broadcast_origin(const struct node *node, size_t place, int64_t index);
+// An element-wise node's function, or a reduction's step. False if the host lacks it.
+bool fold_combine(const struct node *node, double a, double b, double *result);
+bool reduces_whole(const struct node *node);

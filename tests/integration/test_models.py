@@ -50,11 +50,11 @@ def test_goldens(client, shared, name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("folder", zoo.FOLDERS, ids=lambda folder: folder.name)
+@pytest.mark.parametrize("folder", zoo.FOLDERS + zoo.ONNX_FOLDERS, ids=lambda folder: folder.name)
 def test_zoo(client, folder):
     cases = list(zoo.cases(folder))
     shapes = {port: array.shape for port, array in enumerate(cases[0][0])}
-    with client.load_model(folder / "model.tflite", input_shapes=shapes) as model:
+    with client.load_model(next(folder.glob("model.*")), input_shapes=shapes) as model:
         for inputs, expected in cases:
             zoo.assert_within_tolerance(folder, model.run(*inputs), expected)
 

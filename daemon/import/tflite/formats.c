@@ -4,7 +4,7 @@
 
 #include "daemon/base/util.h"
 
-#define CONVERT ": convert it to TensorFlow Lite first"
+#define CONVERT ": convert it to TensorFlow Lite or ONNX first"
 #define MAGIC(offset, text) offset, text, sizeof(text) - 1
 
 static const struct {
@@ -34,15 +34,6 @@ static const struct {
     {MAGIC(0, "\xff\xd8\xff"), "a JPEG image"},
 };
 
-// ONNX has no magic number. It opens with the field ir_version, and another of the model's fields
-// follows.
-static bool looks_like_onnx(const uint8_t *file, size_t size)
-{
-    static const char next_tags[] = {0x12, 0x1a, 0x22, 0x28, 0x32, 0x3a, 0x42};
-    return size >= 3 && file[0] == 0x08 && file[1] >= 2 && file[1] < 32 &&
-           memchr(next_tags, file[2], sizeof(next_tags));
-}
-
 const char *describe_other_format(const uint8_t *file, size_t size)
 {
     if (size == 0)
@@ -57,8 +48,6 @@ const char *describe_other_format(const uint8_t *file, size_t size)
             memcmp(file + offset, signatures[i].magic, signatures[i].size) == 0)
             return signatures[i].description;
     }
-    if (looks_like_onnx(file, size))
-        return "an ONNX model" CONVERT;
     if (file[0] == 0x0a && memmem(file, (size_t)min64((int64_t)size, 4096),
                                   "\x05"
                                   "dtype",

@@ -1,8 +1,8 @@
 #include "daemon/import/tflite/inputs.h"
 
 #include <inttypes.h>
-#include <stdio.h>
-#include <string.h>
+
+#include "daemon/import/input_shapes.h"
 
 unsigned open_axes_of(const struct model_tensor *tensor)
 {
@@ -13,74 +13,18 @@ unsigned open_axes_of(const struct model_tensor *tensor)
     return axes;
 }
 
-// Such as "[1,?,?,3]".
-static struct shape_text signature_text(const struct model_tensor *tensor)
-{
-    const struct shape *shape = &tensor->description.shape;
-    struct shape_text out = {"["};
-    size_t length = 1;
-    for (int axis = 0; axis < shape->rank; axis++) {
-        char size[24] = "?";
-        if (!(open_axes_of(tensor) >> axis & 1))
-            snprintf(size, sizeof(size), "%" PRId64, shape->dims[axis]);
-        length += (size_t)snprintf(out.text + length, sizeof(out.text) - length, "%s%s",
-                                   axis ? "," : "", size);
-    }
-    out.text[length] = ']';
-    return out;
-}
-
-static size_t find_input(struct importer *importer, struct vector indices,
-                         const struct input_shape *wanted)
-{
-    if (!wanted->name && wanted->index >= indices.count)
-        reader_fail(&importer->reader, STATUS_PARAM,
-                    "a shape is given for input %" PRIu32 "; the model has %zu inputs, from 0",
-                    wanted->index, indices.count);
-    if (!wanted->name)
-        return wanted->index;
-    char names[512] = "";
-    for (size_t i = 0; i < indices.count; i++) {
-        const char *name = import_tensor(importer, indices, i)->description.name;
-        if (!strcmp(name, wanted->name))
-            return i;
-        const size_t length = strlen(names);
-        snprintf(names + length, sizeof(names) - length, "%s'%s'", i ? ", " : "", name);
-    }
-    reader_fail(&importer->reader, STATUS_PARAM,
-                "a shape is given for '%.160s'; the model's inputs are %s", wanted->name, names);
-}
-
-static void require_fit(struct importer *importer, const struct model_tensor *tensor,
-                        const struct shape *wanted)
-{
-    const struct shape *stored = &tensor->description.shape;
-    bool fits = wanted->rank == stored->rank;
-    for (int axis = 0; fits && axis < stored->rank; axis++)
-        fits = wanted->dims[axis] == stored->dims[axis] ||
-               (wanted->dims[axis] > 0 && (open_axes_of(tensor) >> axis & 1));
-    if (!fits)
-        reader_fail(&importer->reader, STATUS_INPUT_SHAPE,
-                    "input '%s' cannot have shape %s: the model has %s, where only a ? is open, to "
-                    "sizes from 1",
-                    tensor->description.name, shape_text(wanted).text, signature_text(tensor).text);
-}
-
 static void set_shapes(struct importer *importer, struct vector indices,
                        const struct import_options *options)
 {
-    for (size_t i = 0; i < options->input_shape_count; i++) {
-        const struct input_shape *wanted = &options->input_shapes[i];
-        struct model_tensor *tensor =
-            import_tensor(importer, indices, find_input(importer, indices, wanted));
-        if (tensor->description.shape_is_stated)
-            reader_fail(&importer->reader, STATUS_PARAM,
-                        "two shapes are given for input '%s'; it takes one",
-                        tensor->description.name);
-        require_fit(importer, tensor, &wanted->shape);
-        tensor->description.shape = wanted->shape;
-        tensor->description.shape_is_stated = true;
+    struct tensor **inputs = import_alloc(importer, indices.count, sizeof(struct tensor *));
+    for (size_t i = 0; i < indices.count; i++) {
+        struct model_tensor *tensor = import_tensor(importer, indices, i);
+        inputs[i] = &tensor->description;
+        inputs[i]->open_axes = open_axes_of(tensor);
     }
+    struct status status;
+    if (!set_input_shapes(inputs, indices.count, options, &status))
+        reader_fail(&importer->reader, status.code, "%s", status.message);
 }
 
 // A model that reads its own shapes follows an open batch by itself. Any other is rewritten,
@@ -135,7 +79,7 @@ void import_inputs(struct importer *importer, struct vector indices,
                 importer,
                 "input '%s' is %s and was taken as %s: set its open sizes with the load option "
                 "input_shapes, or --input-shape",
-                tensor->description.name, signature_text(tensor).text,
+                tensor->description.name, open_shape_text(&tensor->description).text,
                 shape_text(&tensor->description.shape).text);
         tensor->is_computed = tensor->description.shape_is_stated = true;
         struct tensor *input = graph_tensor(importer, tensor);

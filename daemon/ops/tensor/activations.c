@@ -46,9 +46,9 @@ static void lower_clamp(const struct node *node, struct plan *plan)
     lower_unary((struct unary){node, clamp_steps, FUNCTION_CLAMP, 0, clamp_of(node)}, plan);
 }
 
-SIMPLE_OP(clamp, DTYPES_REAL, .check = check_clamp, .lower = lower_clamp);
-SIMPLE_OP(relu, DTYPES_REAL, .check = check_clamp, .lower = lower_clamp);
-SIMPLE_OP(relu6, DTYPES_REAL, .check = check_clamp, .lower = lower_clamp);
+MAP_OP(clamp, DTYPES_REAL, .check = check_clamp, .lower = lower_clamp);
+MAP_OP(relu, DTYPES_REAL, .check = check_clamp, .lower = lower_clamp);
+MAP_OP(relu6, DTYPES_REAL, .check = check_clamp, .lower = lower_clamp);
 
 static float alpha_of(const struct node *node)
 {
@@ -77,7 +77,7 @@ static void lower_leaky_relu(const struct node *node, struct plan *plan)
         plan);
 }
 
-SIMPLE_OP(leaky_relu, DTYPES_REAL, .check = check_leaky_relu, .lower = lower_leaky_relu);
+MAP_OP(leaky_relu, DTYPES_REAL, .check = check_leaky_relu, .lower = lower_leaky_relu);
 
 static bool is_approximate(const struct node *node)
 {
@@ -99,7 +99,7 @@ static void lower_gelu(const struct node *node, struct plan *plan)
     lower_unary((struct unary){node, gelu_steps, function, 0, UNBOUNDED}, plan);
 }
 
-SIMPLE_OP(gelu, DTYPES_REAL, .check = check_unary, .lower = lower_gelu);
+MAP_OP(gelu, DTYPES_REAL, .check = check_unary, .lower = lower_gelu);
 
 static int32_t multiply_high_16(int32_t x, struct fixed_point rescale)
 {

@@ -36,14 +36,6 @@ static bool check_stored(struct node *node, struct status *status)
            require_same_encoding(node->outputs[0], a, status) && check_broadcast(node, status);
 }
 
-static struct real_range range_of(const Armcld__V1__ArithmeticParams *params)
-{
-    struct real_range range;
-    struct status checked;
-    read_range(params, &range, &checked);
-    return range;
-}
-
 // Which steps are in binary32 and which in binary64 follows TensorFlow Lite.
 static struct binary_quantization quantization_of(enum function function,
                                                   struct real_range real_range,
@@ -81,7 +73,7 @@ struct binary_quantization add_quantization(const struct tensor *a, const struct
                                             const struct tensor *sum,
                                             const Armcld__V1__ArithmeticParams *params)
 {
-    return quantization_of(FUNCTION_ADD, range_of(params), a, b, sum);
+    return quantization_of(FUNCTION_ADD, params_range(params), a, b, sum);
 }
 
 static void lower_floats(const void *job, struct plan *plan)
@@ -136,7 +128,7 @@ static void lower(const struct node *node, enum function function, struct real_r
 
 #define ACTIVATED_OP(name, function)                                                               \
     BINARY_OP(name, "a", "b", function, DTYPES_REAL | DTYPES_WIDE, check_activated,                \
-              range_of(node->params))
+              params_range(node->params))
 #define STORED_OP(name, function, dtypes)                                                          \
     BINARY_OP(name, "a", "b", function, dtypes, check_stored, UNBOUNDED)
 

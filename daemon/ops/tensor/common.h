@@ -24,6 +24,8 @@ _Static_assert(MAX_AXES == MAX_RANK, "the kernels take every rank");
         .outputs = {{.role = "output"}},                                                           \
         __VA_ARGS__,                                                                               \
     }
+#define MAP_OP(op_name, input_dtypes, ...)                                                         \
+    SIMPLE_OP(op_name, input_dtypes, .is_elementwise = true, __VA_ARGS__)
 
 // A negative axis counts from the end.
 bool read_axis(const char *name, int32_t given, const struct tensor *tensor, int *axis,

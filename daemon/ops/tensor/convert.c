@@ -108,7 +108,7 @@ static void lower_cast(const struct node *node, struct plan *plan)
     lower_scalars(node, FUNCTION_CAST, plan);
 }
 
-SIMPLE_OP(cast, DTYPES_MOVABLE, .check = check_cast, .lower = lower_cast);
-SIMPLE_OP(quantize, DTYPES_FLOAT | DTYPES_PER_TENSOR, .check = check_quantize, .lower = lower);
-SIMPLE_OP(dequantize, DTYPES_FLOAT | DTYPES_QUANTIZED | DTYPE_BIT(S32), .check = check_dequantize,
-          .lower = lower);
+MAP_OP(cast, DTYPES_MOVABLE, .check = check_cast, .lower = lower_cast);
+MAP_OP(quantize, DTYPES_FLOAT | DTYPES_PER_TENSOR, .check = check_quantize, .lower = lower);
+MAP_OP(dequantize, DTYPES_FLOAT | DTYPES_QUANTIZED | DTYPE_BIT(S32), .check = check_dequantize,
+       .lower = lower);

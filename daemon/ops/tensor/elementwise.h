@@ -38,5 +38,6 @@ void lower_scalars(const struct node *node, enum function function, struct plan 
         .inputs = {{.role = (first), .dtypes = (input_dtypes), .variable_rows = true},             \
                    {.role = (second), .dtypes = (input_dtypes), .variable_rows = true}},           \
         .outputs = {{.role = "output", .dtypes = (output_dtypes)}},                                \
+        .is_elementwise = true,                                                                    \
         __VA_ARGS__,                                                                               \
     }

@@ -35,7 +35,7 @@ static void lower_not(const struct node *node, struct plan *plan)
     lower_scalars(node, FUNCTION_NOT, plan);
 }
 
-SIMPLE_OP(logical_not, DTYPE_BIT(BOOL), .check = check_not, .lower = lower_not);
+MAP_OP(logical_not, DTYPE_BIT(BOOL), .check = check_not, .lower = lower_not);
 
 static bool check_select(struct node *node, struct status *status)
 {
@@ -55,6 +55,7 @@ const struct op op_select = {
                {.role = "b", .variable_rows = true},
                {.role = "condition", .dtypes = DTYPE_BIT(BOOL), .variable_rows = true}},
     .outputs = {{.role = "output"}},
+    .is_elementwise = true,
     .check = check_select,
     .lower = lower_select,
 };

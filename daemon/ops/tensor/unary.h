@@ -38,7 +38,7 @@ int32_t nearest_steps(const struct node *node, float real);
     {                                                                                              \
         lower_unary((struct unary){node, name##_steps, FUNCTION_##function, 0, UNBOUNDED}, plan);  \
     }                                                                                              \
-    SIMPLE_OP(name, dtypes, .check = check_unary, .lower = lower_##name)
+    MAP_OP(name, dtypes, .check = check_unary, .lower = lower_##name)
 
 // The same, with a table that is filled from `formula`, an expression of the float `x`.
 #define FORMULA_OP(name, function, dtypes, formula)                                                \
