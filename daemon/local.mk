@@ -155,6 +155,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/passes/hoist_quantize.c \
 	daemon/passes/integer_arithmetic.c \
 	daemon/passes/integer_products.c \
+	daemon/passes/merge_repeats.c \
 	daemon/passes/pair_separable.c \
 	daemon/passes/pass.h \
 	daemon/passes/patterns.c daemon/passes/patterns.h \
@@ -186,11 +187,14 @@ daemon_libcore_la_SOURCES = \
 	kernels/embedded.h
 nodist_daemon_libcore_la_SOURCES = kernels/embedded.c
 
-EXTRA_PROGRAMS += tests/fuzz/graph tests/fuzz/tflite
-FUZZERS += tests/fuzz/graph tests/fuzz/tflite
+EXTRA_PROGRAMS += tests/fuzz/graph tests/fuzz/onnx tests/fuzz/tflite
+FUZZERS += tests/fuzz/graph tests/fuzz/onnx tests/fuzz/tflite
 tests_fuzz_graph_SOURCES = tests/fuzz/graph.c tests/fuzz/mutate.c tests/fuzz/mutate.h
 tests_fuzz_graph_LDADD = daemon/libcore.la
 tests_fuzz_graph_LDFLAGS = -fsanitize=fuzzer
-tests_fuzz_tflite_SOURCES = tests/fuzz/tflite.c
+tests_fuzz_onnx_SOURCES = tests/fuzz/onnx.c tests/fuzz/mutate.c tests/fuzz/plan_model.c
+tests_fuzz_onnx_LDADD = daemon/libcore.la
+tests_fuzz_onnx_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_tflite_SOURCES = tests/fuzz/tflite.c tests/fuzz/plan_model.c tests/fuzz/plan_model.h
 tests_fuzz_tflite_LDADD = daemon/libcore.la
 tests_fuzz_tflite_LDFLAGS = -fsanitize=fuzzer

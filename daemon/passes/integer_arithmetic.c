@@ -1,4 +1,5 @@
-// An add, a sub or a mul between dequantize and quantize reads and writes the bytes itself.
+// An add, a sub or a mul between dequantize and quantize reads and writes the bytes itself. It
+// rounds as ONNX Runtime does when it merges the three, which can differ by a step close to a tie.
 #include "daemon/passes/patterns.h"
 #include "proto/fields.h"
 

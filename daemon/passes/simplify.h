@@ -13,6 +13,7 @@ typedef struct tensor *simplification(struct composer *composer, const struct no
 // clang-format off
 #define SIMPLIFICATIONS(X) \
     X(sink_transposes) \
+    X(merge_repeats) \
     X(fold_scaling) \
     X(absorb_clamp) \
     X(sink_dequantize) \

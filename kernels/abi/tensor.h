@@ -63,16 +63,12 @@ struct binary_quantization {
     int low, high;
 };
 
-struct even_operands {
-    int function;
-    struct byte_encoding a, b;
-    float a_scale, b_scale;
-};
-
-struct even_output {
-    float scale;
-    float low, high; // in steps from the zero point
-    int zero_point;
+// Arithmetic on stored bytes in binary32. A product has only the factor `a`.
+struct ratios {
+    int multiplies, flip;
+    float a, b, offset;
+    float a_zero_point, b_zero_point;
+    float low, high;
 };
 
 struct scalar_args {

@@ -27,15 +27,15 @@ typedef real_lanes values;
 typedef real_lanes packed_weights;
 struct channels {
     SPARE_MEMBER;
-    values start;
+    values start, bias; // the bias comes last, as in gemm_float.cl
 };
 #define FIRST_WEIGHT 1
 #define LOAD_CHANNELS(weights, table, channel, stage)                                              \
     {                                                                                              \
-        0, (weights)[0]                                                                            \
+        0, (values)0, (weights)[0]                                                                 \
     }
 #define FINISH(output, index, valid, sum, channels, stage)                                         \
-    finish_reals((output) + (index), valid, sum, stage.low, stage.high)
+    finish_reals((output) + (index), valid, (sum) + (channels).bias, stage.low, stage.high)
 
 INLINE values padding(struct depthwise d)
 {

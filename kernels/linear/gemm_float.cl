@@ -11,12 +11,12 @@
 
 #define FINISH_ROW(r, sum)                                                                         \
     if (r < tile.rows && column < p.columns)                                                       \
-    finish_reals(output + output_at(p, batch, tile.row + r, column), p.columns - column, sum,      \
-                 range.low, range.high)
+    finish_reals(output + output_at(p, batch, tile.row + r, column), p.columns - column,           \
+                 sum + bias, range.low, range.high)
 
 __kernel void gemm_float(__global real *output, const __global real *a,
-                         const __global real_lanes *b, struct product p, struct real_range range,
-                         const __global real *padding COUNT_PARAMETER)
+                         const __global real_lanes *packed, struct product p,
+                         struct real_range range, const __global real *padding COUNT_PARAMETER)
 {
     int batch = get_global_id(2), vector = get_global_id(0), column = vector * LANES;
     struct tile tile = tile_of(p, STEP);
@@ -26,12 +26,13 @@ __kernel void gemm_float(__global real *output, const __global real *a,
         tile.channels = 0;
     // B is in panels of one vector or of all, each with the bias as its first row.
     uint width = p.b_row_bytes / (uint)sizeof(real_lanes), own = min(vector, p.column_tiles - 1);
-    b += (batch * p.column_tiles + (width == 1 ? own : 0)) * (p.depth + 1) + (width == 1 ? 0 : own);
+    uint panel =
+        (batch * p.column_tiles + (width == 1 ? own : 0)) * (p.depth + 1) + (width == 1 ? 0 : own);
 
     FIND_ROWS(places);
-    real_lanes sums[ROWS], bias = tile.part ? (real_lanes)0 : *b;
-    REPEAT(ROWS, r, sums[r] = bias);
-    b += (1 + tile.first) * width;
+    real_lanes sums[ROWS];
+    REPEAT(ROWS, r, sums[r] = 0);
+    const __global real_lanes *b = packed + panel + (1 + tile.first) * width;
 #if MALI
     // Were it the same for all items, Mesa would work out its multiples in the loop.
     uint row_bytes = tile.channels ? p.b_row_bytes : 0;
@@ -54,6 +55,8 @@ __kernel void gemm_float(__global real *output, const __global real *a,
         }
         b += (p.channels - tile.channels) * width;
     }
+    // Last, since a large bias would cost each step of the sum its low bits.
+    real_lanes bias = packed[panel];
 #if SPLIT
     ADD_UP_PARTS(real_lanes, sums[r], FINISH_ROW);
 #else

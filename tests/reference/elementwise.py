@@ -164,6 +164,20 @@ def binary_cases(op, rng):
     yield tm.make_case(op, empty, {"dtype": "F32"})
 
 
+def by_ratios(op, a, b, output):
+    def fused(x, y, z):
+        return (np.longdouble(x) * y + z).astype(F32)
+
+    scales, offset = [tm.scale_of(spec) for spec in (a, b, output)], F32(output["zero_point"])
+    if op == "mul":
+        return (tm.centred(a) * tm.centred(b)).astype(F32) * (
+            scales[0] * scales[1] / scales[2]
+        ) + offset
+    first, second = scales[0] / scales[2], scales[1] / scales[2] * F32(1 if op == "add" else -1)
+    offset -= fused(first, a["zero_point"], second * F32(b["zero_point"]))
+    return fused(a["data"], first, fused(b["data"], second, offset))
+
+
 def binary(case):
     op, output = case["op"], case["outputs"]["output"]
     a, b = case["inputs"].values()
@@ -173,9 +187,8 @@ def binary(case):
         return tm.finish(result, output, case["params"])
     x, y = tm.centred(a), tm.centred(b)
     if case["params"].get("ties_to_even"):
-        x, y = x.astype(F32) * tm.scale_of(a), y.astype(F32) * tm.scale_of(b)
-        real = {"add": x + y, "sub": x - y, "mul": x * y}[op]
-        return tm.finish(np.rint(real / tm.scale_of(output)), output, case["params"])
+        steps = np.rint(by_ratios(op, a, b, output)) - output["zero_point"]
+        return tm.finish(steps, output, case["params"])
     if op in ("add", "sub"):
         common = 2 * max(a["scale"], b["scale"])
         x = tm.rescale(x * 2**20, a["scale"] / common)

@@ -82,25 +82,9 @@ struct value value_along(struct onnx_node *node, struct value list, int axis, in
     return value_reshape_along(node, list, shape, axis);
 }
 
-// Several convolutions may read one tensor, and then share its transpose.
-static struct tensor *earlier_transpose(const struct tensor *input, struct permutation order)
-{
-    enum { MAX_READERS = 8 };
-    const struct use *use = LIST_FIRST(&input->readers);
-    for (int i = 0; use && i < MAX_READERS; i++, use = LIST_NEXT(use, link)) {
-        bool is_same = use->node->op == &op_transpose;
-        for (int axis = 0; is_same && axis < input->shape.rank; axis++)
-            is_same = permutation_of(use->node).axes[axis] == order.axes[axis];
-        if (is_same)
-            return use->node->outputs[0];
-    }
-    return NULL;
-}
-
 struct value value_transpose(struct onnx_node *node, struct value x, struct permutation order)
 {
-    x.tensor =
-        earlier_transpose(x.tensor, order) ?: compose_transpose(&node->composer, x.tensor, order);
+    x.tensor = compose_transpose(&node->composer, x.tensor, order);
     x.axis = x.length ? permutation_inverse(order, value_rank(x)).axes[x.axis] : 0;
     x.sizes = value_rank(x) > 1 ? NULL : x.sizes;
     return x;

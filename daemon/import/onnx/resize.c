@@ -120,7 +120,8 @@ static float source_of(const struct resizing *resizing, const struct stretch *st
     case HALF_PIXEL:
         return centred;
     case HALF_PIXEL_SYMMETRIC:
-        return centred + (float)stretch->from / 2 * (1 - (float)stretch->to / stretch->exact);
+        return (float)stretch->from / 2 * (1 - (float)stretch->to / stretch->exact) +
+               (x + 0.5F) / stretch->scale - 0.5F;
     case PYTORCH_HALF_PIXEL:
         return stretch->to > 1 ? centred : 0;
     case ALIGN_CORNERS:

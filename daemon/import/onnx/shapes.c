@@ -147,6 +147,7 @@ struct value onnx_range(struct onnx_node *node)
                      wide = dtype_info(dtype)->size < 4 ? DTYPE_S32 : dtype;
     struct value places = value_places(node, wide, (int64_t)fmax(count, 0), 0, 1);
     places.length = length;
+    places.axis = 0;
     places = value_cast(
         node, value_with(node, &op_add, value_with(node, &op_mul, places, delta), start), dtype);
     places.is_natural = start >= 0 && delta > 0;

@@ -98,7 +98,7 @@ struct value value_map(struct onnx_node *node, const struct op *op, const void *
     struct value result =
         value_raw_step(node, op, params, encoding, (struct values){operands, inputs.count});
     result.length = length;
-    result.axis = value_rank(result) - from_end;
+    result.axis = length ? value_rank(result) - from_end : 0;
     return result;
 }
 

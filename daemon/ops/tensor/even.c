@@ -13,14 +13,6 @@ bool has_even_ties(const struct node *node)
            params->ties_to_even;
 }
 
-static struct even_output output_of(const struct node *node, struct real_range range)
-{
-    const struct tensor *output = node->outputs[0];
-    const struct stored_range stored = quantize_range(range, output);
-    return (struct even_output){tensor_scale(output, 0), (float)(stored.low - output->zero_point),
-                                (float)(stored.high - output->zero_point), output->zero_point};
-}
-
 static void launch(struct plan *plan, const char *kernel, int64_t items, const struct arg *args)
 {
     const program_id program = plan_program(plan, "tensor/even.cl", "%s %s",
@@ -37,12 +29,14 @@ static bool fits_quantize(const void *job, const struct plan *plan)
 static void lower_quantize(const void *job, struct plan *plan)
 {
     const struct node *node = job;
-    const struct even_output to = output_of(node, UNBOUNDED);
+    const struct tensor *output = node->outputs[0];
+    const struct dtype_info *type = dtype_info(output->dtype);
     const int64_t count = tensor_elements(node->inputs[0]);
     const int run = run_length(plan, CHUNK);
     launch(plan, "quantize_even", divide_up(count, run),
-           ARGS(READS(node->inputs[0]->buffer), WRITES(node->outputs[0]->buffer), INT(count),
-                INT(run), VALUE(to)));
+           ARGS(READS(node->inputs[0]->buffer), WRITES(output->buffer), INT(count), INT(run),
+                FLOAT(tensor_scale(output, 0)), INT(output->zero_point),
+                FLOAT(type->min - output->zero_point), FLOAT(type->max - output->zero_point)));
 }
 
 static bool fits_binary(const void *job, const struct plan *plan)
@@ -50,17 +44,37 @@ static bool fits_binary(const void *job, const struct plan *plan)
     return fits_quantize(((const struct elementwise *)job)->node, plan);
 }
 
+// The steps and their order are ONNX Runtime's on x86, which decides what lies close to a tie.
+static struct ratios ratios_of(const struct elementwise *job)
+{
+    const struct tensor *a = job->node->inputs[0], *b = job->node->inputs[1],
+                        *output = job->node->outputs[0];
+    const struct stored_range range = quantize_range(job->range, output);
+    const float scale = tensor_scale(output, 0);
+    struct ratios r = {.multiplies = job->function == FUNCTION_MUL,
+                       .flip = byte_encoding_of(a).flip,
+                       .offset = (float)output->zero_point,
+                       .a_zero_point = (float)a->zero_point,
+                       .b_zero_point = (float)b->zero_point,
+                       .low = (float)range.low,
+                       .high = (float)range.high};
+    // Any larger factor saturates too, and this one cannot overflow.
+    const float most = 0x1p100F;
+    r.a = fminf(tensor_scale(a, 0) * (r.multiplies ? tensor_scale(b, 0) : 1) / scale, most);
+    r.b = fminf(tensor_scale(b, 0) / scale, most) * (job->function == FUNCTION_SUB ? -1.0F : 1.0F);
+    if (!r.multiplies)
+        r.offset -= fmaf(r.a, r.a_zero_point, r.b * r.b_zero_point);
+    return r;
+}
+
 static void lower_binary(const void *job, struct plan *plan)
 {
-    const struct elementwise *own = job;
-    const struct tensor *a = own->node->inputs[0], *b = own->node->inputs[1];
-    const struct broadcast shape = broadcast_of(own->node, run_length(plan, CHUNK));
-    const struct even_operands from = {own->function, byte_encoding_of(a), byte_encoding_of(b),
-                                       tensor_scale(a, 0), tensor_scale(b, 0)};
-    const struct even_output to = output_of(own->node, own->range);
+    const struct node *node = ((const struct elementwise *)job)->node;
+    const struct broadcast shape = broadcast_of(node, run_length(plan, CHUNK));
+    const struct ratios ratios = ratios_of(job);
     launch(plan, "binary_even", shape.items,
-           ARGS(READS(a->buffer), READS(b->buffer), WRITES(own->node->outputs[0]->buffer),
-                VALUE(shape), VALUE(from), VALUE(to)));
+           ARGS(READS(node->inputs[0]->buffer), READS(node->inputs[1]->buffer),
+                WRITES(node->outputs[0]->buffer), VALUE(shape), VALUE(ratios)));
 }
 
 const struct variant variant_convert_even = {
