@@ -8,7 +8,7 @@ import pytest
 from harness.onnx_cases import FAMILIES
 from harness.references import SEED
 
-pytestmark = pytest.mark.onnx
+pytestmark = [pytest.mark.onnx_peers, pytest.mark.slow]
 
 
 def reference_outputs(net, file):
