@@ -91,7 +91,6 @@ daemon_libcore_la_SOURCES = \
 	daemon/ops/detection/roi_align.c \
 	daemon/ops/linear/batch_matmul.c \
 	daemon/ops/linear/conv2d.c daemon/ops/linear/conv2d.h \
-	daemon/ops/linear/conv2d_add.c daemon/ops/linear/conv2d_add.h \
 	daemon/ops/linear/convolution.c daemon/ops/linear/convolution.h \
 	daemon/ops/linear/depthwise_conv2d.c daemon/ops/linear/depthwise_conv2d.h \
 	daemon/ops/linear/depthwise_mobile.c \
@@ -99,6 +98,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/ops/linear/depthwise_segments.c daemon/ops/linear/depthwise_segments.h \
 	daemon/ops/linear/dots.h \
 	daemon/ops/linear/fully_connected.c \
+	daemon/ops/linear/fused_convolution.c daemon/ops/linear/fused_convolution.h \
 	daemon/ops/linear/gemm.c daemon/ops/linear/gemm.h \
 	daemon/ops/linear/gemm_dot.c daemon/ops/linear/gemm_dot.h \
 	daemon/ops/linear/gemm_float.c \
@@ -116,6 +116,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/ops/tensor/arg_max.c daemon/ops/tensor/arg_max.h \
 	daemon/ops/tensor/binary.c daemon/ops/tensor/binary.h \
 	daemon/ops/tensor/blocks.c \
+	daemon/ops/tensor/byte_map.c daemon/ops/tensor/byte_map.h \
 	daemon/ops/tensor/common.c daemon/ops/tensor/common.h \
 	daemon/ops/tensor/concatenation.c \
 	daemon/ops/tensor/convert.c \
@@ -143,10 +144,14 @@ daemon_libcore_la_SOURCES = \
 	daemon/passes/absorb_add.c \
 	daemon/passes/absorb_blocks.c \
 	daemon/passes/absorb_clamp.c \
+	daemon/passes/absorb_epilogue.c \
+	daemon/passes/absorb_map.c \
 	daemon/passes/absorb_pad.c \
+	daemon/passes/absorb_rectifier.c \
 	daemon/passes/absorb_signedness.c \
 	daemon/passes/chain_separable.c \
 	daemon/passes/compose.c daemon/passes/compose.h \
+	daemon/passes/compose_maps.c \
 	daemon/passes/draft.c daemon/passes/draft.h \
 	daemon/passes/drop_idle_transposes.c \
 	daemon/passes/extend_separable.c \

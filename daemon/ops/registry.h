@@ -41,6 +41,7 @@
     X(relu6) \
     X(leaky_relu) \
     X(quantize) \
+    X(quantize_to_even) \
     X(dequantize) \
     X(cast) \
     X(transpose_conv2d) \

@@ -1,16 +1,20 @@
 // An 8-bit add of equal shapes becomes part of the output stage of a conv2d that it reads. The two
 // take the add's place, where both addends exist.
-#include "daemon/ops/linear/conv2d_add.h"
+#include "daemon/ops/linear/fused_convolution.h"
 #include "daemon/passes/pass.h"
 
 static bool absorb(struct graph *graph, struct node *add, int side, struct status *status)
 {
     struct node *convolution = add->inputs[side]->writer;
-    struct conv2d_add *params = pool_alloc(&graph->pool, 1, sizeof(*params));
+    struct fused_convolution *params = pool_alloc(&graph->pool, 1, sizeof(*params));
     if (!params)
         return status_out_of_memory(status);
-    *params = (struct conv2d_add){convolution->params, tensor_detached(add->inputs[side]),
-                                  add->params, side == 0};
+    *params = convolution->op == &op_conv2d_map
+                  ? *(const struct fused_convolution *)convolution->params
+                  : (struct fused_convolution){.convolution = convolution->params,
+                                               .result = tensor_detached(add->inputs[side])};
+    params->add = add->params;
+    params->result_first = side == 0;
     const struct node_spec spec = {
         .name = convolution->name,
         .op = &op_conv2d_add,
@@ -28,8 +32,10 @@ bool absorb_add(struct graph *graph, struct node *node, struct plan *plan)
     if (node->op != &op_add || !stage_can_add(node))
         return true;
     for (int side = 1; side >= 0; side--) {
-        const struct node *convolution = sole_writer(node->inputs[side], &op_conv2d);
-        if (convolution && is_nhwc(convolution))
+        const struct node *convolution = sole_writer(node->inputs[side], &op_conv2d)
+                                             ?: sole_writer(node->inputs[side], &op_conv2d_map);
+        if (convolution &&
+            fused_operands_of(convolution).params->layout == ARMCLD__V1__LAYOUT__LAYOUT_NHWC)
             return absorb(graph, node, side, &plan->status);
     }
     return true;

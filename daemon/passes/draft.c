@@ -1,6 +1,6 @@
 #include "daemon/passes/draft.h"
 
-#include "daemon/ops/linear/conv2d_add.h"
+#include "daemon/ops/linear/fused_convolution.h"
 
 static void add_input(struct draft *draft, struct tensor *tensor)
 {
@@ -42,7 +42,7 @@ void draft_add_layer(struct draft *draft, const struct node *convolution)
 {
     if (draft->failed)
         return;
-    const struct convolution_operands operands = operands_with_residual(convolution);
+    const struct convolution_operands operands = fused_operands_of(convolution);
     struct separable_block *block = &draft->blocks[draft->block_count - 1];
     *(block->layer_count == SECOND_LAYER ? &draft->second_output : &draft->output) =
         convolution->outputs[0];

@@ -26,8 +26,7 @@ static struct tensor *quantized(struct composer *composer, const struct node *qu
 {
     const size_t moved = ways_up(tensor, steps);
     if (!moved)
-        return compose(composer, &op_quantize, quantize->params, quantize->outputs[0],
-                       TENSORS(tensor));
+        return compose(composer, &op_quantize_to_even, NULL, quantize->outputs[0], TENSORS(tensor));
     const struct node *mover = tensor->writer;
     struct tensor **inputs =
         compose_copy(composer, mover->inputs, mover->input_count * sizeof(struct tensor *));

@@ -1,5 +1,5 @@
 // A depthwise_conv2d and the pointwise convolution that reads it become one separable block.
-#include "daemon/ops/linear/conv2d_add.h"
+#include "daemon/ops/linear/fused_convolution.h"
 #include "daemon/passes/draft.h"
 
 bool pair_separable(struct graph *graph, struct node *node, struct plan *plan)

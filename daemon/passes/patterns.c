@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "daemon/ops/tensor/even.h"
 #include "daemon/passes/fold.h"
 
 bool is_product(const struct node *node)
@@ -101,7 +100,7 @@ bool keeps_element_order(const struct shape *input, struct permutation order)
 
 bool quantizes(const struct node *node)
 {
-    return node && node->op == &op_quantize && has_even_ties(node);
+    return node && node->op == &op_quantize_to_even;
 }
 
 struct tensor *weights_behind(const struct tensor *tensor)

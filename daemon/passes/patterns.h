@@ -26,7 +26,7 @@ void *params_for_bytes(struct composer *composer, const struct node *node,
 size_t moved_inputs(const struct node *node);
 bool keeps_element_order(const struct shape *input, struct permutation order);
 
-// Whether it is a `quantize` with ties to even.
+// Whether it is a `quantize_to_even`.
 bool quantizes(const struct node *node);
 // The 8-bit tensor that this one is dequantized from, or NULL. The first takes no per-channel one.
 struct tensor *bytes_behind(const struct tensor *tensor);

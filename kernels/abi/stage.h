@@ -11,6 +11,10 @@ enum stage_kind {
     STAGE_SCALE_FLOOR
 };
 
+// With MAPPED, the channel table ends with the result for each rounded value, signed or not.
+// Entries are shorts, since an x86 compiler would load ints with its slow gather.
+enum { MAP_LEAST = -128, MAP_LENGTH = 256 - MAP_LEAST };
+
 struct scaling {
     int multiplier;
     int shift; // to the right
@@ -37,4 +41,11 @@ struct stage {
 // For floats. A side without a bound is infinite.
 struct real_range {
     float low, high;
+};
+
+// With EPILOGUE, what follows a float product's own clamp: an add with its clamp, then a PReLU.
+struct real_epilogue {
+    int addend_channels; // 0 without an add; past them the addend is zeros
+    int has_slopes;
+    struct real_range sum_range;
 };

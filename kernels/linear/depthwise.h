@@ -35,7 +35,7 @@ struct channels {
         0, (values)0, (weights)[0]                                                                 \
     }
 #define FINISH(output, index, valid, sum, channels, stage)                                         \
-    finish_reals((output) + (index), valid, (sum) + (channels).bias, stage.low, stage.high)
+    store_reals((output) + (index), valid, clamp_reals((sum) + (channels).bias, stage))
 
 INLINE values padding(struct depthwise d)
 {

@@ -87,9 +87,9 @@ INLINE void convolve_strip(PLANES uchar *output, const PLANES uchar *input,
                            struct stage stage)
 {
     int output_x = 4 * vector, output_y = part * d.strip_rows;
-    table += channel;
+#define ENTRY(n) table[n * stage.plane + channel]
     struct channels channels =
-        channels_of(table[0], table[stage.plane], table[2 * stage.plane], table[3 * stage.plane]);
+        with_map(channels_of(ENTRY(0), ENTRY(1), ENTRY(2), ENTRY(3)), table, stage);
     struct strip strip;
     weights += channel * SIZE * SIZE;
     UNROLL

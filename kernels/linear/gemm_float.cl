@@ -9,14 +9,36 @@
 #define LOAD_STEP(from) LOAD_ALIGNED_REALS(STEP, from)
 #endif
 
+#ifdef EPILOGUE
+INLINE real_lanes with_epilogue(real_lanes sum, uint row, int column, const __global real *addend,
+                                real_lanes slopes, struct real_epilogue epilogue)
+{
+    if (epilogue.addend_channels) {
+        const int valid = epilogue.addend_channels - column;
+        real_lanes other = 0;
+#define LANE_NUMBER(i) i
+        if (valid > 0)
+            other = load_reals(addend + row * epilogue.addend_channels + column, valid);
+        other = (JOIN(int, LANES))(EACH_LANE(LANE_NUMBER)) < valid ? other : (real_lanes)0;
+        sum = clamp_reals(sum + other, epilogue.sum_range);
+    }
+    return epilogue.has_slopes ? (sum >= 0.0F ? sum : sum * slopes) : sum;
+}
+#else
+#define with_epilogue(sum, ...) (sum)
+#endif
+
 #define FINISH_ROW(r, sum)                                                                         \
     if (r < tile.rows && column < p.columns)                                                       \
-    finish_reals(output + output_at(p, batch, tile.row + r, column), p.columns - column,           \
-                 sum + bias, range.low, range.high)
+    store_reals(output + output_at(p, batch, tile.row + r, column), p.columns - column,            \
+                with_epilogue(clamp_reals(sum + bias, range), tile.row + r, column, addend,        \
+                              own_slopes, epilogue))
 
 __kernel void gemm_float(__global real *output, const __global real *a,
                          const __global real_lanes *packed, struct product p,
-                         struct real_range range, const __global real *padding COUNT_PARAMETER)
+                         struct real_range range, const __global real *padding,
+                         const __global real *addend, const __global real *slopes,
+                         struct real_epilogue epilogue COUNT_PARAMETER)
 {
     int batch = get_global_id(2), vector = get_global_id(0), column = vector * LANES;
     struct tile tile = tile_of(p, STEP);
@@ -57,6 +79,11 @@ __kernel void gemm_float(__global real *output, const __global real *a,
     }
     // Last, since a large bias would cost each step of the sum its low bits.
     real_lanes bias = packed[panel];
+#ifdef EPILOGUE
+    real_lanes own_slopes = 0;
+    if (epilogue.has_slopes && column < p.columns)
+        own_slopes = load_reals(slopes + column, p.columns - column);
+#endif
 #if SPLIT
     ADD_UP_PARTS(real_lanes, sums[r], FINISH_ROW);
 #else

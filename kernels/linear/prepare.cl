@@ -1,5 +1,6 @@
 // Puts integer operands in the form that the products read. For constants this runs once.
 #include "kernels/abi/packing.h"
+#include "kernels/abi/stage.h"
 
 // To [batch][column / panel][k / run][column % panel][k % run], padded with 0.
 __kernel void pack_weights(__global uchar *packed, const __global uchar *weights, struct packing p)
@@ -55,6 +56,15 @@ __kernel void pack_channels(__global int *table, const __global uchar *weights,
     table[plane] = scale.x;
     table[2 * plane] = scale.y;
     table[3 * plane] = own_bias;
+}
+
+__kernel void pack_map(__global short *table, const __global uchar *bytes, int first, int is_signed)
+{
+    int i = get_global_id(0);
+    if (i >= MAP_LENGTH)
+        return;
+    uchar result = bytes[(i + MAP_LEAST) & 0xff];
+    table[first + i] = is_signed ? as_char(result) : result;
 }
 
 // Lengthens each row so that the products can load whole words or vectors.

@@ -32,10 +32,14 @@ INLINE real_lanes load_reals(const __global real *from, int valid)
 }
 
 // Comparisons, unlike fmin and fmax, let a NaN through.
-INLINE void finish_reals(__global real *to, int valid, real_lanes sum, float low, float high)
+INLINE real_lanes clamp_reals(real_lanes sum, struct real_range range)
 {
-    sum = sum < low ? (real_lanes)low : sum;
-    sum = sum > high ? (real_lanes)high : sum;
+    sum = sum < range.low ? (real_lanes)range.low : sum;
+    return sum > range.high ? (real_lanes)range.high : sum;
+}
+
+INLINE void store_reals(__global real *to, int valid, real_lanes sum)
+{
 #if ALIGNED && !HALF
     *(__global real_lanes *)to = sum;
     return;

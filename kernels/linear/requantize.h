@@ -16,6 +16,9 @@ struct channels {
     int_lanes multiplier;
     int_lanes shift; // to the right
     int_lanes bias;
+#ifdef MAPPED
+    const __global short *map; // by rounded value
+#endif
 #if MOBILE && NARROW
     int_lanes twice_high, low, shift_but_one; // worked out once: Mesa moves nothing out of a loop
 #endif
@@ -37,10 +40,19 @@ INLINE struct channels channels_of(int_lanes start, int_lanes multiplier, int_la
     return channels;
 }
 
+INLINE struct channels with_map(struct channels channels, const __global int *table,
+                                struct stage stage)
+{
+#ifdef MAPPED
+    channels.map = (const __global short *)(table + 4 * stage.plane) - MAP_LEAST;
+#endif
+    return channels;
+}
+
 INLINE struct channels load_channels(const __global int *table, uint channel, struct stage stage)
 {
 #define PLANE(n) AT(const int_lanes, table, 4 * (n * stage.plane + channel))
-    return channels_of(PLANE(0), PLANE(1), PLANE(2), PLANE(3));
+    return with_map(channels_of(PLANE(0), PLANE(1), PLANE(2), PLANE(3)), table, stage);
 }
 
 // (a * m + (plus << 31) + 2^30) >> bits, which must fit in 32 bits.
@@ -123,7 +135,7 @@ INLINE int_lanes scale_lanes(int_lanes value, int_lanes multiplier, int_lanes sh
 #if NARROW && defined(FLOAT_STAGE)
 
 // The clamp comes between the product and the rounding, so the two cannot contract.
-INLINE int_lanes requantize(int_lanes sum, struct channels channels, struct stage stage)
+INLINE int_lanes scale_and_clamp(int_lanes sum, struct channels channels, struct stage stage)
 {
     typedef JOIN(float, LANES) float_lanes;
     float_lanes steps = CONVERT_LANES(float, sum) * JOIN(as_float, LANES)(channels.multiplier);
@@ -136,7 +148,7 @@ INLINE int_lanes requantize(int_lanes sum, struct channels channels, struct stag
 #elif NARROW
 
 // The usual case: fixed point to 8 bits, where the host has proved that 32 bits hold every step.
-INLINE int_lanes requantize(int_lanes sum, struct channels channels, struct stage stage)
+INLINE int_lanes scale_and_clamp(int_lanes sum, struct channels channels, struct stage stage)
 {
 #if MOBILE && !LARGE_MULTIPLIERS
     // The last bit is shifted out by an average that rounds, which adds the zero point too.
@@ -188,7 +200,7 @@ static __attribute__((noinline)) int requantize_one(long sum, int multiplier, in
     return (int)clamp(sum + after, (long)low, (long)high);
 }
 
-INLINE int_lanes requantize(int_lanes sum, struct channels c, struct stage stage)
+INLINE int_lanes scale_and_clamp(int_lanes sum, struct channels c, struct stage stage)
 {
 #define LANE(i)                                                                                    \
     requantize_one((long)sum.s##i + c.bias.s##i + stage.before, c.multiplier.s##i, c.shift.s##i,   \
@@ -197,6 +209,16 @@ INLINE int_lanes requantize(int_lanes sum, struct channels c, struct stage stage
 }
 
 #endif
+
+INLINE int_lanes requantize(int_lanes sum, struct channels channels, struct stage stage)
+{
+    int_lanes value = scale_and_clamp(sum, channels, stage);
+#ifdef MAPPED
+#define MAP_LANE(i) channels.map[value.s##i]
+    value = (int_lanes)(EACH_LANE(MAP_LANE));
+#endif
+    return value;
+}
 
 // Both addends are brought to one scale, with 20 bits to spare, as the operator `add` does.
 INLINE int_lanes widen_addend(int_lanes value, struct addend addend)

@@ -108,7 +108,9 @@ convolve_segment(__global uchar *restrict output, const __global uchar *restrict
 #define TABLE(plane_number)                                                                        \
     LOAD_VECTOR(__global, int4, table + plane_number * stage.plane + channel + 4 * i)
         struct channels channels[4];
-        REPEAT(4, i, channels[i] = channels_of(TABLE(0), TABLE(1), TABLE(2), TABLE(3)));
+        REPEAT(4, i,
+               channels[i] =
+                   with_map(channels_of(TABLE(0), TABLE(1), TABLE(2), TABLE(3)), table, stage));
         struct column filter[SIZE];
         REPEAT(SIZE, tap, {
             char16 bytes[8] = {0};

@@ -71,6 +71,8 @@ INLINE void load_interleaved_channels(struct channels channels[2], const __globa
     LOAD_PLANE(multiplier, 1);
     LOAD_PLANE(shift, 2);
     LOAD_PLANE(bias, 3);
+    channels[0] = with_map(channels[0], table, stage);
+    channels[1] = with_map(channels[1], table, stage);
 }
 
 __kernel void depthwise_x86(__global uchar *restrict output, const __global uchar *restrict input,

@@ -125,6 +125,11 @@ class Known:
         )
         return self.add(op, inputs, output, padding_mode="same", **params)
 
+    def look_up(self, x):
+        self.kind = (*self.kind, "mapped")
+        result = encoding(x["dtype"], x["scale"])
+        return self.add("look_up", {"input": x, "table": result | {"shape": [256]}}, result)
+
     def add_to(self, x, addend):
         return self.add("add", {"a": x, "b": addend}, encoding(x["dtype"], 1.5 * x["scale"], 117))
 

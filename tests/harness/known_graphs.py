@@ -21,9 +21,11 @@ from .known import (
 from .known_tensor_graphs import tensor_graphs
 
 
-def layer(family, dtype, shape, channels, adds=False, is_large=False, **params):
+def layer(family, dtype, shape, channels, adds=False, is_large=False, maps=False, **params):
     known = Known(family, is_large=is_large)
     result = known.convolve(tensor(dtype, shape), channels, **params)
+    if maps:
+        result = known.look_up(result)
     if adds:
         known.add_to(result, tensor(dtype, result["shape"], result["scale"]))
     return known
@@ -45,6 +47,8 @@ def products():
         yield layer("gemm", U8, (1, *pixels, 16), 13, **LARGE_MULTIPLIER)
         for stage in WIDE_STAGES:
             yield layer("gemm", U8, (1, *pixels, 16), 9, **stage)
+        yield layer("gemm", S8, (1, *pixels, 48), 24, maps=True, adds=True)
+    yield layer("gemm", U8, (1, 3, 7, 3), 16, size=3, maps=True)
     yield layer("gemm", S8, (1, 5, 6, 16), 16, size=3, stride=(2, 2))
     yield layer("gemm", U8, (1, 1, 3, 272), 16)
     yield layer("gemm", S8, (1, 1, 1, 272), 16)
@@ -53,6 +57,14 @@ def products():
         yield layer("gemm", dtype, (1, 5, 6, 5), 11, size=3, stride=(1, 2), activation="relu6")
         yield layer("gemm", dtype, (1, 3, 7, 24), 16)
         yield layer("gemm", dtype, (1, 1, 1, 72), 16)
+    for channels, padding in ((16, 8), (11, 3)):
+        known = Known("gemm")
+        result = known.convolve(tensor("F32", (1, 3, 7, 8)), channels)
+        shorter = {"input": tensor("F32", (1, 3, 7, channels - padding))}
+        addend = known.add("pad", shorter, encoding("F32"), padding=(0,) * 7 + (padding,))
+        total = known.add("add", {"a": result, "b": addend}, encoding("F32"), clamp=(-30, 30))
+        known.add("prelu", {"input": total, "alpha": tensor("F32", [channels])}, encoding("F32"))
+        yield known
     for dtype in (S8, "F32"):
         yield layer("gemm", dtype, (2, 3, 3, 16), 16, count=given("S32", 2))
 
@@ -67,6 +79,7 @@ def depthwise():
             (S8, 8, 16, 3, 2, {"relu": True}),
             (U8, 8, 16, 5, 1, {}),
             (S8, 8, 16, 5, 2, {}),
+            (S8, 8, 16, 3, 1, {"maps": True}),
             (S8, 7, 19, 3, 1, LARGE_MULTIPLIER),
             (U8, 7, 19, 3, 1, WIDE_STAGES[0]),
             (U8, 7, 19, 3, 1, WIDE_STAGES[2]),

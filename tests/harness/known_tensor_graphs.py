@@ -106,7 +106,7 @@ def elementwise():
     yield mapping("convert", "quantize", S8, (3, 19), {"dtype": "QSYMM16", "scale": 0.003})
     yield mapping("convert", "dequantize", U8, (11,), {"dtype": "F32"}, is_rounded=True)
     yield mapping("convert", "dequantize", "F16", (3, 19), {"dtype": "F32"})
-    yield mapping("convert", "quantize", "F32", (3, 19), encoding(S8, 0.125), ties_to_even=True)
+    yield mapping("convert", "quantize_to_even", "F32", (3, 19), encoding(S8, 0.125))
     for op in ("add", "mul"):
         yield pair("binary", op, U8, encoding(U8, 0.04), ties_to_even=True)
     for stage in ({"multiplier": [1500000000], "shift": [8]}, WIDE_STAGES[2]):

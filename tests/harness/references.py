@@ -33,7 +33,7 @@ BORROWERS = {
     "reduce": REDUCTIONS,
     "arg_max": "arg_min",
     "unary": f"{' '.join((*elementwise.UNARY, *arithmetic.FUNCTIONS))} quantize look_up",
-    "convert": "quantize dequantize",
+    "convert": "quantize quantize_to_even dequantize",
 }
 # In the other families each case fits one variant alone, so forcing it would test nothing more.
 WITH_RIVALS = ("gemm", "depthwise", "layout", "nms", "arg_max", "resize_bilinear")

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import armcld
 import harness
 from harness.network import MIDDLE, Network
 from harness.references import usable_variants
@@ -115,7 +116,8 @@ def test_a_tensor_that_others_need_is_kept(client):
     net = Net()
     exported, doubled = net.convolve(net.input), net.convolve(net.input)
     totals = net.add(exported, net.input), net.add(doubled, doubled)
-    assert net.saved_dispatches(client, exported, *totals) == 0
+    # The doubling is a table, not a residual.
+    assert net.saved_dispatches(client, exported, *totals) == 1
 
 
 @pytest.mark.parametrize(
@@ -139,3 +141,110 @@ def test_change_of_signedness(client, scale, offset, saved):
     net.dtype = "QASYMM8_SIGNED"
     signed = net.node("quantize", {"input": net.input}, scale, offset)
     assert net.saved_dispatches(client, net.convolve(signed, 3, padding_mode="same")) == saved
+
+
+def swish(net, x):
+    gate = net.node("logistic", {"input": x}, 1 / 256, np.iinfo(x.storage).min - MIDDLE[net.dtype])
+    return net.node("mul", {"a": x, "b": gate}, 0.011, -90)
+
+
+@pytest.mark.parametrize("dtype", MIDDLE)
+@pytest.mark.parametrize("op", ["conv2d", "depthwise_conv2d"])
+def test_a_chain_after_a_convolution_is_its_table(client, dtype, op):
+    net = Net(dtype)
+    result = swish(net, net.convolve(net.input, 3, op, padding_mode="same"))
+    assert net.saved_dispatches(client, result) == 2
+
+
+@pytest.mark.parametrize(("before", "after"), [tuple(MIDDLE), tuple(MIDDLE)[::-1]])
+def test_a_table_of_other_signedness_then_an_add(client, before, after):
+    net = Net(before)
+    convolved = net.convolve(net.input)
+    net.dtype = after
+    own, other = (net.node("quantize", {"input": x}, 0.03) for x in (convolved, net.input))
+    assert net.saved_dispatches(client, net.add(swish(net, own), other)) == 4
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "variant", [*VARIANTS, *(name for name in USABLE if name.startswith("depthwise."))]
+)
+@pytest.mark.parametrize(("channels", "stage"), [(16, "fixed_point"), (21, "float_half_even")])
+def test_a_table_in_every_variant(client, variant, channels, stage):
+    net = Net("QASYMM8_SIGNED", channels)
+    op = "conv2d" if variant in VARIANTS else "depthwise_conv2d"
+    result = swish(net, net.convolve(net.input, 3, op, output_stage=stage))
+    assert net.saved_dispatches(client, result, variants=[variant]) == 2
+
+
+def test_a_chain_may_pass_through_floats_and_constants(client):
+    net = Net()
+    real, scaled, bent = (armcld.Tensor("F32") for _ in range(3))
+    factor = armcld.Tensor("F32", data=np.full((1, 1, 1, 1), 0.7, np.float32))
+    net.graph.add("dequantize", {"input": net.input}, {"output": real})
+    net.graph.add("mul", {"a": factor, "b": real}, {"output": scaled})
+    net.graph.add("tanh", {"input": scaled}, {"output": bent})
+    assert net.saved_dispatches(client, net.node("quantize", {"input": bent}, 0.01)) == 3
+
+
+def test_a_chain_ends_where_another_reader_needs_a_value(client):
+    net = Net()
+    convolved = net.convolve(net.input)
+    middle = swish(net, convolved)
+    assert net.saved_dispatches(client, convolved, middle, swish(net, middle)) == 2
+
+
+def test_a_chain_longer_than_one_table(client):
+    net = Net()
+    x = net.input
+    for step in range(20):
+        x = net.node("neg", {"input": x}, 0.02 + step / 1000)
+    assert net.saved_dispatches(client, x) == 18
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_random_element_wise_graphs(client, seed):
+    net, rng = Net(list(MIDDLE)[seed % 2]), np.random.default_rng(seed)
+    tensors = [net.input]
+    for _ in range(14):
+        op = rng.choice(["conv2d", "depthwise_conv2d", "add", "add", "leaky_relu", "abs"])
+        a, b = tensors[-1], tensors[max(-len(tensors), -rng.integers(2, 4))]
+        if "conv" in op:
+            tensors.append(net.convolve(a, 3, op, padding_mode="same"))
+        else:
+            inputs = {"a": a, "b": b} if op == "add" else {"input": a}
+            tensors.append(net.node(op, inputs, rng.uniform(0.015, 0.025), int(rng.integers(9))))
+    assert net.saved_dispatches(client, tensors[-1]) > 0
+
+
+@pytest.mark.parametrize(("channels", "shorter"), [(16, 0), (16, 8), (24, 5), (13, 0), (42, 6)])
+@pytest.mark.parametrize("size", [1, 3])
+def test_float_epilogues(client, channels, shorter, size):
+    rng = np.random.default_rng(3)
+    x = armcld.Tensor("F32", (2, 5, 7, channels - shorter))
+    graph = armcld.Graph([x], [])
+
+    def constant(*shape):
+        return armcld.Tensor("F32", data=rng.normal(0, 0.3, shape).astype(np.float32))
+
+    def node(op, inputs, **params):
+        graph.add(op, inputs, {"output": (output := armcld.Tensor("F32"))}, **params)
+        return output
+
+    def convolve(source, depth):
+        weights = constant(channels, size, size, depth)
+        inputs = {"input": source, "weights": weights, "bias": constant(channels)}
+        return node("conv2d", inputs, padding_mode="same")
+
+    padded = node("pad", {"input": x}, padding=(0,) * 7 + (shorter,))
+    first = node("relu", {"input": node("add", {"a": padded, "b": convolve(x, x.shape[3])})})
+    total = node("add", {"a": node("relu6", {"input": convolve(first, channels)}), "b": first})
+    second = node("prelu", {"input": total, "alpha": constant(1, 1, channels)})
+    third = node("prelu", {"input": convolve(second, channels), "alpha": constant(channels)})
+    graph.outputs += [first, third]
+    data = rng.normal(size=x.shape).astype(np.float32)
+    data[0, 0, 0, 0] = np.nan
+    with client.prepare(graph) as fused, client.prepare(graph, fuse=False) as apart:
+        assert fused.info.dispatches == 3
+        for got, expected in zip(fused.run(data), apart.run(data), strict=True):
+            np.testing.assert_array_equal(got, expected)

@@ -86,7 +86,7 @@ def test_a_qdq_model_stays_in_bytes(client):
     y = rounded(net.Mul(y, rounded(net.Sigmoid(y), 1 / 128)), 0.2)
     y = rounded(net.MaxPool(rounded(net.Add(x, y), 0.3), kernel_shape=[2, 2]), 0.3)
     wanted = {"conv2d": 1, "look_up": 1, "add": 1, "max_pool2d": 1, "transpose": 2}
-    assert operators(client, net, y) == wanted | {"quantize": 1, "dequantize": 1}
+    assert operators(client, net, y) == wanted | {"quantize_to_even": 1, "dequantize": 1}
 
 
 def test_ports_keep_their_names_types_and_order(client):

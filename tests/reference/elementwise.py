@@ -84,25 +84,26 @@ def quantize_cases(rng):
         for after in PER_TENSOR:
             source = tm.filled(rng, tm.encoding(rng, before), [3, int(rng.integers(1, 120))])
             yield tm.make_case("quantize", source, tm.encoding(rng, after))
+    yield from rounding_cases("quantize", rng)
+
+
+def rounding_cases(op, rng):
     for after in BYTES * 2:
         output = tm.encoding(rng, after)
         ties = ((np.arange(-150, 150) + 0.5) * output["scale"]).astype(F32)
         data = np.stack([np.nextafter(ties, F32(-99)), ties, np.nextafter(ties, F32(99))])
-        yield tm.make_case("quantize", {"dtype": "F32", "shape": [3, 300], "data": data}, output)
-        source = {"dtype": "F32", "shape": [3, 300], "data": data}
-        yield tm.make_case("quantize", source, output, ties_to_even=True) | {"beyond_tflite": True}
+        case = tm.make_case(op, {"dtype": "F32", "shape": [3, 300], "data": data}, output)
+        yield case | {"beyond_tflite": op != "quantize"}
     data = np.array([np.nan, np.inf, -np.inf, 1e30, -1e30, 1e-40], F32)
     extremes = {"dtype": "F32", "shape": [6], "data": data}
-    yield tm.make_case("quantize", extremes, tm.encoding(rng, "QASYMM8")) | {"beyond_tflite": True}
-    case = tm.make_case("quantize", extremes, tm.encoding(rng, "QASYMM8"), ties_to_even=True)
-    yield case | {"beyond_tflite": True}
+    yield tm.make_case(op, extremes, tm.encoding(rng, "QASYMM8")) | {"beyond_tflite": True}
 
 
 def quantize(case):
-    source, output, params = tm.ports(case)
+    source, output, _ = tm.ports(case)
     if source["data"].dtype.kind == "f":
         steps = np.nan_to_num(source["data"].astype(F32) / tm.scale_of(output))
-        return tm.finish((np.rint if params.get("ties_to_even") else tm.away)(steps), output)
+        return tm.finish((tm.away if case["op"] == "quantize" else np.rint)(steps), output)
     return tm.finish(tm.rescale(tm.centred(source), source["scale"] / output["scale"]), output)
 
 
@@ -220,6 +221,7 @@ OPERATORS = {
     **{op: (functools.partial(unary_cases, op), unary) for op in UNARY},
     **{op: (functools.partial(binary_cases, op), binary) for op in ("add", "sub", "mul", "prelu")},
     "quantize": (quantize_cases, quantize),
+    "quantize_to_even": (functools.partial(rounding_cases, "quantize_to_even"), quantize),
     "look_up": (look_up_cases, look_up),
     "dequantize": (dequantize_cases, dequantize),
 }

@@ -108,11 +108,8 @@ static struct value quantize(struct onnx_node *node, struct value x, struct quan
     const struct value scale = placed(node, q.scale, q, x);
     struct tensor encoding;
     if ((dtype == DTYPE_U8 || dtype == DTYPE_S8) && !value_rank(scale) &&
-        read_encoding(node, q, x, dtype, &encoding)) {
-        Armcld__V1__QuantizeParams *params = onnx_params(node, &op_quantize);
-        SET(*params, ties_to_even, true);
-        return value_map(node, &op_quantize, params, &encoding, VALUES(x));
-    }
+        read_encoding(node, q, x, dtype, &encoding))
+        return value_map(node, &op_quantize_to_even, NULL, &encoding, VALUES(x));
     x = value_unary(node, &op_round, value_binary(node, &op_div, x, scale));
     if (q.zero_point.tensor)
         x = value_binary(node, &op_add, x,

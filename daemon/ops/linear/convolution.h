@@ -20,14 +20,16 @@ struct convolution {
 struct convolution_operands {
     const Armcld__V1__ConvolutionParams *params;
     const struct tensor *input, *weights, *bias, *output;
+    struct mapping mapping;
     struct residual residual;
+    buffer_id slopes;
 };
 
 // Of a conv2d or a depthwise_conv2d.
 static inline struct convolution_operands convolution_operands_of(const struct node *node)
 {
-    return (struct convolution_operands){node->params,    node->inputs[0],  node->inputs[1],
-                                         node->inputs[2], node->outputs[0], {0}};
+    return (struct convolution_operands){node->params, node->inputs[0], node->inputs[1],
+                                         node->inputs[2], .output = node->outputs[0]};
 }
 
 // Checks types, ranks and the window.

@@ -114,8 +114,9 @@ void depthwise_launch(const struct convolution *convolution, struct depthwise_la
         packed = pack_integers(plan, linear, &launch.stage, launch.layout);
 
     const struct nhwc_buffers buffers =
-        launch.is_planar ? (struct nhwc_buffers){linear->input->buffer, linear->output->buffer}
-                         : convolution_enter(convolution, plan);
+        launch.is_planar
+            ? (struct nhwc_buffers){linear->input->buffer, linear_stored(linear)->buffer}
+            : convolution_enter(convolution, plan);
     const struct real_range range = stage_real_range(linear);
     launch.dispatch.global[2] = convolution->input.batch;
     launch.dispatch.args = ARGS(WRITES(buffers.output), READS(buffers.input), READS(packed.weights),
@@ -127,11 +128,16 @@ void depthwise_launch(const struct convolution *convolution, struct depthwise_la
         convolution_leave(convolution, plan, buffers);
 }
 
-static void lower(const struct node *node, struct plan *plan)
+void depthwise_lower(struct convolution_operands operands, struct plan *plan)
 {
     struct convolution convolution;
-    if (depthwise_read(&convolution, convolution_operands_of(node), &plan->status))
+    if (depthwise_read(&convolution, operands, &plan->status))
         plan_choose(plan, "depthwise", &convolution);
+}
+
+static void lower(const struct node *node, struct plan *plan)
+{
+    depthwise_lower(convolution_operands_of(node), plan);
 }
 
 const struct op op_depthwise_conv2d = {

@@ -9,6 +9,8 @@
 bool depthwise_read(struct convolution *convolution, struct convolution_operands operands,
                     struct status *status);
 
+void depthwise_lower(struct convolution_operands operands, struct plan *plan);
+
 // The kernel makes its input signed or unsigned.
 struct depthwise depthwise_of(const struct convolution *convolution, int lanes, bool is_unsigned);
 

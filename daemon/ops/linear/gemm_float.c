@@ -26,10 +26,16 @@ static void lower(const void *job, struct plan *plan)
     int step = is_cpu ? 1 : gemm_is_tight(&gemm, plan) ? 2 : 4;
     while (p->channels % step)
         step /= 2;
-    program_id program =
-        plan_program(plan, "linear/gemm_float.cl", "%s %s -DSTEP=%d%s",
-                     lane_options(plan, gemm.linear, NULL, lanes, p->columns).text,
-                     gemm_tile_options(&gemm, tiling, most).text, step, gemm_follow_count(&gemm));
+    const struct tensor *addend = gemm.linear->residual.addend;
+    const buffer_id slopes = gemm.linear->slopes;
+    const struct real_epilogue epilogue = {addend ? (int32_t)addend->shape.dims[3] : 0, slopes != 0,
+                                           addend ? params_range(gemm.linear->residual.params)
+                                                  : (struct real_range){0}};
+    program_id program = plan_program(
+        plan, "linear/gemm_float.cl", "%s %s -DSTEP=%d%s%s",
+        lane_options(plan, gemm.linear, NULL, lanes, p->columns | epilogue.addend_channels).text,
+        gemm_tile_options(&gemm, tiling, most).text, step, gemm_follow_count(&gemm),
+        addend || slopes ? " -DEPILOGUE" : "");
     // A CPU's cache likes an item's weights together, and a GPU those of neighbouring items.
     const int panel = is_cpu ? lanes : (int)round_up(max64(p->columns, 1), lanes);
     p->b_row_bytes = (uint32_t)panel * sizeof(float);
@@ -39,17 +45,18 @@ static void lower(const void *job, struct plan *plan)
     p->column_tiles = (int32_t)divide_up(p->columns, lanes);
     p->log_parts = tiling.log_parts;
     plan_dispatch(
-        plan,
-        (struct dispatch){
-            .program = program,
-            .kernel = "gemm_float",
-            .args = ARGS(WRITES(gemm.output), READS(gemm.input), READS(packed), VALUE(*p),
-                         VALUE(range), READS(gemm_padding(&gemm, plan)), gemm_count_arg(&gemm)),
-            .global = {p->column_tiles, gemm_tiles_down(&gemm, tiling) << tiling.log_parts,
-                       gemm.linear->batches},
-            .local = {is_cpu ? plan_group_size(plan, 4, work * tiling.group_rows) : 8,
-                      tiling.group_rows},
-            .work = work});
+        plan, (struct dispatch){
+                  .program = program,
+                  .kernel = "gemm_float",
+                  .args = ARGS(WRITES(gemm.output), READS(gemm.input), READS(packed), VALUE(*p),
+                               VALUE(range), READS(gemm_padding(&gemm, plan)),
+                               READS(addend ? addend->buffer : 0), READS(slopes), VALUE(epilogue),
+                               gemm_count_arg(&gemm)),
+                  .global = {p->column_tiles, gemm_tiles_down(&gemm, tiling) << tiling.log_parts,
+                             gemm.linear->batches},
+                  .local = {is_cpu ? plan_group_size(plan, 4, work * tiling.group_rows) : 8,
+                            tiling.group_rows},
+                  .work = work});
 }
 
 const struct variant variant_gemm_floats = {

@@ -16,20 +16,21 @@ struct options lane_options(const struct plan *plan, const struct linear *linear
                  !plan->device.is_cpu && row_length % lanes == 0);
         return options;
     }
-    const bool adds = linear->residual.addend;
+    const bool adds = linear->residual.addend, maps = linear->mapping.result;
     const bool in_floats = stage->narrow && stage->argument.kind == STAGE_FLOAT_HALF_EVEN;
     const bool large_multipliers = stage->narrow && !in_floats && stage->large_multipliers;
     const bool aligned = stage->narrow && !is_native && row_length % lanes == 0;
     const bool rectified =
         stage->narrow && stage->rectified && !in_floats && !large_multipliers && dialect->rectifies;
     const char *saturate = "";
-    if (aligned && stage->whole_range && !adds && dialect->saturates)
+    if (aligned && stage->whole_range && !adds && !maps && dialect->saturates)
         saturate = linear->output->dtype == DTYPE_QASYMM8 ? " -DSATURATE_U8" : " -DSATURATE_S8";
     snprintf(options.text, sizeof(options.text),
-             "-DLANES=%d%s%s -DNARROW=%d -DLARGE_MULTIPLIERS=%d -DALIGNED=%d -DRESIDUAL=%d%s%s",
+             "-DLANES=%d%s%s -DNARROW=%d -DLARGE_MULTIPLIERS=%d -DALIGNED=%d -DRESIDUAL=%d%s%s%s",
              lanes, space, primitives, stage->narrow, large_multipliers, aligned, adds, saturate,
              in_floats   ? " -DFLOAT_STAGE"
              : rectified ? " -DRECTIFIED"
-                         : "");
+                         : "",
+             maps ? " -DMAPPED" : "");
     return options;
 }

@@ -322,14 +322,15 @@ static struct addend addend_of(int32_t zero_point, struct fixed_point rescale)
 static void plan_residual(const struct linear *linear, struct stage_setup *stage)
 {
     const struct residual *add = &linear->residual;
+    const struct tensor *own = linear_mapped(linear);
     const bool own_first = add->result_first;
     const struct binary_quantization q =
-        own_first ? add_quantization(linear->output, add->addend, add->sum, add->params)
-                  : add_quantization(add->addend, linear->output, add->sum, add->params);
+        own_first ? add_quantization(own, add->addend, add->sum, add->params)
+                  : add_quantization(add->addend, own, add->sum, add->params);
     struct stage *argument = &stage->argument;
     stage->residual = add->addend->buffer;
     argument->residual_flip = q.a.flip;
-    argument->own = addend_of(linear->output->zero_point, own_first ? q.a_rescale : q.b_rescale);
+    argument->own = addend_of(own->zero_point, own_first ? q.a_rescale : q.b_rescale);
     argument->residual =
         addend_of((own_first ? q.b : q.a).zero_point, own_first ? q.b_rescale : q.a_rescale);
     argument->total = addend_of(add->sum->zero_point, q.output_rescale);

@@ -3,7 +3,14 @@
 
 #include "daemon/ops/rules.h"
 
-// An 8-bit add of equal shapes that the stage applies to its rounded result, before it stores it.
+// A table of bytes through which the stage puts its rounded result, before any add.
+struct mapping {
+    const struct tensor *result; // NULL if there is no table
+    buffer_id table;
+};
+
+// An add that the stage applies to its rounded result, before it stores it. A float addend may lack
+// the last channels.
 struct residual {
     const struct tensor *addend; // NULL if there is no add
     const struct tensor *sum;
@@ -20,7 +27,9 @@ struct linear {
     bool grouped;     // each batch has output channels of its own
     int channel_axis; // of the weights
     bool is_convolution;
+    struct mapping mapping;
     struct residual residual;
+    buffer_id slopes; // of a PReLU that comes last, for floats
 };
 
 static inline int64_t linear_channels(const struct linear *linear)
@@ -28,10 +37,15 @@ static inline int64_t linear_channels(const struct linear *linear)
     return linear->grouped ? linear->batches * linear->columns : linear->columns;
 }
 
+static inline const struct tensor *linear_mapped(const struct linear *linear)
+{
+    return linear->mapping.result ?: linear->output;
+}
+
 // What the kernel writes to memory.
 static inline const struct tensor *linear_stored(const struct linear *linear)
 {
-    return linear->residual.addend ? linear->residual.sum : linear->output;
+    return linear->residual.addend ? linear->residual.sum : linear_mapped(linear);
 }
 
 static inline bool linear_is_float(const struct linear *linear)

@@ -1,6 +1,19 @@
 #include "daemon/ops/linear/weights.h"
 #include "kernels/abi/packing.h"
 
+// It follows the four planes, which must be alone in the buffer.
+static void pack_map(struct plan *plan, program_id program, const struct mapping *mapping,
+                     buffer_id table, int32_t plane)
+{
+    plan_extend(plan, table, MAP_LENGTH * (int64_t)sizeof(int16_t));
+    plan_dispatch(
+        plan, (struct dispatch){.program = program,
+                                .kernel = "pack_map",
+                                .args = ARGS(UPDATES(table), READS(mapping->table), INT(8 * plane),
+                                             INT(dtype_info(mapping->result->dtype)->min < 0)),
+                                .global = {MAP_LENGTH, 1, 1}});
+}
+
 struct packed pack_integers(struct plan *plan, const struct linear *linear,
                             struct stage_setup *stage, struct weight_layout layout)
 {
@@ -68,6 +81,8 @@ struct packed pack_integers_into(struct plan *plan, const struct linear *linear,
             .global = {columns, linear->batches, 1},
             .local = {plan_group_size(plan, 32, 4 * linear->depth)},
             .work = 4 * linear->depth});
+    if (linear->mapping.result)
+        pack_map(plan, program, &linear->mapping, packed.table, stage->argument.plane);
     return packed;
 }
 

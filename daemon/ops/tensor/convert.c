@@ -17,13 +17,12 @@ static bool check(struct node *node, unsigned output_dtypes, struct status *stat
 
 static bool check_quantize(struct node *node, struct status *status)
 {
-    if (!has_even_ties(node))
-        return check(node, DTYPES_PER_TENSOR, status);
-    if (require_dtype(node->inputs[0], DTYPE_BIT(F32), status) &&
-        check(node, DTYPES_QASYMM8, status))
-        return true;
-    status_prefix(status, "with ties_to_even, ");
-    return false;
+    return check(node, DTYPES_PER_TENSOR, status);
+}
+
+static bool check_to_even(struct node *node, struct status *status)
+{
+    return check(node, DTYPES_QASYMM8, status);
 }
 
 static bool check_dequantize(struct node *node, struct status *status)
@@ -110,5 +109,6 @@ static void lower_cast(const struct node *node, struct plan *plan)
 
 MAP_OP(cast, DTYPES_MOVABLE, .check = check_cast, .lower = lower_cast);
 MAP_OP(quantize, DTYPES_FLOAT | DTYPES_PER_TENSOR, .check = check_quantize, .lower = lower);
+MAP_OP(quantize_to_even, DTYPE_BIT(F32), .check = check_to_even, .lower = lower);
 MAP_OP(dequantize, DTYPES_FLOAT | DTYPES_QUANTIZED | DTYPE_BIT(S32), .check = check_dequantize,
        .lower = lower);

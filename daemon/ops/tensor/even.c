@@ -1,4 +1,4 @@
-// The variants for the parameter `ties_to_even`, of quantize and of 8-bit arithmetic.
+// The variants for quantize_to_even, and for 8-bit arithmetic with the parameter `ties_to_even`.
 #include "daemon/ops/tensor/even.h"
 
 #include "daemon/ops/registry.h"
@@ -6,8 +6,8 @@
 
 bool has_even_ties(const struct node *node)
 {
-    if (node->op == &op_quantize)
-        return ((const Armcld__V1__QuantizeParams *)node->params)->ties_to_even;
+    if (node->op == &op_quantize_to_even)
+        return true;
     const Armcld__V1__ArithmeticParams *params = node->params;
     return params->base.descriptor == &armcld__v1__arithmetic_params__descriptor &&
            params->ties_to_even;

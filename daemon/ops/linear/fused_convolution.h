@@ -1,0 +1,24 @@
+// Convolutions whose output stage goes on through a table, or adds another tensor, or does both in
+// that order. With floats, it may add and then apply a PReLU. Only passes make them.
+#pragma once
+
+#include "daemon/ops/linear/convolution.h"
+#include "daemon/ops/tensor/byte_map.h"
+
+struct fused_convolution {
+    const Armcld__V1__ConvolutionParams *convolution;
+    struct tensor result; // what the convolution rounds to, and never stores
+    const struct byte_map *map;
+    const Armcld__V1__ArithmeticParams *add;
+    bool result_first; // among the add's operands
+};
+
+// Their inputs are "input", "weights" and "bias". The last is NHWC, and also has an "addend".
+extern const struct op op_conv2d_map, op_depthwise_map, op_conv2d_add;
+
+// An NHWC conv2d of F32 in one group, with the optional inputs "addend" and "slopes".
+extern const struct op op_conv2d_floats;
+enum { ADDEND_PLACE = 3, SLOPES_PLACE };
+
+// Of one of those, or of any other convolution.
+struct convolution_operands fused_operands_of(const struct node *node);
