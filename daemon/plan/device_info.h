@@ -45,6 +45,7 @@ struct dot {
 // How the portable kernels are best compiled for a device. An option that it lacks is "".
 struct dialect {
     int lanes;                 // of the vectors that suit plain code
+    int float_lanes;           // the most, for F32
     const char *vector_option; // for vectors of that width, which then need no alignment
     const char *scalar_option; // for all else in convolutions and products
     struct dot dot;            // its best

@@ -23,6 +23,9 @@ struct dialect dialect_of(const struct device_info *device)
     const char *mobile_option = device->gpu.family == GPU_MALI ? "-DMOBILE -DMALI" : "-DMOBILE";
     return (struct dialect){
         .lanes = x86 ? 8 : 4,
+        .float_lanes = device->features & FEATURE_X86_AVX512 ? 16
+                       : x86                                 ? 8
+                                                             : 4,
         .vector_option = x86 ? "-DX86" : "",
         .scalar_option = ptx         ? "-DPTX"
                          : is_mobile ? mobile_option

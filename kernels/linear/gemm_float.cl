@@ -16,10 +16,12 @@ INLINE real_lanes with_epilogue(real_lanes sum, uint row, int column, const __gl
     if (epilogue.addend_channels) {
         const int valid = epilogue.addend_channels - column;
         real_lanes other = 0;
-#define LANE_NUMBER(i) i
         if (valid > 0)
             other = load_reals(addend + row * epilogue.addend_channels + column, valid);
-        other = (JOIN(int, LANES))(EACH_LANE(LANE_NUMBER)) < valid ? other : (real_lanes)0;
+#if !ALIGNED
+#define LANE_NUMBER(i) i
+        other = (int_lanes)(EACH_LANE(LANE_NUMBER)) < valid ? other : (real_lanes)0;
+#endif
         sum = clamp_reals(sum + other, epilogue.sum_range);
     }
     return epilogue.has_slopes ? (sum >= 0.0F ? sum : sum * slopes) : sum;

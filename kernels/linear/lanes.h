@@ -1,4 +1,5 @@
-// A vector of LANES (4 or 8) neighbouring channels. `valid` is how many of them exist, or more.
+// A vector of LANES (4 or 8, or for floats on AVX-512, 16) neighbouring channels. `valid` is how
+// many of them exist, or more.
 #pragma once
 
 #include "kernels/primitives.h"
@@ -8,8 +9,12 @@ typedef JOIN(uchar, LANES) byte_lanes;
 
 #if LANES == 4
 #define EACH_LANE(F) F(0), F(1), F(2), F(3)
-#else
+#elif LANES == 8
 #define EACH_LANE(F) F(0), F(1), F(2), F(3), F(4), F(5), F(6), F(7)
+#else
+#define EACH_LANE(F)                                                                               \
+    F(0), F(1), F(2), F(3), F(4), F(5), F(6), F(7), F(8), F(9), F(10), F(11), F(12), F(13), F(14), \
+        F(15)
 #endif
 
 #if CLANG_VECTORS
@@ -23,6 +28,7 @@ typedef JOIN(uchar, LANES) byte_lanes;
 #define CONVERT_LANES(type, value) JOIN(JOIN(convert_, type), LANES)(value)
 #endif
 
+#if !REAL
 // With ALIGNED, the host promises that every vector is whole and aligned.
 INLINE byte_lanes load_bytes(const __global uchar *from, int valid)
 {
@@ -78,3 +84,4 @@ INLINE int_lanes clamp_lanes(int_lanes value, int low, int high)
     return min(max(value, (int_lanes)low), (int_lanes)high);
 #endif
 }
+#endif

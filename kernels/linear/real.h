@@ -19,6 +19,30 @@ typedef float real;
 #define STORE_REAL(value, pointer, index) ((pointer)[index] = (value))
 #endif
 
+// Comparisons, unlike fmin and fmax, let a NaN through.
+INLINE real_lanes clamp_reals(real_lanes sum, struct real_range range)
+{
+    sum = sum < range.low ? (real_lanes)range.low : sum;
+    return sum > range.high ? (real_lanes)range.high : sum;
+}
+
+#if LANES == 16
+INLINE ushort first_lanes(int valid)
+{
+    return (ushort)((1 << min(valid, LANES)) - 1);
+}
+
+INLINE real_lanes load_reals(const __global real *from, int valid)
+{
+    return __builtin_ia32_loadups512_mask((const float *)(size_t)from, (real_lanes)0,
+                                          first_lanes(valid));
+}
+
+INLINE void store_reals(__global real *to, int valid, real_lanes sum)
+{
+    __builtin_ia32_storeups512_mask((float *)(size_t)to, sum, first_lanes(valid));
+}
+#else
 INLINE real_lanes load_reals(const __global real *from, int valid)
 {
 #if ALIGNED
@@ -29,13 +53,6 @@ INLINE real_lanes load_reals(const __global real *from, int valid)
 #endif
 #define LANE_OR_LAST(i) LOAD_REAL(from, min(i, valid - 1))
     return (real_lanes)(EACH_LANE(LANE_OR_LAST));
-}
-
-// Comparisons, unlike fmin and fmax, let a NaN through.
-INLINE real_lanes clamp_reals(real_lanes sum, struct real_range range)
-{
-    sum = sum < range.low ? (real_lanes)range.low : sum;
-    return sum > range.high ? (real_lanes)range.high : sum;
 }
 
 INLINE void store_reals(__global real *to, int valid, real_lanes sum)
@@ -52,6 +69,7 @@ INLINE void store_reals(__global real *to, int valid, real_lanes sum)
 #define STORE_LANE(i) (i < valid ? (void)STORE_REAL(sum.s##i, to, i) : (void)0)
     EACH_LANE(STORE_LANE);
 }
+#endif
 
 // To binary32 [batch][column / panel][1 + k][column % panel], with the bias first.
 __kernel void pack_reals(__global float *packed, const __global real *weights,

@@ -192,7 +192,9 @@ def litert_us(path):
 
     lite = Interpreter(str(path), num_threads=len(os.sched_getaffinity(0)))
     lite.allocate_tensors()
-    lite.set_tensor(lite.get_input_details()[0]["index"], np.load(path.with_name("input_0_0.npy")))
+    port = lite.get_input_details()[0]
+    noise = np.random.default_rng(0).integers(0, 128, port["shape"])
+    lite.set_tensor(port["index"], noise.astype(port["dtype"]))
     return wall_us(lite.invoke)
 
 
@@ -224,6 +226,26 @@ def models(bench):
         )
 
 
+SPEED_SET = """
+    mobilenet_v2_1.0_224_int8 ssd_mobilenet_v1_300_uint8 deeplabv3_mnv2_0.5_513_uint8
+    mobilenet_edgetpu_0.75_224_int8 mobilenet_v3_small_224_uint8 arm_ssd_mnv3_int8 bisenetv2_int8
+    yolo_fastest_int8 yolov5n_int8 openmv_yolov8n_192 blazeface_128_float16 mp_palm_lite
+    mp_face_landmark"""
+
+
+def zoo(bench):
+    """The two take turns, and each keeps its best median. Only a CPU has a peer here."""
+    has_peer, times = not (bench.nvidia or bench.options.no_peers), []
+    for name in SPEED_SET.split():
+        path = next(SHARED.glob(f"**/{name}/model.tflite"))
+        rounds = [
+            (bench.client_us(path, runs=30), litert_us(path) if has_peer else 0) for _ in range(3)
+        ]
+        times.append(np.min(rounds, 0))
+        yield f"{name} / LiteRT", *times[-1]
+    yield "geometric mean", *np.prod(times, 0) ** (1 / len(times))
+
+
 def serving(bench):
     tiny = {"dtype": "F32", "shape": [1]}
     request = {"op": "add", "inputs": {"a": tiny, "b": tiny}, "outputs": {"output": tiny}}
@@ -237,7 +259,9 @@ def serving(bench):
     yield "added to a tiny run / socket echo", us - enqueue_us, echo_us
 
 
-GROUPS = {group.__name__: group for group in (gemm, dot, depthwise, proposals, models, serving)}
+GROUPS = {
+    group.__name__: group for group in (gemm, dot, depthwise, proposals, models, zoo, serving)
+}
 
 
 def main():

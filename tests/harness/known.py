@@ -90,7 +90,11 @@ class Known:
         )
         first_input = next(iter(listed.values()))[0]
         # Graphs of one kind launch the same kernels.
-        kind = op, first_input["dtype"], params.get("layout"), params.get("use_regular_nms")
+        kind = (
+            op,
+            first_input["dtype"],
+            *map(params.get, ("layout", "use_regular_nms", "ties_to_even")),
+        )
         is_thin = op == "conv2d" and first_input["shape"][-1] < 4
         self.kind = self.kind or (*kind, is_thin, self.is_large and tuple(first_input["shape"]))
         self.graph.outputs[:] = [spec["tensor"] for spec in outputs.values()]

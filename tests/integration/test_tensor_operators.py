@@ -1,5 +1,7 @@
 """The tensor operators' refusals, and their handling of variable rows and constants."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -144,3 +146,16 @@ def test_the_launch_shapes_of_a_gpu(start_daemon):
     with start_daemon(env=env).connect() as client:
         for op in (*ops, "quantize", "resize_bilinear", "resize_nearest_neighbor"):
             assert check_cases(client, cases_of(op), shared=False, share_memory=False)
+
+
+@pytest.mark.parametrize("dtype", ["U8", "F16", "F32", "S64"])
+def test_every_transpose_of_a_large_tensor(client, dtype):
+    source = armcld.Tensor(dtype, (3, 20, 17, 12))
+    data = np.random.default_rng(0).integers(0, 256, source.shape).astype(source.storage)
+    orders, graph = list(itertools.permutations(range(4))), armcld.Graph([source], [])
+    for order in orders:
+        graph.outputs.append(armcld.Tensor(dtype))
+        graph.add("transpose", {"input": source}, {"output": graph.outputs[-1]}, permutation=order)
+    with client.prepare(graph) as model:
+        for order, got in zip(orders, model.run(data), strict=True):
+            np.testing.assert_array_equal(got, data.transpose(order))

@@ -30,7 +30,7 @@ static struct options begin(struct depthwise_launch *launch, const struct convol
 {
     const struct linear *linear = &convolution->linear;
     const bool is_float = linear_is_float(linear);
-    const int lanes = use_dot ? 4 : plan->dialect.lanes, panel = launch->is_planar ? 1 : lanes;
+    const int lanes = use_dot ? 4 : lanes_for(plan, linear), panel = launch->is_planar ? 1 : lanes;
     const bool is_unsigned = !use_dot || plan->dialect.dot.takes_unsigned;
     launch->geometry = depthwise_of(convolution, lanes, is_unsigned);
     if (!is_float)

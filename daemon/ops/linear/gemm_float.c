@@ -11,7 +11,7 @@ static void lower(const void *job, struct plan *plan)
     struct gemm gemm = *(const struct gemm *)job;
     struct product *p = &gemm.product;
     const bool is_cpu = plan->device.is_cpu;
-    const int lanes = plan->dialect.lanes;
+    const int lanes = lanes_for(plan, gemm.linear);
     // A Mali has no registers for more rows, and nor has an Adreno for those of a patch.
     const bool has_room = is_cpu || (!gemm.gather && plan->device.gpu.family != GPU_MALI);
     const struct tiling own = {.rows = p->rows == 1 ? 1

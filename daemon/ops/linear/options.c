@@ -2,11 +2,19 @@
 
 #include <stdio.h>
 
+int lanes_for(const struct plan *plan, const struct linear *linear)
+{
+    const struct dialect *dialect = &plan->dialect;
+    return linear->input->dtype == DTYPE_F32 && linear->columns > dialect->lanes
+               ? dialect->float_lanes
+               : dialect->lanes;
+}
+
 struct options lane_options(const struct plan *plan, const struct linear *linear,
                             const struct stage_setup *stage, int lanes, int64_t row_length)
 {
     const struct dialect *dialect = &plan->dialect;
-    const bool is_native = lanes == dialect->lanes && *dialect->vector_option;
+    const bool is_native = lanes >= dialect->lanes && *dialect->vector_option;
     const char *primitives = is_native ? dialect->vector_option : dialect->scalar_option;
     const char *space = *primitives ? " " : "";
     struct options options;

@@ -1,3 +1,4 @@
+#include "daemon/ops/linear/layout.h"
 #include "daemon/ops/tensor/gather.h"
 
 // The input's axis that becomes the output's `axis`.
@@ -38,8 +39,39 @@ struct view transposed_view(const struct node *node)
     return view;
 }
 
+// Whether it swaps two runs of axes at the end, as between NCHW and NHWC, and fills in the job.
+static bool swaps_planes(const struct node *node, struct transposition *job)
+{
+    enum { MAX_MATRICES = 1024, MIN_MATRIX = 1024 };
+    const struct tensor *input = node->inputs[0];
+    const int rank = input->shape.rank;
+    int first = 0;
+    while (first < rank && source_axis(node, first) == first)
+        first++;
+    if (first == rank)
+        return false;
+    const int middle = source_axis(node, first);
+    for (int axis = first; axis < rank; axis++)
+        if (source_axis(node, axis) != first + (axis + middle - 2 * first) % (rank - first))
+            return false;
+    *job = (struct transposition){node->outputs[0]->buffer,
+                                  input->buffer,
+                                  dtype_info(input->dtype)->size,
+                                  shape_product(&input->shape, 0, first),
+                                  shape_product(&input->shape, first, middle),
+                                  shape_product(&input->shape, middle, rank)};
+    // A GPU's grid is short along its other two axes.
+    return job->element_bytes <= 4 && job->batch <= MAX_MATRICES && job->rows <= UINT16_MAX &&
+           min64(job->rows, job->columns) > 1 && job->rows * job->columns >= MIN_MATRIX;
+}
+
 static void lower(const struct node *node, struct plan *plan)
 {
+    struct transposition job;
+    if (swaps_planes(node, &job)) {
+        plan_choose(plan, "layout", &job);
+        return;
+    }
     const struct view view = transposed_view(node);
     gather_view(plan, node->inputs[0], &view, node->outputs[0]->buffer);
 }
