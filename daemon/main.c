@@ -69,9 +69,9 @@ static void open_standard_descriptors(void)
 // A missing model does not keep the daemon from starting, so it is only a warning here too.
 static int report_valid_config(void)
 {
-    for (size_t i = 0; i < config.preload_count; i++)
-        if (access(config.preloads[i], R_OK) != 0)
-            log_warning("cannot preload %s: %s", config.preloads[i], strerror(errno));
+    for (size_t i = 0; i < config.model_count; i++)
+        if (access(config.models[i].path, R_OK) != 0)
+            log_warning("cannot preload %s: %s", config.models[i].path, strerror(errno));
     puts("The configuration is valid.");
     return EXIT_SUCCESS;
 }

@@ -11,4 +11,6 @@ enum {
     BASE_FRAME_BYTES = 4 << 20,
     // Payloads that together pass this size travel in chunks of this size.
     CHUNK_BYTES = 256 << 10,
+    // Of a connection, or of a model.
+    MAX_NAME_BYTES = 64,
 };

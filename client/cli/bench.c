@@ -4,6 +4,7 @@
 #include <math.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "client/cli/profile.h"
 #include "client/cli/request.h"
@@ -139,7 +140,7 @@ static bool bench_set_up(struct bench *bench, armcld_graph *graph, const struct 
         if (!session_connect(options, &runner->client))
             return false;
         const double start = now_s();
-        if (!session_prepare(options, runner->client, graph, &runner->model))
+        if (!session_prepare_model(options, runner->client, graph, &runner->model))
             return false;
         if (i == 0)
             bench->prepare_s = now_s() - start;
@@ -371,15 +372,21 @@ bool command_bench(const struct options *options)
                     options->clients, options->runs, MAX_CLIENTS, MAX_RUNS);
     const char *path = options->arguments[0];
     CLEANUP(file_free) struct file file = {0};
-    if (!file_read(&file, path))
+    struct stat about;
+    const bool exists = stat(path, &about) == 0, is_named = !exists && *path == '@';
+    if (!is_named && !file_read(&file, path))
         return false;
-    const char *text = file_text(&file), *extension = strrchr(path, '.');
+    const char *text = is_named ? NULL : file_text(&file),
+               *extension = is_named ? NULL : strrchr(path, '.');
     if ((text && strchr("{[", text[strspn(text, " \t\r\n")])) ||
         (extension && strcasestr(extension, ".json")))
         return bench_requests(options, &file);
 
+    // A pipe cannot be read again, and only a path leads to external weights.
     CLEANUP(graph_close)
-    armcld_graph *graph = armcld_graph_from_bytes(ARMCLD_FORMAT_TFLITE, file.bytes, file.size);
+    armcld_graph *graph = is_named || (exists && S_ISREG(about.st_mode) && strcmp(path, "-") != 0)
+                              ? armcld_graph_from_file(ARMCLD_FORMAT_MODEL, path)
+                              : armcld_graph_from_bytes(ARMCLD_FORMAT_MODEL, file.bytes, file.size);
     file_free(&file);
     json_auto_t *name = text_to_json(path);
     if (bench_graph(options, name, &graph, NULL))

@@ -9,6 +9,8 @@
 
 #include "client/cli/file.h"
 #include "client/cli/gpu_node.h"
+#include "client/cli/models.h"
+#include "client/cli/progress.h"
 #include "client/cli/session.h"
 #include "client/cli/status_json.h"
 #include "client/cli/text.h"
@@ -156,13 +158,35 @@ static void check_cache(const json_t *cache)
                member_text(cache, "directory"));
 }
 
+static void check_models(const json_t *models)
+{
+    for (size_t i = 0; i < json_array_size(models); i++) {
+        const json_t *model = json_array_get(models, i);
+        const char *state = member_text(model, "state"), *fault = member_text(model, "fault");
+        AUTO_FREE char *title = model_title(model);
+        // Clients do not depend on a model that is only preloaded.
+        const bool is_missed = *member_text(model, "name") && strcmp(state, "failed") == 0;
+        if (*fault)
+            report(is_missed ? FAULT : WARNING, "model",
+                   "Mend the file, then run 'systemctl reload armcld'.", "%s is %s: %s", title,
+                   state, fault);
+        else if (member_number(model, "outdated_graphs"))
+            report(WARNING, "model", "Restart their clients; the daemon's log names them.",
+                   "%s has changed, but %llu graphs still use an earlier file", title,
+                   member_number(model, "outdated_graphs"));
+        else
+            report(GOOD, "model", NULL, "%s is %s", title, state);
+    }
+}
+
 static void check_kernels(const struct options *options, armcld_client *client)
 {
     // With a cold cache this compiles every variant.
     if (options->timeout_s <= 0)
         armcld_set_timeout(client, ARMCLD_FOREVER);
     CLEANUP(status_close) armcld_status *result = NULL;
-    json_auto_t *status = check(armcld_self_test(client, &result)) ? status_to_json(result) : NULL;
+    json_auto_t *status =
+        self_test_with_progress(options, client, &result) ? status_to_json(result) : NULL;
     if (!status) {
         report(FAULT, "self-test", "See the daemon's log.", "%s", problem.message);
         return;
@@ -201,6 +225,7 @@ bool command_doctor(const struct options *options)
     check_icd_files(member_number(device, "up"));
     if (status)
         check_device(status);
+    check_models(json_object_get(status, "models"));
     if (member_number(device, "up")) {
         check_cache(json_object_get(status, "cache"));
         check_kernels(options, client);

@@ -121,14 +121,10 @@ static bool read_input(const struct options *options, const armcld_tensor *tenso
         return npy_has_magic(file->bytes, file->size)
                    ? array_from_npy(tensor, file, array)
                    : fail(ARMCLD_ERROR_FILE, "it is not a .npy file, a JPEG or a PNG");
+    if (file == inputs->photo_file)
+        return array_from_photo(options, tensor, &inputs->photo, array);
     CLEANUP(image_free) struct image photo = {0};
-    if (!photo_decode(file, &photo) || !array_from_photo(options, tensor, &photo, array))
-        return false;
-    if (!inputs->photo.pixels) {
-        inputs->photo = photo;
-        photo = (struct image){0};
-    }
-    return true;
+    return photo_decode(file, &photo) && array_from_photo(options, tensor, &photo, array);
 }
 
 bool inputs_convert(const struct options *options, const armcld_model *model, struct inputs *inputs)
@@ -148,46 +144,15 @@ bool inputs_convert(const struct options *options, const armcld_model *model, st
 bool inputs_read(const struct options *options, struct inputs *inputs)
 {
     inputs->files = allocate(options->argument_count - 1, sizeof(struct file));
-    for (size_t i = 1; i < options->argument_count; i++)
-        if (!file_read(&inputs->files[inputs->file_count++], options->arguments[i]))
+    for (size_t i = 1; i < options->argument_count; i++) {
+        struct file *file = &inputs->files[inputs->file_count++];
+        if (!file_read(file, options->arguments[i]))
             return false;
+        if (inputs->photo_file || !photo_has_magic(file))
+            continue;
+        inputs->photo_file = file;
+        if (!photo_decode(file, &inputs->photo))
+            return fail_in("%s", options->arguments[i]);
+    }
     return true;
-}
-
-static bool has_shape_option(const struct options *options, size_t index,
-                             const armcld_tensor *input)
-{
-    for (size_t i = 0; i < options->input_shapes.count; i++) {
-        const char *name = options->input_shapes.items[i].name;
-        if (name ? strcmp(name, armcld_tensor_name(input)) == 0 : index == 0)
-            return true;
-    }
-    return false;
-}
-
-// Whether the file's shape differs from the input's, and only where that is open.
-static bool fills_open_sizes(const struct array *given, const armcld_tensor *input)
-{
-    const struct array stated = array_of_tensor(input);
-    for (size_t axis = 0; axis < given->rank && axis < stated.rank; axis++)
-        if (given->dims[axis] != stated.dims[axis] && !armcld_tensor_axis_is_open(input, axis))
-            return false;
-    return given->rank == stated.rank && !array_same_shape(given, &stated);
-}
-
-bool inputs_set_shapes(const struct options *options, const struct inputs *inputs,
-                       const armcld_model *model, armcld_graph *graph)
-{
-    bool adopted = false;
-    for (size_t i = 0; i < inputs->file_count && i < armcld_model_input_count(model); i++) {
-        const armcld_tensor *input = armcld_model_input(model, i);
-        const struct file *file = &inputs->files[i];
-        struct array given;
-        if (!has_shape_option(options, i, input) && npy_describe(file->bytes, file->size, &given) &&
-            fills_open_sizes(&given, input)) {
-            armcld_graph_set_input_shape_at(graph, i, given.rank, given.dims);
-            adopted = true;
-        }
-    }
-    return adopted;
 }

@@ -1,4 +1,5 @@
 // The commands `inspect` and `warm`.
+#include "client/cli/progress.h"
 #include "client/cli/session.h"
 #include "client/cli/text.h"
 
@@ -91,7 +92,7 @@ bool command_inspect(const struct options *options)
     if (!session_read_model(options, options->arguments[0], &graph) ||
         !session_connect(options, &client))
         return false;
-    const bool valid = check(armcld_describe(client, graph, &model));
+    const bool valid = check(session_describe(options, client, graph, &model));
     if (!valid && !session_got_verdict())
         return false;
     if (options->json) {
@@ -112,25 +113,31 @@ bool command_inspect(const struct options *options)
     return valid;
 }
 
-static bool warm_model(const struct options *options, armcld_client *client, const char *path)
+static bool warm_model(const struct options *options, armcld_client *client, size_t index)
 {
+    const char *path = options->arguments[index];
     CLEANUP(graph_close) armcld_graph *graph = NULL;
     CLEANUP(model_close) armcld_model *model = NULL;
     CLEANUP(run_close) armcld_run *run = NULL;
     const double start = now_s();
     if (!session_read_model(options, path, &graph))
         return false;
-    if (!session_prepare(options, client, graph, &model))
+    progress_show("Preparing model %zu of %zu", index + 1, options->argument_count);
+    if (!session_prepare_model(options, client, graph, &model))
         return fail_in("%s", path);
     // Some drivers finish compiling only when a kernel first runs.
     CLEANUP(arrays_free) struct arrays inputs = session_random_inputs(model);
-    if (!session_run(options, model, inputs.items, &run))
+    progress_show("Running it once");
+    const bool has_run = session_run(options, model, inputs.items, &run);
+    progress_clear();
+    if (!has_run)
         return fail_in("%s", path);
     uint32_t built, total;
     armcld_model_progress(model, &built, &total);
     text_print(stdout, path, 0);
     printf(": %u programs, %u newly compiled, %.1f s\n", armcld_model_programs(model), total,
            now_s() - start);
+    fflush(stdout);
     return true;
 }
 
@@ -141,7 +148,7 @@ bool command_warm(const struct options *options)
         return false;
     bool all_done = true;
     for (size_t i = 0; i < options->argument_count; i++) {
-        if (!warm_model(options, client, options->arguments[i])) {
+        if (!warm_model(options, client, i)) {
             problem_print();
             all_done = false;
         }

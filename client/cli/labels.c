@@ -14,6 +14,16 @@ bool labels_read(struct labels *labels, const char *path)
            (label_file_parse(&labels->source) || fail_in("%s", path));
 }
 
+void labels_adopt(struct labels *labels, const armcld_model *model)
+{
+    struct label_file *source = &labels->source;
+    while (armcld_model_label(model, source->count))
+        source->count++;
+    source->lines = allocate(source->count, sizeof *source->lines);
+    for (size_t i = 0; i < source->count; i++)
+        source->lines[i].text = armcld_model_label(model, i);
+}
+
 void labels_free(struct labels *labels)
 {
     label_file_free(&labels->source);
@@ -223,6 +233,17 @@ void labels_fit_detector(struct labels *labels)
         print_warning(
             "the first label, '%.60s', is taken to name class 0; if it is no class, remove it",
             first);
+}
+
+void labels_fit_from_one(struct labels *labels)
+{
+    labels_fit(labels, UNKNOWN);
+    const char *first = labels->count ? labels->names[0] : NULL;
+    if (!first || is_background(first) || may_be_no_class(first))
+        return;
+    labels->offset = -1;
+    print_warning(
+        "class 0 is the background, so the first label, '%.60s', is taken to name class 1", first);
 }
 
 void labels_fit_class_map(struct labels *labels)

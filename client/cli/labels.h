@@ -12,6 +12,8 @@ struct labels {
 };
 
 bool labels_read(struct labels *labels, const char *path);
+// Those of the model itself, if it has any. It must outlive them.
+void labels_adopt(struct labels *labels, const armcld_model *model);
 void labels_free(struct labels *labels);
 
 enum label_match { LABELS_DIFFER, LABELS_ONE_OFF, LABELS_MATCH };
@@ -22,6 +24,8 @@ enum label_match labels_match(const struct labels *labels, size_t classes);
 void labels_fit(struct labels *labels, size_t classes);
 // A detector's count of classes is unknown, and they leave the background out.
 void labels_fit_detector(struct labels *labels);
+// For one whose classes count from 1, after a background that the labels may leave out.
+void labels_fit_from_one(struct labels *labels);
 // The count is unknown for a map of class numbers too, but the background is among them.
 void labels_fit_class_map(struct labels *labels);
 

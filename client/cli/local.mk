@@ -12,6 +12,7 @@ client_armclctl_SOURCES = \
 	client/cli/report.c \
 	client/cli/file.c client/cli/file.h \
 	client/cli/findings.c client/cli/findings.h \
+	client/cli/frame_objects.c client/cli/frame_objects.h \
 	client/cli/image.c client/cli/image.h \
 	client/cli/infer.c \
 	client/cli/inputs.c client/cli/inputs.h \
@@ -20,14 +21,17 @@ client_armclctl_SOURCES = \
 	client/cli/labels.c client/cli/labels.h \
 	client/cli/main.c \
 	client/cli/metrics.c \
+	client/cli/models.c client/cli/models.h \
 	client/cli/npy.c client/cli/npy.h \
 	client/cli/objects.c client/cli/objects.h \
+	client/cli/open_sizes.c client/cli/open_sizes.h \
 	client/cli/options.c client/cli/options.h \
 	client/cli/output.c client/cli/output.h \
 	client/cli/photo.c client/cli/photo.h \
 	client/cli/private_daemon.c client/cli/private_daemon.h \
 	client/cli/problem.c client/cli/problem.h \
 	client/cli/profile.c client/cli/profile.h \
+	client/cli/progress.c client/cli/progress.h \
 	client/cli/request.c client/cli/request.h \
 	client/cli/request_file.c client/cli/request_file.h \
 	client/cli/run.c \

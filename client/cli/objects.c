@@ -42,16 +42,10 @@ bool find_detections(const struct findings *findings, struct detections *found)
            found->count.array.dims[0] == lists[0].array.dims[0];
 }
 
-static void report_object(const struct findings *findings, const struct detections *found,
-                          size_t slot)
+void report_object(const struct findings *findings, double score, int64_t label, struct box box,
+                   const char *remark)
 {
     struct image *photo = findings->photo;
-    const double score = output_value(&found->scores, slot);
-    const int64_t label = llround(output_value(&found->classes, slot));
-    const struct box box = {.top = output_value(&found->boxes, 4 * slot),
-                            .left = output_value(&found->boxes, 4 * slot + 1),
-                            .bottom = output_value(&found->boxes, 4 * slot + 2),
-                            .right = output_value(&found->boxes, 4 * slot + 3)};
     AUTO_FREE char *name = labels_name(findings->labels, label);
     printf("%7.3f  %5lld  ", score, (long long)label);
     text_print(stdout, name, 16);
@@ -59,11 +53,29 @@ static void report_object(const struct findings *findings, const struct detectio
         printf("  [%.3f, %.3f, %.3f, %.3f]\n", box.left, box.top, box.right, box.bottom);
         return;
     }
-    printf("  [%ld, %ld, %ld, %ld]\n", lround(box.left * photo->width),
+    printf("  [%ld, %ld, %ld, %ld]%s", lround(box.left * photo->width),
            lround(box.top * photo->height), lround(box.right * photo->width),
-           lround(box.bottom * photo->height));
+           lround(box.bottom * photo->height), remark ? "  " : "");
+    text_print(stdout, remark ? remark : "", 0);
+    putchar('\n');
     AUTO_FREE char *caption = format_text("%.32s %.2f", name, score);
     image_draw_box(photo, box, (size_t)label, caption);
+}
+
+void report_no_object(const struct options *options)
+{
+    printf("no object scores %g or more; see --threshold\n", options->threshold);
+}
+
+static void report_slot(const struct findings *findings, const struct detections *found,
+                        size_t slot)
+{
+    const struct box box = {.top = output_value(&found->boxes, 4 * slot),
+                            .left = output_value(&found->boxes, 4 * slot + 1),
+                            .bottom = output_value(&found->boxes, 4 * slot + 2),
+                            .right = output_value(&found->boxes, 4 * slot + 3)};
+    report_object(findings, output_value(&found->scores, slot),
+                  llround(output_value(&found->classes, slot)), box, NULL);
 }
 
 // The count of detection_postprocess may be of boxes, each with a slot for several classes, so
@@ -93,12 +105,12 @@ bool report_objects(const struct findings *findings, const struct detections *fo
         for (size_t i = 0; i < slots; i++) {
             if (output_value(&found->scores, row * slots + i) >= options->threshold &&
                 slot_is_used(findings, found, row, i)) {
-                report_object(findings, found, row * slots + i);
+                report_slot(findings, found, row * slots + i);
                 listed++;
             }
         }
         if (!listed)
-            printf("no object scores %g or more; see --threshold\n", options->threshold);
+            report_no_object(options);
     }
     return !options->draw || image_write_png(findings->photo, options->draw);
 }

@@ -22,7 +22,7 @@ struct options {
     char **arguments; // after the command's name
     size_t argument_count;
 
-    const char *socket, *device, *cache_dir;
+    const char *socket, *name, *device, *cache_dir;
     bool private_daemon;
     double timeout_s; // 0: the command's default
     armcld_priority priority;
@@ -34,7 +34,8 @@ struct options {
 
     bool json, profile, send_inline;
     const char *output_dir, *labels, *draw, *mask;
-    struct colour_values mean, std;
+    const char *detector, *fit, *classifier;
+    struct colour_values mean, std, classifier_mean, classifier_std;
     long top, runs, clients, count;
     double threshold, rate, interval_s;
 };
@@ -43,9 +44,14 @@ struct options {
 typedef bool command_function(const struct options *options);
 command_function command_run, command_validate, command_bench, command_infer, command_inspect,
     command_warm, command_tune, command_demo, command_status, command_top, command_metrics,
-    command_doctor, command_report;
+    command_models, command_doctor, command_report;
 
 // Ends the program after --help, --version or a mistake.
 command_function *options_parse(struct options *options, int argc, char **argv);
+
+static inline bool options_ask_for_objects(const struct options *options)
+{
+    return options->detector || options->fit || options->classifier;
+}
 
 const char *priority_name(armcld_priority priority);

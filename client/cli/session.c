@@ -2,9 +2,9 @@
 
 #include <errno.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "client/cli/private_daemon.h"
+#include "client/cli/progress.h"
 
 enum { BRIEF_TIMEOUT_MS = 15000, PROGRESS_MS = 100 };
 
@@ -58,8 +58,8 @@ bool session_connect(const struct options *options, armcld_client **client)
     const char *path = options->socket;
     if (options->private_daemon && !(path = private_daemon_socket(options)))
         return false;
-    if (!check(armcld_connect_with(path, options->priority, timeout_ms(options, BRIEF_TIMEOUT_MS),
-                                   client))) {
+    if (!check(armcld_connect_named(path, options->name, options->priority,
+                                    timeout_ms(options, BRIEF_TIMEOUT_MS), client))) {
         AUTO_FREE char *reason = format_text("%s", problem.message);
         if (problem.code == ARMCLD_ERROR_CONNECTION && !options->private_daemon)
             problem_set(problem.code, "%s. With --private, armclctl starts a daemon of its own",
@@ -106,29 +106,54 @@ bool session_read_model(const struct options *options, const char *path, armcld_
 static bool wait_with_progress(const struct options *options, armcld_model *model)
 {
     const double start = now_s();
-    bool shown = false;
     armcld_error error;
     while ((error = armcld_model_wait(model, PROGRESS_MS)) == ARMCLD_ERROR_TIMEOUT) {
         uint32_t built, total;
         armcld_model_progress(model, &built, &total);
-        if (total && isatty(STDERR_FILENO)) {
-            fprintf(stderr, "\rCompiling kernels, for the first run only: %u of %u", built, total);
-            shown = true;
-        }
+        if (total)
+            progress_show("Compiling kernels, for the first run only: %u of %u", built, total);
         if (options->timeout_s > 0 && now_s() - start > options->timeout_s)
             break;
     }
-    if (shown)
-        fputs("\r\033[K", stderr);
+    progress_clear();
     if (error == ARMCLD_ERROR_TIMEOUT)
         return fail(error, "the daemon has not prepared the graph within %g s", options->timeout_s);
     return check(error);
+}
+
+armcld_error session_describe(const struct options *options, armcld_client *client,
+                              armcld_graph *graph, armcld_model **model)
+{
+    const armcld_error verdict = armcld_describe(client, graph, model);
+    bool has_open_batch = false;
+    for (size_t i = 0; verdict && *model && i < armcld_model_input_count(*model); i++)
+        has_open_batch |= armcld_tensor_axis_is_open(armcld_model_input(*model, i), 0);
+    if (!has_open_batch || options->batch || options->input_shapes.count)
+        return verdict;
+    armcld_model_free(*model);
+    armcld_graph_set_batch_size(graph, 1);
+    return armcld_describe(client, graph, model);
 }
 
 bool session_prepare(const struct options *options, armcld_client *client, armcld_graph *graph,
                      armcld_model **model)
 {
     return check(armcld_prepare_start(client, graph, model)) && wait_with_progress(options, *model);
+}
+
+bool session_prepare_model(const struct options *options, armcld_client *client,
+                           armcld_graph *graph, armcld_model **model)
+{
+    if (session_prepare(options, client, graph, model))
+        return true;
+    // That may be for want of a batch size.
+    CLEANUP(model_close) armcld_model *description = NULL;
+    if (problem.code != ARMCLD_ERROR_INPUT_SHAPE ||
+        !check(session_describe(options, client, graph, &description)))
+        return false;
+    problem.code = ARMCLD_OK;
+    armcld_model_free(*model);
+    return session_prepare(options, client, graph, model);
 }
 
 struct arrays session_random_inputs(const armcld_model *model)

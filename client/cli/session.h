@@ -22,6 +22,11 @@ bool session_connect_briefly(const struct options *options, armcld_client **clie
 void session_configure(const struct options *options, armcld_graph *graph);
 // A model file, configured.
 bool session_read_model(const struct options *options, const char *path, armcld_graph **graph);
+// Like armcld_describe(). These two take 1 for a batch that the model leaves open.
+armcld_error session_describe(const struct options *options, armcld_client *client,
+                              armcld_graph *graph, armcld_model **model);
+bool session_prepare_model(const struct options *options, armcld_client *client,
+                           armcld_graph *graph, armcld_model **model);
 // Shows a terminal the progress of compiling.
 bool session_prepare(const struct options *options, armcld_client *client, armcld_graph *graph,
                      armcld_model **model);

@@ -2,6 +2,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "client/cli/models.h"
 #include "client/cli/session.h"
 #include "client/cli/status_json.h"
 #include "client/cli/text.h"
@@ -62,7 +63,7 @@ static void print_client(const json_t *client, double runs, double queue, double
                          int decimals)
 {
     printf("%7llu %5llu ", member_number(client, "pid"), member_number(client, "uid"));
-    text_print(stdout, member_text(client, "process"), 15);
+    text_print(stdout, member_text(client, *member_text(client, "name") ? "name" : "process"), 15);
     printf(" %-6s%10.*f %6llu %10.1f %10.1f %8llu %8llu %10s\n", member_text(client, "priority"),
            decimals, runs, member_number(client, "errors"), queue, device,
            member_number(client, "p50_us"), member_number(client, "p99_us"),
@@ -84,6 +85,7 @@ bool command_status(const struct options *options)
     }
     print_summary(status);
     print_cache(status);
+    models_print(status, "models    ");
     print_variants(json_object_get(status, "variants"));
     puts("clients");
     printf(client_headings, "RUNS", "QUEUE MS", "DEVICE MS");

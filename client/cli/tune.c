@@ -93,7 +93,8 @@ bool command_tune(const struct options *options)
     CLEANUP(tuning_close) armcld_tuning *tuning = NULL;
     AUTO_FREE char *device = NULL;
     if (!session_read_model(options, options->arguments[0], &graph) ||
-        !session_connect(options, &client) || !session_prepare(options, client, graph, &model) ||
+        !session_connect(options, &client) ||
+        !session_prepare_model(options, client, graph, &model) ||
         !session_device_name(client, &device))
         return false;
     const bool shows = isatty(STDERR_FILENO);

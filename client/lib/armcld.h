@@ -100,6 +100,9 @@ armcld_error armcld_connect(const char *path, armcld_client **client);
 /* The same, with a priority for the connection's runs and a timeout for connecting. */
 armcld_error armcld_connect_with(const char *path, armcld_priority priority, int timeout_ms,
                                  armcld_client **client);
+/* The same, with a name of up to 64 bytes that the status and the metrics show. */
+armcld_error armcld_connect_named(const char *path, const char *name, armcld_priority priority,
+                                  int timeout_ms, armcld_client **client);
 /* The daemon frees all that the connection held. Its objects must still be freed here. */
 void armcld_disconnect(armcld_client *client);
 
@@ -178,7 +181,8 @@ typedef enum armcld_format {
 
 armcld_graph *armcld_graph_new(void);
 /* These two give a finished graph: it takes options, but no tensors or nodes. An ONNX
- * model with external weights must come from a file, and they from its folder. */
+ * model with external weights must come from a file, and they from its folder. The path "@NAME"
+ * stands for a model of the daemon's configuration, unless there is such a file. */
 armcld_graph *armcld_graph_from_bytes(armcld_format format, const void *bytes, size_t size);
 armcld_graph *armcld_graph_from_file(armcld_format format, const char *path);
 void armcld_graph_free(armcld_graph *graph);
@@ -423,6 +427,45 @@ uint64_t armcld_run_device_ns(const armcld_run *run);
 /* One dispatch of a profiled run, or false past the last. */
 bool armcld_run_dispatch(const armcld_run *run, size_t index, const char **node,
                          const char **kernel, uint64_t *device_ns);
+
+/* ---------------------------------------------------------------- frames and objects
+ *
+ * These options are for a graph that is a model. The page on cameras lists them all.
+ */
+
+/* The model's first input becomes a frame's bytes, in a format such as "nv12", "yuyv" or "bgr". */
+void armcld_graph_set_frame(armcld_graph *graph, const char *pixel_format, int width, int height);
+/* Its outputs become objects. The detector is NULL to have it recognised, or such as "yolov8". */
+void armcld_graph_find_objects(armcld_graph *graph, const char *detector);
+/* Another model then classifies the best objects: those with the labels named, or else any. */
+void armcld_graph_set_classifier(armcld_graph *graph, const armcld_graph *classifier);
+void armcld_graph_classify_label(armcld_graph *graph, const char *label);
+/* Any other option, such as "score_threshold", "strides", or "fit" with "letterbox". */
+void armcld_graph_set_number(armcld_graph *graph, const char *option, double value);
+void armcld_graph_set_numbers(armcld_graph *graph, const char *option, size_t count,
+                              const double *values);
+void armcld_graph_set_choice(armcld_graph *graph, const char *option, const char *value);
+
+/* What a model file says of itself. The label of a class, or NULL past the last. */
+const char *armcld_model_label(const armcld_model *model, size_t index);
+/* False unless it says that a pixel goes in as (pixel - mean) / std. */
+bool armcld_model_normalisation(const armcld_model *model, size_t channel, float *mean, float *std);
+/* Such as "yolov8", or NULL. `classes`, unless NULL, receives their number, or 0 if unknown. */
+const char *armcld_model_detector(const armcld_model *model, size_t *classes);
+
+typedef struct armcld_object {
+    float left, top, right, bottom; /* in the frame's pixels */
+    float score;
+    int32_t class_id;
+    const char *label; /* NULL if the model has none */
+    /* The classifier's best class. It is -1 for an object that was not classified. */
+    int32_t kind;
+    float kind_score;
+    const char *kind_label;
+} armcld_object;
+
+/* A run's objects, best first, or false past the last. `size` is sizeof *object. */
+bool armcld_run_object(const armcld_run *run, size_t index, armcld_object *object, size_t size);
 
 /* ---------------------------------------------------------------- status */
 

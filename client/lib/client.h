@@ -8,6 +8,7 @@
 #include "client/lib/error.h"
 #include "proto/armcld.pb-c.h"
 #include "proto/frame.h"
+#include "proto/limits.h"
 #include "proto/vigil.h"
 
 struct request {
@@ -30,6 +31,7 @@ struct armcld_client {
     int timeout_ms;
     struct sockaddr_un address;
     armcld_priority priority;
+    char name[MAX_NAME_BYTES + 1];
     bool reconnects;
     unsigned generation; // counts connections; a handle is good only on the one that gave it
     uint64_t last_id;

@@ -110,6 +110,7 @@ static armcld_error client_greet(armcld_client *client)
     hello.has_version = hello.has_priority = true;
     hello.version = PROTOCOL_VERSION;
     hello.priority = (Armcld__V1__Priority)client->priority;
+    hello.name = *client->name ? client->name : NULL;
     Armcld__V1__Request message = ARMCLD__V1__REQUEST__INIT;
     message.kind_case = ARMCLD__V1__REQUEST__KIND_HELLO;
     message.hello = &hello;
@@ -154,10 +155,14 @@ armcld_error client_restore(armcld_client *client)
     return client_open(client);
 }
 
-armcld_error armcld_connect_with(const char *path, armcld_priority priority, int timeout_ms,
-                                 armcld_client **client)
+armcld_error armcld_connect_named(const char *path, const char *name, armcld_priority priority,
+                                  int timeout_ms, armcld_client **client)
 {
     *client = NULL;
+    if (name && strlen(name) > MAX_NAME_BYTES)
+        return error_fail(ARMCLD_ERROR_LIMIT,
+                          "the connection's name has %zu bytes; the limit is %d", strlen(name),
+                          MAX_NAME_BYTES);
     armcld_client *opened = calloc(1, sizeof *opened);
     if (!opened)
         return error_no_memory();
@@ -165,6 +170,7 @@ armcld_error armcld_connect_with(const char *path, armcld_priority priority, int
     opened->owner = getpid();
     opened->fd = -1;
     opened->priority = priority;
+    snprintf(opened->name, sizeof opened->name, "%s", name ? name : "");
     opened->timeout_ms = timeout_ms;
     opened->vigil.brief_ns = vigil_has_spare_cores() ? BRIEF_ANSWER_NS : 0;
     TAILQ_INIT(&opened->open_requests);
@@ -180,6 +186,12 @@ armcld_error armcld_connect_with(const char *path, armcld_priority priority, int
     opened->timeout_ms = ARMCLD_FOREVER;
     *client = opened;
     return ARMCLD_OK;
+}
+
+armcld_error armcld_connect_with(const char *path, armcld_priority priority, int timeout_ms,
+                                 armcld_client **client)
+{
+    return armcld_connect_named(path, NULL, priority, timeout_ms, client);
 }
 
 armcld_error armcld_connect(const char *path, armcld_client **client)

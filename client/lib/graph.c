@@ -125,6 +125,10 @@ armcld_graph *armcld_graph_from_file(armcld_format format, const char *path)
     if (!graph)
         return NULL;
     int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0 && errno == ENOENT && *path == '@' && format == ARMCLD_FORMAT_MODEL) {
+        graph->model_name = graph_copy_text(graph, path + 1);
+        return graph;
+    }
     struct stat file = {0};
     if (fd >= 0 && fstat(fd, &file) == 0 && file.st_size >= (off_t)MAX_FILE_BYTES)
         failure_set(&graph->failure, ARMCLD_ERROR_LIMIT,
@@ -136,6 +140,7 @@ armcld_graph *armcld_graph_from_file(armcld_format format, const char *path)
         graph_attach_external(graph, path);
     if (fd >= 0)
         close(fd);
+    graph->title = graph_copy_text(graph, basename(path));
     return graph;
 }
 
@@ -146,6 +151,8 @@ void armcld_graph_free(armcld_graph *graph)
     armcld__v1__graph__free_unpacked(graph->wire, NULL);
     armcld__v1__prepare_options__free_unpacked(graph->options, NULL);
     failure_clear(&graph->failure);
+    free(graph->model_name);
+    free(graph->title);
     free(graph->bytes);
     free(graph);
 }

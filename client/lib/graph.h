@@ -23,6 +23,8 @@ struct armcld_graph {
     armcld_format format;
     Armcld__V1__Graph *wire; // NULL if the graph came as bytes
     Armcld__V1__PrepareOptions *options;
+    char *model_name; // of a model that the daemon has
+    char *title;      // or NULL
     uint8_t *bytes;
     size_t size;
 };

@@ -10,6 +10,7 @@ client_libarmcld_la_SOURCES = \
 	client/lib/model.c client/lib/model.h \
 	client/lib/node.c \
 	client/lib/operators.c \
+	client/lib/pipeline.c \
 	client/lib/region.c \
 	client/lib/run.c \
 	client/lib/status.c \

@@ -112,12 +112,15 @@ static armcld_error model_start(armcld_client *client, armcld_graph *graph,
     model->client = client_ref(client);
     model->references = 1;
     model->info = &no_info;
+    model->gives_objects = graph->options->pipeline && graph->options->pipeline->has_detector;
     model->generation = client->generation;
 
     Armcld__V1__Source source = ARMCLD__V1__SOURCE__INIT;
     source.has_format = true;
     source.format = (Armcld__V1__Format)graph->format;
     source.options = graph->options;
+    source.model_name = graph->model_name;
+    source.title = graph->title;
     if (client->reconnects && kind == ARMCLD__V1__REQUEST__KIND_PREPARE)
         error = keep_source(model, source, bytes, size);
     if (!error)

@@ -11,6 +11,7 @@ struct armcld_model {
     uint32_t programs_built, programs_total;
     const Armcld__V1__GraphInfo *info; // empty until the model is ready
     armcld_tensor *tensors;            // the inputs, then the outputs
+    bool gives_objects;
     uint64_t handle;
     unsigned generation;
     uint8_t *source; // a packed Source, kept for a later connection, or NULL
@@ -30,3 +31,5 @@ struct armcld_region {
 // These give the object to the client's present connection, unless that has it.
 armcld_error model_restore(armcld_model *model);
 armcld_error region_restore(armcld_region *region);
+
+const armcld_model *run_model(const armcld_run *run);

@@ -164,6 +164,11 @@ void armcld_run_free(armcld_run *run)
     free(run);
 }
 
+const armcld_model *run_model(const armcld_run *run)
+{
+    return run->model;
+}
+
 static armcld_error run_check_idle(const armcld_run *run)
 {
     return run->request.open ? error_fail(ARMCLD_ERROR_USAGE, "the run is in flight") : ARMCLD_OK;

@@ -47,6 +47,9 @@
     X(batch_matmul) \
     X(non_max_suppression) \
     X(class_nms) \
+    X(convert_frame) \
+    X(decode_yolo) \
+    X(select_objects) \
     X(tile) \
     X(gather) \
     X(gather_nd) \

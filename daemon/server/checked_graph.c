@@ -98,8 +98,7 @@ static bool describe(struct checked_graph *checked, const struct outline *outlin
     const struct graph *graph = outline->graph;
     struct pool *pool = &checked->pool;
     Armcld__V1__GraphInfo *info = &checked->info;
-    pool->cap = (size_t)4 * BASE_FRAME_BYTES;
-    armcld__v1__graph_info__init(info);
+    pool->cap = pool->used + (size_t)4 * BASE_FRAME_BYTES;
     info->inputs = describe_ports(pool, graph->inputs, graph->input_count, &checked->inputs);
     info->n_inputs = graph->input_count;
     info->outputs = describe_ports(pool, graph->outputs, graph->output_count, &checked->outputs);
@@ -121,6 +120,42 @@ static bool describe_graph(struct checked_graph *checked, struct graph *graph,
     FOR_EACH_NODE (node, graph)
         outline_count(&outline, node->op->name);
     return describe(checked, &outline, status);
+}
+
+static char **copy_labels(struct pool *pool, const struct metadata *metadata, size_t *count)
+{
+    char **labels = pool_alloc(pool, metadata->label_count, sizeof(*labels));
+    for (; labels && *count < metadata->label_count; ++*count)
+        if (!(labels[*count] = pool_printf(pool, "%s", metadata->labels[*count])))
+            return NULL;
+    return labels;
+}
+
+static bool describe_metadata(struct checked_graph *checked, const struct imported *imported,
+                              struct status *status)
+{
+    const struct metadata *own = &imported->metadata;
+    struct pool *pool = &checked->pool;
+    Armcld__V1__Metadata message = ARMCLD__V1__METADATA__INIT;
+    message.labels = copy_labels(pool, own, &message.n_labels);
+    message.kind_labels = copy_labels(pool, &imported->classifier_metadata, &message.n_kind_labels);
+    message.mean = pool_copy(pool, own->mean, sizeof(own->mean));
+    message.std = pool_copy(pool, own->std, sizeof(own->std));
+    // A pipeline has applied them.
+    if (imported->graph == imported->model) {
+        message.n_mean = own->mean_count;
+        message.n_std = own->std_count;
+    }
+    if (imported->detector)
+        SET(message, detector, imported->detector);
+    if (imported->class_count)
+        SET(message, classes, (uint32_t)imported->class_count);
+    if (!message.labels || !message.kind_labels || !message.mean || !message.std)
+        return status_out_of_memory(status);
+    if (armcld__v1__metadata__get_packed_size(&message) == 0)
+        return true;
+    checked->info.metadata = pool_copy(pool, &message, sizeof(message));
+    return checked->info.metadata || status_out_of_memory(status);
 }
 
 static uint8_t secret[XXH3_SECRET_SIZE_MIN];
@@ -154,22 +189,50 @@ static bool keep(struct checked_graph *checked, const uint8_t *bytes, size_t siz
                        strerror(errno));
 }
 
-static bool check(struct checked_graph *checked, const uint8_t *bytes, size_t size,
-                  const struct check_options *options, struct status *status)
+static uint8_t *pack_interface(const struct checked_graph *checked, size_t *size)
 {
-    const bool is_model = options->format == ARMCLD__V1__FORMAT__FORMAT_TFLITE;
-    struct graph *graph =
-        is_model ? model_import(bytes, size, &options->import, &options->limits, status)
-                 : graph_read(bytes, size, &options->limits, status);
-    AUTO_FREE uint8_t *written =
-        graph && is_model ? graph_write(graph, options->max_graph_bytes, &size, status) : NULL;
-    const bool described =
-        graph && (written || !is_model) && describe_graph(checked, graph, status);
-    graph_free(graph);
-    return described && (!options->keep_bytes || keep(checked, written ?: bytes, size, status));
+    Armcld__V1__GraphInfo info = checked->info;
+    info.n_operators = 0;
+    uint8_t *bytes = malloc(armcld__v1__graph_info__get_packed_size(&info) + 1);
+    *size = bytes ? armcld__v1__graph_info__pack(&info, bytes) : 0;
+    return bytes;
 }
 
-struct checked_graph *checked_graph_new(const uint8_t *bytes, size_t size,
+static bool hash_interface(struct checked_graph *checked, struct status *status)
+{
+    size_t size;
+    AUTO_FREE uint8_t *bytes = pack_interface(checked, &size);
+    checked->interface = bytes ? hash_of(bytes, size) : 0;
+    return bytes || status_out_of_memory(status);
+}
+
+static bool check_graph(struct checked_graph *checked, struct model_bytes source,
+                        const struct check_options *options, struct status *status)
+{
+    struct graph *graph = graph_read(source.bytes, source.size, &options->limits, status);
+    const bool described = graph && describe_graph(checked, graph, status);
+    graph_free(graph);
+    return described && (!options->keep_bytes || keep(checked, source.bytes, source.size, status));
+}
+
+static bool check_model(struct checked_graph *checked, struct model_bytes source,
+                        struct model_bytes classifier, const struct check_options *options,
+                        struct status *status)
+{
+    struct imported imported;
+    size_t size = 0;
+    AUTO_FREE uint8_t *written =
+        pipeline_import(source, classifier, &options->import, options->pipeline, &options->limits,
+                        &imported, status)
+            ? graph_write(imported.graph, options->max_graph_bytes, &size, status)
+            : NULL;
+    const bool described = written && describe_metadata(checked, &imported, status) &&
+                           describe_graph(checked, imported.graph, status);
+    imported_free(&imported);
+    return described && (!options->keep_bytes || keep(checked, written, size, status));
+}
+
+struct checked_graph *checked_graph_new(struct model_bytes source, struct model_bytes classifier,
                                         const struct check_options *options, struct status *status)
 {
     struct checked_graph *checked = malloc(sizeof(*checked));
@@ -177,8 +240,12 @@ struct checked_graph *checked_graph_new(const uint8_t *bytes, size_t size,
         status_out_of_memory(status);
         return NULL;
     }
-    *checked = (struct checked_graph){.limits = options->limits, .fd = -1};
-    if (check(checked, bytes, size, options, status))
+    *checked = (struct checked_graph){
+        .info = ARMCLD__V1__GRAPH_INFO__INIT, .limits = options->limits, .fd = -1};
+    if ((options->format == ARMCLD__V1__FORMAT__FORMAT_GRAPH
+             ? check_graph(checked, source, options, status)
+             : check_model(checked, source, classifier, options, status)) &&
+        hash_interface(checked, status))
         return checked;
     checked_graph_free(checked);
     return NULL;
@@ -189,7 +256,7 @@ struct checked_graph *checked_graph_outline(const uint8_t *bytes, size_t size)
     struct checked_graph *checked = malloc(sizeof(*checked));
     if (!checked)
         return NULL;
-    *checked = (struct checked_graph){.fd = -1};
+    *checked = (struct checked_graph){.info = ARMCLD__V1__GRAPH_INFO__INIT, .fd = -1};
     struct outline outline;
     struct status status;
     const bool described =
@@ -221,5 +288,9 @@ bool checked_graph_equal(const struct checked_graph *a, const struct checked_gra
             memcmp(left, right, (size_t)size) != 0)
             return false;
     }
-    return a->size == b->size;
+    size_t sizes[2];
+    AUTO_FREE uint8_t *first = pack_interface(a, &sizes[0]);
+    AUTO_FREE uint8_t *second = pack_interface(b, &sizes[1]);
+    return a->size == b->size && first && second && sizes[0] == sizes[1] &&
+           !memcmp(first, second, sizes[0]);
 }

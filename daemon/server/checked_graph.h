@@ -3,12 +3,13 @@
 #pragma once
 
 #include "daemon/graph/graph.h"
-#include "daemon/import/options.h"
+#include "daemon/import/pipeline/pipeline.h"
 #include "proto/armcld.pb-c.h"
 
 struct check_options {
     Armcld__V1__Format format;
     struct import_options import;
+    const Armcld__V1__Pipeline *pipeline; // or NULL
     size_t max_graph_bytes;
     struct graph_limits limits;
     bool keep_bytes;
@@ -27,6 +28,7 @@ struct checked_graph {
     Armcld__V1__GraphInfo info; // without what only a prepare knows
     struct port_facts *inputs, *outputs;
     struct graph_limits limits;
+    uint64_t interface; // a hash of all that a client relies on: the ports and the metadata
 
     // With keep_bytes: the serialized Graph.
     int fd;
@@ -37,8 +39,8 @@ struct checked_graph {
 // The limits in force. Only for the event loop's thread.
 struct check_options check_options_for(Armcld__V1__Format format, bool keep_bytes);
 
-// NULL on failure.
-struct checked_graph *checked_graph_new(const uint8_t *bytes, size_t size,
+// NULL on failure. The classifier is for a pipeline, and may have no bytes.
+struct checked_graph *checked_graph_new(struct model_bytes source, struct model_bytes classifier,
                                         const struct check_options *options, struct status *status);
 // For a model that was refused: only `info`, as the file states it. NULL if it cannot be read.
 struct checked_graph *checked_graph_outline(const uint8_t *bytes, size_t size);

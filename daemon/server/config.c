@@ -148,7 +148,32 @@ static bool parse_preload(struct config *into, const char *text, struct status *
     if (into->preload_count == MAX_PRELOADS)
         return status_fail(status, STATUS_LIMIT, "at most %d models can be preloaded",
                            MAX_PRELOADS);
-    return parse_path(into, &into->preloads[into->preload_count++], text, status);
+    into->preload_count++;
+    return parse_path(into, &into->models[into->model_count++].path, text, status);
+}
+
+static bool parse_model(struct config *into, const char *name, const char *path,
+                        struct status *status)
+{
+    size_t length = 0;
+    while (isalnum((unsigned char)name[length]) || (name[length] && strchr("._-", name[length])))
+        length++;
+    if (!length || name[length] || length > MAX_NAME_BYTES)
+        return status_fail(status, STATUS_PARAM,
+                           "a model is named '%s'; a name has 1 to %d letters, digits, '.', '_' "
+                           "and '-', and no '@'",
+                           name, MAX_NAME_BYTES);
+    for (size_t i = 0; i < into->model_count; i++)
+        if (into->models[i].name && strcasecmp(into->models[i].name, name) == 0)
+            return status_fail(status, STATUS_PARAM, "the model '%s' is named twice", name);
+    if (!*path)
+        return status_fail(status, STATUS_PARAM, "the model '%s' needs an absolute path", name);
+    if (into->model_count - into->preload_count == MAX_NAMED_MODELS)
+        return status_fail(status, STATUS_LIMIT, "at most %d models can be named",
+                           MAX_NAMED_MODELS);
+    struct configured_model *model = &into->models[into->model_count++];
+    return parse_text(into, &model->name, name, status) &&
+           parse_path(into, &model->path, path, status);
 }
 
 static bool parse_setting(struct config *into, const char *section, const char *key,
@@ -161,12 +186,15 @@ static bool parse_setting(struct config *into, const char *section, const char *
         return status_fail(status, STATUS_PARAM,
                            "[limits] has no key '%s'; armcld.conf(5) lists them", key);
     }
+    if (strcasecmp(section, "models") == 0)
+        return parse_model(into, key, value, status);
     if (!*section)
-        return status_fail(status, STATUS_PARAM, "'%s' must be under [daemon] or [limits]", key);
+        return status_fail(status, STATUS_PARAM,
+                           "'%s' must be under [daemon], [limits] or [models]", key);
     if (strcasecmp(section, "daemon") != 0)
         return status_fail(status, STATUS_PARAM,
-                           "'%s' is under [%s]; the sections are [daemon] and [limits]", key,
-                           section);
+                           "'%s' is under [%s]; the sections are [daemon], [limits] and [models]",
+                           key, section);
     if (strcasecmp(key, "device") == 0)
         return parse_text(into, &into->device, value, status);
     if (strcasecmp(key, "cache_dir") == 0)

@@ -7,6 +7,7 @@
 #include "daemon/base/log.h"
 #include "daemon/base/pool.h"
 #include "daemon/base/status.h"
+#include "proto/limits.h"
 
 #define DEFAULT_CONFIG_PATH SYSCONFDIR "/armcld.conf"
 
@@ -37,7 +38,12 @@ enum limit {
     LIMIT_COUNT,
 };
 
-enum { MAX_PRELOADS = 64 };
+enum { MAX_PRELOADS = 64, MAX_NAMED_MODELS = 64 };
+
+struct configured_model {
+    const char *name; // NULL for one that is only preloaded
+    const char *path;
+};
 
 struct config {
     struct pool pool;
@@ -46,8 +52,8 @@ struct config {
     enum log_level log_level;
     bool has_priority_group;
     gid_t priority_group;
-    const char *preloads[MAX_PRELOADS];
-    size_t preload_count;
+    struct configured_model models[MAX_PRELOADS + MAX_NAMED_MODELS];
+    size_t model_count, preload_count;
     uint64_t limits[LIMIT_COUNT];
 };
 

@@ -16,7 +16,7 @@ struct connection {
     struct supervisor *supervisor;
     struct channel channel;
     struct ucred peer;
-    char process[16];
+    char process[16], name[MAX_NAME_BYTES + 1];
     gid_t *groups;
     size_t group_count;
     struct user *user;
@@ -28,6 +28,7 @@ struct connection {
     size_t frame_bytes; // as promised at the start, whatever a reload says
     Armcld__V1__Priority priority;
     struct id_map requests_by_id, handles;
+    LIST_HEAD(, handle) titled;
     struct request_list requests;
     struct request_list streaming; // runs whose outputs go out as the socket drains
     LIST_HEAD(, spool) spools;
@@ -37,7 +38,7 @@ struct connection {
 
     uint64_t share_generation; // of the worker that keeps a share of device time for it
     Armcld__V1__Priority last_priority;
-    uint64_t runs, errors, queue_ns, device_ns, device_bytes, region_bytes;
+    uint64_t runs, errors, missed_deadlines, queue_ns, device_ns, device_bytes, region_bytes;
     struct latency latency;
     TAILQ_ENTRY(connection) link;
 };
@@ -47,7 +48,7 @@ extern struct connection_list connections;
 
 // Since the daemon started.
 extern struct totals {
-    uint64_t runs, errors;
+    uint64_t runs, errors, missed_deadlines;
 } totals;
 
 // Gives up one hold.

@@ -1,6 +1,7 @@
 #include "daemon/server/handle.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 static uint64_t last_handle_id;
@@ -17,12 +18,15 @@ static struct handle *handle_new(struct connection *connection, struct status *s
     return NULL;
 }
 
-static void handle_free(struct handle *handle)
+void handle_free(struct handle *handle)
 {
     struct connection *connection = handle->connection;
     id_map_remove(&connection->handles, handle->id);
     charge_return(&handle->slot);
+    if (*handle->title)
+        LIST_REMOVE(handle, titled_link);
     if (handle->holding) {
+        follower_free(handle->follower);
         connection->device_bytes -= handle->holding->model->device_bytes;
         holding_drop(handle->holding);
     } else {
@@ -33,12 +37,15 @@ static void handle_free(struct handle *handle)
 }
 
 struct handle *handle_add_graph(struct connection *connection, struct holding *holding,
-                                struct charge *slot, struct status *status)
+                                const char *title, struct charge *slot, struct status *status)
 {
     struct handle *handle = handle_new(connection, status);
     if (!handle)
         return NULL;
     handle->holding = holding;
+    snprintf(handle->title, sizeof(handle->title), "%s", title);
+    if (*title)
+        LIST_INSERT_HEAD(&connection->titled, handle, titled_link);
     handle->slot = *slot;
     *slot = (struct charge){0};
     connection->device_bytes += holding->model->device_bytes;

@@ -2,13 +2,18 @@
 // in the connection's own table, so another client's handle is simply unknown.
 #pragma once
 
-#include "daemon/server/model.h"
+#include "daemon/server/follower.h"
 #include "daemon/server/region.h"
 
 struct handle {
     uint64_t id;
     struct connection *connection;
-    struct holding *holding; // of a graph; NULL for a region
+    // Of a graph; NULL for a region. A follower may replace it, so a request shares it for itself.
+    struct holding *holding;
+    struct follower *follower; // if it was made from a named model
+    char title[MAX_NAME_BYTES + 1];
+    uint64_t runs, device_ns, missed_deadlines;
+    LIST_ENTRY(handle) titled_link;
     struct region region;
     struct charge slot;
     unsigned uses;           // by open requests
@@ -17,7 +22,9 @@ struct handle {
 
 // Takes over the caller's hold and charge, on success. NULL on failure.
 struct handle *handle_add_graph(struct connection *connection, struct holding *holding,
-                                struct charge *slot, struct status *status);
+                                const char *title, struct charge *slot, struct status *status);
+// For one that no request uses.
+void handle_free(struct handle *handle);
 
 // The requests. On failure the caller replies.
 bool handle_register_region(struct connection *connection, uint64_t id, struct status *status);

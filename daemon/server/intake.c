@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "daemon/base/text.h"
 #include "daemon/base/util.h"
 #include "daemon/server/handle.h"
 #include "daemon/server/message.h"
@@ -42,6 +43,12 @@ static bool greet(struct connection *connection, uint64_t id, const Armcld__V1__
         return status_fail(status, STATUS_PROTOCOL, "the version is 0; versions start at 1");
     if (!connection_check_priority(connection, hello->priority, status))
         return false;
+    if (hello->name && strlen(hello->name) > MAX_NAME_BYTES)
+        return status_fail(status, STATUS_LIMIT,
+                           "the connection's name has %zu bytes; the limit is %d",
+                           strlen(hello->name), MAX_NAME_BYTES);
+    snprintf(connection->name, sizeof(connection->name), "%s", hello->name ?: "");
+    text_make_one_line(connection->name);
     connection->greeted = true;
     connection->priority = connection->last_priority = hello->priority;
 

@@ -13,10 +13,9 @@ bool loader_reserve(struct loader *loader, uint64_t size, struct status *status)
               ? limit_check(LIMIT_MODEL_BYTES, size, "the model's size", status)
               : limit_check(LIMIT_GRAPH_BYTES, size, "the graph's size", status)))
         return false;
-    loader->size = (size_t)size;
-    loader->bytes = malloc(loader->size ?: 1);
-    return loader->bytes || status_fail(status, STATUS_OUT_OF_MEMORY,
-                                        "no memory for a source of %zu bytes", loader->size);
+    loader->payload = blob_new((size_t)size);
+    return loader->payload || status_fail(status, STATUS_OUT_OF_MEMORY,
+                                          "no memory for a source of %zu bytes", (size_t)size);
 }
 
 static void start_job(struct loader *loader, void (*work)(struct job *), void (*done)(struct job *))
@@ -89,9 +88,11 @@ static void on_compared(struct job *job)
 // The copy is ours, so that a client cannot change what has been checked.
 static bool read_bytes(struct loader *loader)
 {
-    for (size_t done = 0; loader->fd >= 0 && done < loader->size;) {
-        const ssize_t step = TEMP_FAILURE_RETRY(pread(
-            loader->fd, loader->bytes + done, loader->size - done, (off_t)(loader->offset + done)));
+    struct blob *payload = loader->payload;
+    for (size_t done = 0; loader->fd >= 0 && done < payload->size;) {
+        const ssize_t step =
+            TEMP_FAILURE_RETRY(pread(loader->fd, payload->bytes + done, payload->size - done,
+                                     (off_t)(loader->offset + done)));
         if (step <= 0)
             return status_fail(&loader->status, STATUS_REGION, "cannot read byte %zu: %s", done,
                                step < 0 ? strerror(errno) : "the file has shrunk");
@@ -103,11 +104,27 @@ static bool read_bytes(struct loader *loader)
 static void check_bytes(struct loader *loader)
 {
     const struct check_options *options = &loader->check;
-    loader->graph = checked_graph_new(loader->bytes, loader->size, options, &loader->status);
+    const struct blob *payload = loader->payload;
+    const size_t last = options->pipeline ? (size_t)options->pipeline->classifier_bytes : 0;
+    struct model_bytes parts[PARTS] = {{payload->bytes, payload->size - last},
+                                       {last ? payload->bytes + payload->size - last : NULL, last}};
+    for (int part = 0; part < PARTS; part++)
+        if (loader->named[part])
+            parts[part] =
+                (struct model_bytes){loader->named[part]->bytes, loader->named[part]->size};
+    const struct model_bytes model = parts[PART_MODEL];
+    loader->graph = checked_graph_new(model, parts[PART_CLASSIFIER], options, &loader->status);
     if (loader->graph)
         loader->status.code = STATUS_OK;
     else if (!options->keep_bytes && options->format == ARMCLD__V1__FORMAT__FORMAT_TFLITE)
-        loader->outline = checked_graph_outline(loader->bytes, loader->size);
+        loader->outline = checked_graph_outline(model.bytes, model.size);
+}
+
+static void drop_bytes(struct loader *loader)
+{
+    blob_drop(&loader->payload);
+    for (int part = 0; part < PARTS; part++)
+        blob_drop(&loader->named[part]);
 }
 
 static void check(struct job *job)
@@ -115,12 +132,15 @@ static void check(struct job *job)
     struct loader *loader = CONTAINER_OF(job, struct loader, job);
     if (!loader->stopped && read_bytes(loader))
         check_bytes(loader);
-    free(loader->bytes);
-    loader->bytes = NULL;
+    const bool is_large = loader->payload->size > TRIM_ABOVE_BYTES || loader->named[PART_MODEL] ||
+                          loader->named[PART_CLASSIFIER];
+    drop_bytes(loader);
 #ifdef __GLIBC__
     // Else this thread's heap keeps several copies' worth of the largest model for good.
-    if (loader->size > TRIM_ABOVE_BYTES)
+    if (is_large)
         malloc_trim(0);
+#else
+    (void)is_large;
 #endif
 }
 
@@ -164,5 +184,5 @@ void loader_clear(struct loader *loader)
     holding_drop(loader->holding);
     checked_graph_free(loader->graph);
     checked_graph_free(loader->outline);
-    free(loader->bytes);
+    drop_bytes(loader);
 }

@@ -1,8 +1,9 @@
-// The way from bytes to a checked graph and on to a prepared model, for requests and for preloads.
-// The slow steps run in the user's crew.
+// The way from bytes to a checked graph and on to a prepared model, for requests and for the
+// catalog. The slow steps run in the user's crew.
 #pragma once
 
-#include "daemon/server/model.h"
+#include "daemon/server/blob.h"
+#include "daemon/server/recipe.h"
 
 struct loader {
     // Set by the owner. With check.keep_bytes it prepares; without, it only validates.
@@ -13,12 +14,12 @@ struct loader {
     struct model_options options;
     int fd; // to read the bytes from, or -1 if the owner fills them in
     uint64_t offset;
-    void (*checked)(struct loader *loader); // the bytes have been freed; may be NULL
+    void (*checked)(struct loader *loader); // may be NULL
     // Called once, and never from loader_start. It may free the loader.
     void (*loaded)(struct loader *loader, const struct status *error);
 
-    uint8_t *bytes;
-    size_t size;
+    // It lets go of these after the check. The payload has the parts that are not named.
+    struct blob *payload, *named[PARTS];
     struct checked_graph *graph;   // the result of validating
     struct checked_graph *outline; // or this, of a model that was refused
     struct holding *holding;       // the result of preparing, for the owner to take

@@ -5,10 +5,13 @@ daemon_libserver_la_LIBADD = $(LIBUV_LIBS) $(SYSTEMD_LIBS) $(XXHASH_LIBS) $(INIH
 daemon_libserver_la_LIBTOOLFLAGS = --tag=disable-shared
 daemon_libserver_la_SOURCES = \
 	daemon/server/blame.c daemon/server/blame.h \
+	daemon/server/blob.c daemon/server/blob.h \
+	daemon/server/catalog.c daemon/server/catalog.h \
 	daemon/server/channel.c daemon/server/channel.h \
 	daemon/server/checked_graph.c daemon/server/checked_graph.h \
 	daemon/server/config.c daemon/server/config.h \
 	daemon/server/connection.c daemon/server/connection.h \
+	daemon/server/follower.c daemon/server/follower.h \
 	daemon/server/handle.c daemon/server/handle.h \
 	daemon/server/intake.c daemon/server/intake.h \
 	daemon/server/job.c daemon/server/job.h \
@@ -18,9 +21,9 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/loader.c daemon/server/loader.h \
 	daemon/server/message.c daemon/server/message.h \
 	daemon/server/model.c daemon/server/model.h \
-	daemon/server/preload.c daemon/server/preload.h \
 	daemon/server/process.c daemon/server/process.h \
 	daemon/server/quarantine.c daemon/server/quarantine.h \
+	daemon/server/recipe.c daemon/server/recipe.h \
 	daemon/server/region.c daemon/server/region.h \
 	daemon/server/report.c daemon/server/report.h \
 	daemon/server/request.c daemon/server/request.h \

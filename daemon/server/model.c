@@ -53,7 +53,8 @@ struct model *model_find_alike(const struct checked_graph *graph,
     struct model *model;
     TAILQ_FOREACH (model, &models, link)
         if (!model->outdated && model->graph->hash == graph->hash &&
-            model->graph->size == graph->size && options_equal(&model->options, options))
+            model->graph->interface == graph->interface && model->graph->size == graph->size &&
+            options_equal(&model->options, options))
             return model;
     return NULL;
 }
@@ -79,6 +80,12 @@ struct holding *model_hold(struct model *model, struct user *user, struct status
     charge_set(&holding->descriptor, user, LIMIT_DESCRIPTORS, 1);
     charge_set(&holding->source_bytes, user, LIMIT_SOURCE_BYTES, model->graph->size);
     LIST_INSERT_HEAD(&model->holdings, holding, link);
+    return holding;
+}
+
+struct holding *holding_share(struct holding *holding)
+{
+    holding->holds++;
     return holding;
 }
 

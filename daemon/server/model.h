@@ -68,6 +68,8 @@ struct holding *model_new(struct supervisor *supervisor, struct checked_graph *g
                           const struct model_options *options, struct user *user,
                           struct status *status);
 struct holding *model_hold(struct model *model, struct user *user, struct status *status);
+// One more hold, for holding_drop.
+struct holding *holding_share(struct holding *holding);
 
 struct prepare_command {
     Armcld__Worker__Prepare message;

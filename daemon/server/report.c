@@ -2,7 +2,8 @@
 
 #include <unistd.h>
 
-#include "daemon/server/model.h"
+#include "daemon/server/catalog.h"
+#include "daemon/server/handle.h"
 #include "proto/worker_board.h"
 
 enum {
@@ -13,6 +14,7 @@ enum {
     QUERY_WEIGHT = 128,
     // So that the reply fits in a frame.
     MAX_LISTED_CLIENTS = 16384,
+    MAX_LISTED_USES = 4096,
 };
 
 struct query {
@@ -53,6 +55,37 @@ static void describe_client(Armcld__V1__ClientStatus *client, struct connection 
     SET(*client, p99_us, latency_percentile(&connection->latency, 99));
     SET(*client, device_bytes, connection->device_bytes);
     SET(*client, region_bytes, connection->region_bytes);
+    SET(*client, missed_deadlines, connection->missed_deadlines);
+    client->name = *connection->name ? connection->name : NULL;
+}
+
+static bool list_uses(Armcld__V1__ClientStatus *client, const struct connection *connection,
+                      size_t *room, struct pool *pool)
+{
+    for (struct handle *graph = LIST_FIRST(&connection->titled); graph && *room;
+         graph = LIST_NEXT(graph, titled_link), --*room) {
+        Armcld__V1__ModelUse *use = pool_alloc(pool, 1, sizeof(*use));
+        client->models = pool_grow(pool, client->models, client->n_models, sizeof(void *));
+        if (!use || !client->models)
+            return false;
+        armcld__v1__model_use__init(use);
+        use->title = graph->title;
+        SET(*use, handle, graph->id);
+        SET(*use, runs, graph->runs);
+        SET(*use, device_us, graph->device_ns / 1000);
+        SET(*use, missed_deadlines, graph->missed_deadlines);
+        client->models[client->n_models++] = use;
+    }
+    return true;
+}
+
+static bool list_models(Armcld__V1__Status *status, struct pool *pool)
+{
+    if (!catalog_describe(status, pool))
+        return false;
+    for (size_t i = 0; i < status->n_models; i++)
+        followers_count(status->models[i]);
+    return true;
 }
 
 static bool list_clients(Armcld__V1__Status *status, uid_t viewer, struct pool *pool)
@@ -65,10 +98,13 @@ static bool list_clients(Armcld__V1__Status *status, uid_t viewer, struct pool *
     status->clients = pool_alloc(pool, room, sizeof(void *));
     if (!clients || !status->clients)
         return false;
+    size_t room_for_uses = MAX_LISTED_USES;
     TAILQ_FOREACH (connection, &connections, link) {
         if (connection->channel.open && (viewer == 0 || viewer == connection->peer.uid) &&
             status->n_clients < room) {
             describe_client(clients, connection);
+            if (!list_uses(clients, connection, &room_for_uses, pool))
+                return false;
             status->clients[status->n_clients++] = clients++;
         }
     }
@@ -105,9 +141,10 @@ static void answer(struct request *request)
     SET(status, graphs, models_count());
     SET(status, runs, totals.runs);
     SET(status, errors, totals.errors);
+    SET(status, missed_deadlines, totals.missed_deadlines);
 
     CLEANUP(pool_free) struct pool pool = {0};
-    if (list_clients(&status, connection->peer.uid, &pool))
+    if (list_clients(&status, connection->peer.uid, &pool) && list_models(&status, &pool))
         request_finish(request, &REPLY(STATUS, status, &status));
     else
         request_fail(request, &(struct status){STATUS_OUT_OF_MEMORY, "out of memory"});

@@ -25,6 +25,7 @@ struct bound_port {
 struct run {
     struct request request;
     struct handle *graph;
+    struct holding *holding;
     struct model *model;
     Armcld__Worker__Run command;
     Armcld__V1__Result result;
@@ -71,6 +72,7 @@ static void run_clear(struct request *request)
     charge_return(&run->unread);
     for (size_t i = 0; i < run->input_count + run->output_count; i++)
         handle_unuse(run->bindings[i].region);
+    holding_drop(run->holding);
     handle_unuse(run->graph);
 }
 
@@ -170,10 +172,22 @@ static void count_run(struct run *run, const Armcld__Worker__Ran *ran)
     struct connection *connection = run->request.connection;
     totals.runs++;
     connection->runs++;
+    run->graph->runs++;
+    run->graph->device_ns += ran->device_ns;
     connection->queue_ns += ran->queue_ns;
     connection->device_ns += ran->device_ns;
     latency_add(&connection->latency, (monotonic_ns() - run->arrival_ns) / 1000);
     quarantine_acquit(run->model->graph->hash);
+}
+
+static void fail(struct run *run, const struct status *error)
+{
+    if (error->code == STATUS_DEADLINE) {
+        totals.missed_deadlines++;
+        run->request.connection->missed_deadlines++;
+        run->graph->missed_deadlines++;
+    }
+    request_fail(&run->request, error);
 }
 
 static void on_answer(struct call *call, const Armcld__Worker__Event *event,
@@ -182,7 +196,7 @@ static void on_answer(struct call *call, const Armcld__Worker__Event *event,
     struct run *run = CONTAINER_OF(call, struct run, call);
     struct connection *connection = run->request.connection;
     if (error) {
-        request_fail(&run->request, error);
+        fail(run, error);
         return;
     }
     const Armcld__Worker__Ran *ran = event->ran;
@@ -232,7 +246,7 @@ static void on_expiry(uv_timer_t *timer)
     struct status error;
     status_set(&error, STATUS_DEADLINE,
                "the run could not start before its deadline: the device is restarting");
-    request_fail(&run->request, &error);
+    fail(run, &error);
 }
 
 static void submit(struct run *run)
@@ -424,6 +438,7 @@ bool run_begin(struct connection *connection, uint64_t id, const Armcld__V1__Run
         return false;
     }
     run->graph = graph;
+    run->holding = holding_share(graph->holding);
     run->model = graph->holding->model;
     run->arrival_ns = monotonic_ns();
     run->input_count = info->n_inputs;

@@ -8,13 +8,15 @@
 #include <unistd.h>
 
 #include "daemon/base/text.h"
+#include "daemon/server/catalog.h"
+#include "daemon/server/follower.h"
 #include "daemon/server/intake.h"
 #include "daemon/server/journal.h"
 #include "daemon/server/listener.h"
 #include "daemon/server/model.h"
-#include "daemon/server/preload.h"
 #include "daemon/server/quarantine.h"
 #include "daemon/server/report.h"
+#include "daemon/server/source.h"
 #include "daemon/server/spool.h"
 #include "daemon/server/tune.h"
 #include "proto/worker_board.h"
@@ -105,7 +107,7 @@ static void drain(void)
     sd_notify(false, "STOPPING=1\nSTATUS=Finishing open requests");
     listener_stop();
     intake_drain();
-    preloads_stop();
+    catalog_stop();
     tunes_stop();
     drain_start_ms = last_work_ms = uv_now(uv_default_loop());
     uv_timer_init(uv_default_loop(), &drain_timer);
@@ -117,6 +119,12 @@ static void drain(void)
 static bool same_text(const char *a, const char *b)
 {
     return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+static void on_catalog_change(void)
+{
+    sources_follow_catalog();
+    followers_follow_catalog();
 }
 
 static void reload(void)
@@ -137,7 +145,7 @@ static void reload(void)
         config = loaded;
         log_set_level(config.log_level);
         quarantine_clear();
-        preloads_update(&supervisor);
+        catalog_update(&supervisor, on_catalog_change);
         log_info("reloaded the configuration");
     } else {
         log_error("%s; keeping the previous configuration", status.message);
@@ -241,7 +249,7 @@ int server_run(const struct server_options *given)
     reports_start();
     spools_start();
     supervisor_start(&supervisor, &hooks);
-    preloads_update(&supervisor);
+    catalog_update(&supervisor, on_catalog_change);
     uv_run(uv_default_loop(), UV_RUN_DEFAULT);
     jobs_stop();
     return exit_code;

@@ -3,25 +3,40 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "daemon/server/catalog.h"
 #include "daemon/server/handle.h"
 #include "daemon/server/loader.h"
 
 struct source {
     struct request request;
     struct loader loader;
-    struct pool input_shapes;
+    struct recipe recipe;
+    struct blob *payload; // kept beyond the check only for a graph that follows a named model
+    uint64_t versions[PARTS];
+    bool awaits_catalog;
     size_t received;
     struct handle *region; // if the bytes are in one
-    struct charge bytes, handle_slot;
+    struct charge bytes, named_bytes, handle_slot;
 };
+
+static struct request_list awaiting_catalog = TAILQ_HEAD_INITIALIZER(awaiting_catalog);
+
+static bool names_a_model(const struct source *source)
+{
+    return source->recipe.names[PART_MODEL] || source->recipe.names[PART_CLASSIFIER];
+}
 
 static void source_clear(struct request *request)
 {
     struct source *source = (struct source *)request;
     loader_clear(&source->loader);
-    pool_free(&source->input_shapes);
+    recipe_clear(&source->recipe);
+    blob_drop(&source->payload);
+    if (source->awaits_catalog)
+        TAILQ_REMOVE(&awaiting_catalog, request, queue_link);
     handle_unuse(source->region);
     charge_return(&source->bytes);
+    charge_return(&source->named_bytes);
     charge_return(&source->handle_slot);
 }
 
@@ -32,7 +47,10 @@ static bool source_stop(struct request *request)
 
 static void on_checked(struct loader *loader)
 {
-    charge_return(&CONTAINER_OF(loader, struct source, loader)->bytes);
+    struct source *source = CONTAINER_OF(loader, struct source, loader);
+    charge_return(&source->named_bytes);
+    if (!source->payload)
+        charge_return(&source->bytes);
 }
 
 static void on_progress(struct waiter *waiter, Armcld__V1__Progress *progress)
@@ -45,13 +63,24 @@ static void finish_prepare(struct source *source)
 {
     struct model *model = source->loader.holding->model;
     struct status status;
-    const struct handle *handle = handle_add_graph(
-        source->request.connection, source->loader.holding, &source->handle_slot, &status);
+    struct connection *connection = source->request.connection;
+    struct handle *handle = handle_add_graph(connection, source->loader.holding,
+                                             source->recipe.title, &source->handle_slot, &status);
+    if (handle)
+        source->loader.holding = NULL;
+    if (handle && names_a_model(source)) {
+        charge_return(&source->bytes);
+        handle->follower = follower_new(connection, &handle->holding, &source->recipe,
+                                        source->payload, source->versions, &status);
+        if (!handle->follower) {
+            handle_free(handle);
+            handle = NULL;
+        }
+    }
     if (!handle) {
         request_fail(&source->request, &status);
         return;
     }
-    source->loader.holding = NULL;
     Armcld__V1__GraphInfo info = model->graph->info;
     SET(info, handle, handle->id);
     info.variants = (char **)model->variants;
@@ -85,18 +114,59 @@ static void on_loaded(struct loader *loader, const struct status *error)
         request_finish(&source->request, &REPLY(GRAPH, graph, &loader->graph->info));
 }
 
+static bool take_named_models(struct source *source, struct status *status)
+{
+    uint64_t size = 0;
+    for (int part = 0; part < PARTS; part++) {
+        const char *name = source->recipe.names[part];
+        struct blob *file = name ? catalog_file(name, status) : NULL;
+        if (name && !file)
+            return false;
+        source->loader.named[part] = blob_hold(file);
+        source->versions[part] = file ? file->id : 0;
+        size += file ? file->size : 0;
+    }
+    return !size ||
+           charge_take(&source->named_bytes, source->loader.user, LIMIT_SOURCE_BYTES, size, status);
+}
+
+static void start_or_wait(struct source *source)
+{
+    struct status status;
+    source->awaits_catalog = catalog_is_reading(source->recipe.names[PART_MODEL]) ||
+                             catalog_is_reading(source->recipe.names[PART_CLASSIFIER]);
+    if (source->awaits_catalog)
+        TAILQ_INSERT_TAIL(&awaiting_catalog, &source->request, queue_link);
+    else if (take_named_models(source, &status))
+        loader_start(&source->loader);
+    else
+        request_fail(&source->request, &status);
+}
+
+void sources_follow_catalog(void)
+{
+    struct request_list waiting = TAILQ_HEAD_INITIALIZER(waiting);
+    TAILQ_CONCAT(&waiting, &awaiting_catalog, queue_link);
+    for (struct request *request; (request = TAILQ_FIRST(&waiting));) {
+        TAILQ_REMOVE(&waiting, request, queue_link);
+        start_or_wait((struct source *)request);
+    }
+}
+
 static void start(struct source *source)
 {
     request_join_backlog(&source->request, 1, 0);
-    loader_start(&source->loader);
+    if (names_a_model(source) && source->loader.check.keep_bytes)
+        source->payload = blob_hold(source->loader.payload);
+    start_or_wait(source);
 }
 
 static void append(struct source *source, const ProtobufCBinaryData *data)
 {
     if (data->len > 0)
-        memcpy(source->loader.bytes + source->received, data->data, data->len);
+        memcpy(source->loader.payload->bytes + source->received, data->data, data->len);
     source->received += data->len;
-    source->request.uploading = source->received < source->loader.size;
+    source->request.uploading = source->received < source->loader.payload->size;
     if (!source->request.uploading)
         start(source);
 }
@@ -104,7 +174,7 @@ static void append(struct source *source, const ProtobufCBinaryData *data)
 static void source_take_chunk(struct request *request, const Armcld__V1__Chunk *chunk)
 {
     struct source *source = (struct source *)request;
-    const size_t missing = source->loader.size - source->received;
+    const size_t missing = source->loader.payload->size - source->received;
     if (chunk->index == 0 && chunk->data.len <= missing) {
         append(source, &chunk->data);
         return;
@@ -116,73 +186,11 @@ static void source_take_chunk(struct request *request, const Armcld__V1__Chunk *
     request_fail(request, &error);
 }
 
-static bool read_input_shape(struct pool *pool, const Armcld__V1__InputShape *message,
-                             struct input_shape *copy, struct status *status)
-{
-    const Armcld__V1__Shape *shape = message->shape;
-    if (!shape || message->input_case == ARMCLD__V1__INPUT_SHAPE__INPUT__NOT_SET)
-        return status_fail(status, STATUS_PARAM,
-                           "an entry of input_shapes needs a shape, and a name or an index");
-    if (shape->n_dims > MAX_RANK)
-        return status_fail(status, STATUS_RANK,
-                           "an entry of input_shapes has %zu dimensions; the limit is %d",
-                           shape->n_dims, MAX_RANK);
-    for (; (size_t)copy->shape.rank < shape->n_dims; copy->shape.rank++)
-        copy->shape.dims[copy->shape.rank] = shape->dims[copy->shape.rank];
-    if (message->input_case == ARMCLD__V1__INPUT_SHAPE__INPUT_INDEX) {
-        copy->index = message->index;
-        return true;
-    }
-    // No input's name is this long.
-    copy->name = pool_printf(pool, "%.256s", message->name);
-    return copy->name || status_out_of_memory(status);
-}
-
-static bool read_import_options(struct source *source, const Armcld__V1__PrepareOptions *message,
-                                struct status *status)
-{
-    struct check_options *check = &source->loader.check;
-    const size_t count = message->n_input_shapes;
-    if (message->batch_size && check->format == ARMCLD__V1__FORMAT__FORMAT_GRAPH)
-        return status_fail(status, STATUS_PARAM,
-                           "batch_size is %u, but it is only for model files; a graph states its "
-                           "own shapes",
-                           message->batch_size);
-    if (count && check->format == ARMCLD__V1__FORMAT__FORMAT_GRAPH)
-        return status_fail(status, STATUS_PARAM,
-                           "input_shapes is only for model files; a graph states its own shapes");
-    if (count > MAX_GRAPH_PORTS)
-        return status_fail(status, STATUS_LIMIT, "input_shapes has %zu entries; the limit is %d",
-                           count, MAX_GRAPH_PORTS);
-    struct input_shape *shapes = pool_alloc(&source->input_shapes, count, sizeof(*shapes));
-    if (!shapes)
-        return status_out_of_memory(status);
-    for (size_t i = 0; i < count; i++)
-        if (!read_input_shape(&source->input_shapes, message->input_shapes[i], &shapes[i], status))
-            return false;
-    check->import = (struct import_options){message->batch_size, shapes, count, false};
-    return true;
-}
-
-static bool read_options(struct source *source, const Armcld__V1__Source *message, bool is_prepare,
-                         struct status *status)
-{
-    struct loader *loader = &source->loader;
-    if (!protobuf_c_enum_descriptor_get_value(&armcld__v1__format__descriptor,
-                                              (int)message->format))
-        return status_fail(status, STATUS_UNSUPPORTED,
-                           "the format is %d; it must be 0 (a graph) or 1 (a model file)",
-                           (int)message->format);
-    loader->check = check_options_for(message->format, is_prepare);
-    return (!message->options || read_import_options(source, message->options, status)) &&
-           model_options_read(&loader->options, message->options, status);
-}
-
 static bool read_payload(struct source *source, const Armcld__V1__Payload *payload,
                          struct status *status)
 {
     struct loader *loader = &source->loader;
-    uint64_t size;
+    uint64_t size = 0;
     switch (payload ? payload->kind_case : ARMCLD__V1__PAYLOAD__KIND__NOT_SET) {
     case ARMCLD__V1__PAYLOAD__KIND_DATA:
         size = payload->data.len;
@@ -199,9 +207,17 @@ static bool read_payload(struct source *source, const Armcld__V1__Payload *paylo
         loader->offset = payload->range->offset;
         break;
     default:
-        return status_fail(status, STATUS_PROTOCOL,
-                           "the source has no payload; it needs data, chunked_size or range");
+        if (!source->recipe.names[PART_MODEL])
+            return status_fail(status, STATUS_PROTOCOL,
+                               "the source has no payload; it needs data, chunked_size or range");
     }
+    const uint64_t classifier =
+        loader->check.pipeline ? loader->check.pipeline->classifier_bytes : 0;
+    if (source->recipe.names[PART_MODEL] ? size != classifier : size < classifier)
+        return status_fail(status, STATUS_PROTOCOL,
+                           "the payload has %" PRIu64 " bytes and classifier_bytes is %" PRIu64
+                           "; it holds the model, unless that is named, and then the classifier",
+                           size, classifier);
     return loader_reserve(loader, size, status) &&
            charge_take(&source->bytes, loader->user, LIMIT_SOURCE_BYTES, size, status);
 }
@@ -214,14 +230,17 @@ bool source_begin(struct connection *connection, uint64_t id, const Armcld__V1__
     struct source *source = request_new(connection, id, &kind, sizeof(*source), status);
     if (!source)
         return false;
+    const bool is_read = recipe_read(&source->recipe, message, is_prepare, status);
     source->loader = (struct loader){.supervisor = connection->supervisor,
                                      .user = connection->user,
                                      .priority = connection->priority,
+                                     .check = source->recipe.check,
+                                     .options = source->recipe.options,
                                      .fd = -1,
                                      .checked = on_checked,
                                      .loaded = on_loaded,
                                      .waiter.progress = on_progress};
-    if (!read_options(source, message, is_prepare, status) ||
+    if (!is_read ||
         (is_prepare &&
          !charge_take(&source->handle_slot, connection->user, LIMIT_GRAPHS, 1, status)) ||
         !read_payload(source, message->payload, status)) {
@@ -230,7 +249,7 @@ bool source_begin(struct connection *connection, uint64_t id, const Armcld__V1__
     }
     if (source->region)
         start(source);
-    else if (message->payload->kind_case == ARMCLD__V1__PAYLOAD__KIND_DATA)
+    else if (message->payload && message->payload->kind_case == ARMCLD__V1__PAYLOAD__KIND_DATA)
         append(source, &message->payload->data);
     else
         append(source, &(ProtobufCBinaryData){0});

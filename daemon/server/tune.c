@@ -5,6 +5,7 @@
 struct tune {
     struct request request;
     struct handle *graph;
+    struct holding *holding;
     struct waiter waiter;
     struct call call;
     bool wants_progress;
@@ -18,6 +19,7 @@ static void tune_clear(struct request *request)
     struct tune *tune = (struct tune *)request;
     TAILQ_REMOVE(&tunes, request, queue_link);
     model_stop_waiting(&tune->waiter);
+    holding_drop(tune->holding);
     handle_unuse(tune->graph);
 }
 
@@ -64,7 +66,7 @@ static void on_ready(struct waiter *waiter, const struct status *error)
         return;
     }
     struct connection *connection = tune->request.connection;
-    const struct holding *holding = tune->graph->holding;
+    const struct holding *holding = tune->holding;
     struct prepare_command prepare;
     holding_describe(holding, user_room(holding->user, LIMIT_DEVICE_BYTES), &prepare);
     Armcld__Worker__Tune command = ARMCLD__WORKER__TUNE__INIT;
@@ -102,6 +104,7 @@ bool tune_begin(struct connection *connection, uint64_t id, const Armcld__V1__Tu
         return false;
     }
     tune->graph = graph;
+    tune->holding = holding_share(graph->holding);
     tune->wants_progress = message->progress;
     TAILQ_INSERT_TAIL(&tunes, &tune->request, queue_link);
     request_join_backlog(&tune->request, 1, 0);

@@ -47,6 +47,9 @@
     X(compute_all_anchors_portable) \
     X(bbox_transform_portable) \
     X(roi_align_portable) \
+    X(convert_frame_portable) \
+    X(decode_yolo_portable) \
+    X(select_objects_portable) \
     X(gather_portable) \
     X(concatenation_portable) \
     X(resize_bilinear_x86_avx2) \

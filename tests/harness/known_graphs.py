@@ -6,6 +6,8 @@ option each of its values. The plainest come first.
 
 import numpy as np
 
+from reference.camera import OBJECT_OUTPUTS, YOLO_OUTPUTS
+
 from .known import (
     FLOATS,
     S8,
@@ -220,6 +222,41 @@ def detection():
         )
 
 
+def cameras():
+    for name, fit, output in (
+        ("nv12", "stretch", "U8"),
+        ("bgr", "letterbox", "F32"),
+        ("yuyv", "corner", "U8"),
+    ):
+        boxes = given("F32", [[0, 0, 31, 13], [2.5, 3, 6, 9]])
+        inputs = {"frame": tensor("U8", (31 * 13 * 3,)), "boxes": boxes}
+        params = {
+            "pixel_format": name,
+            "width": 31,
+            "height": 13,
+            "output_size": (5, 3),
+            "fit": fit,
+        }
+        yield single("convert_frame", "convert_frame", inputs, {"dtype": output}, **params)
+    for detector in ("yolov8", "yolox"):
+        params = {"detector": detector, "input_size": (16, 24)}
+        inputs = {"input": tensor(U8, (1, 9, 11))}
+        yield single("decode_yolo", "decode_yolo", inputs, YOLO_OUTPUTS, **params)
+    inputs = {
+        "boxes": given("F32", box_list(12)["data"]),
+        "scores": tensor("F32", (12,)),
+        "classes": given("S32", range(12)),
+    }
+    params = {
+        "width": 900,
+        "height": 500,
+        "input_size": (300, 300),
+        "fit": "corner",
+        "max_objects": 3,
+    }
+    yield single("select_objects", "select_objects", inputs, OBJECT_OUTPUTS, **params)
+
+
 def known_graphs():
-    for group in (products, depthwise, chains, layouts, detection, tensor_graphs):
+    for group in (products, depthwise, chains, layouts, detection, cameras, tensor_graphs):
         yield from group()

@@ -6,7 +6,7 @@
 `armcld.aio` has the same calls for asyncio.
 """
 
-from ._client import Client, Model, PendingRun, connect
+from ._client import Client, Detector, Model, PendingRun, connect
 from ._errors import (
     CancelledError,
     ConnectError,
@@ -23,6 +23,7 @@ from ._errors import (
     UnsupportedError,
 )
 from ._graph import Graph, GraphInfo, operators
+from ._objects import DetectedObject
 from ._prepared import Dispatch, Outputs
 from ._tensor import Tensor
 
@@ -33,6 +34,8 @@ __all__ = [
     "Client",
     "ConnectError",
     "DeadlineError",
+    "DetectedObject",
+    "Detector",
     "DeviceError",
     "DeviceLostError",
     "Dispatch",

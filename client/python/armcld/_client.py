@@ -11,13 +11,16 @@ from numpy.typing import DTypeLike
 from ._connecting import open_socket, socket_path
 from ._errors import InvalidError
 from ._graph import GraphInfo, Ports, decode_info, single_operator
+from ._objects import Box, DetectedObject, Frame, Labels, ObjectReader
 from ._prepared import (
+    Input,
     InputShapes,
     Outputs,
+    Pipeline,
     Prepared,
     Run,
     Source,
-    as_arrays,
+    as_inputs,
     given_arrays,
     source_request,
 )
@@ -38,17 +41,19 @@ def connect(
     timeout: float | None = None,
     inline: bool = False,
     reconnect: bool = False,
+    name: str | None = None,
 ) -> "Client":
     """Connects to `socket`, else $ARMCLD_SOCKET, else /run/armcld/armcld.sock.
 
     `private` starts a daemon that ends with the client. `priority` ("high", "normal" or "low")
     is for runs that name none. `timeout`, in seconds, bounds every wait. `inline` keeps ordinary
     arrays out of shared memory, for a socket that is forwarded and cannot pass descriptors.
-    With `reconnect`, models and shared arrays outlast a restart of the daemon.
+    With `reconnect`, models and shared arrays outlast a restart of the daemon. `name` is what the
+    status and the metrics call this connection.
     """
     daemon = start_private(socket) if private else None
     path = daemon.socket if daemon else socket_path(socket)
-    session = Session(open_socket(path, timeout), inline, reconnect)
+    session = Session(open_socket(path, timeout), inline, reconnect, name)
     client = Client(session, daemon, timeout, path, priority)
     try:
         client._call_as_is(lambda: session.hello(priority))
@@ -105,9 +110,10 @@ class Client:
         *,
         batch_size: int | None = None,
         input_shapes: InputShapes | None = None,
+        pipeline: Pipeline | None = None,
     ) -> GraphInfo:
         """Checks a graph or a model without using the device, or raises InvalidError."""
-        request = source_request("validate", source, input_shapes, batch_size=batch_size)
+        request = source_request("validate", source, input_shapes, pipeline, batch_size=batch_size)
         return decode_info(self._call(lambda: self._session.start(*request)))
 
     def prepare(
@@ -116,23 +122,25 @@ class Client:
         *,
         batch_size: int | None = None,
         input_shapes: InputShapes | None = None,
+        pipeline: Pipeline | None = None,
         variants: Sequence[str] = (),
         fuse: bool = True,
         share_memory: bool = True,
         progress: Progress | None = None,
     ) -> "Model":
-        """Makes a graph, or a .tflite or ONNX model given as a path or as bytes, ready to run.
+        """Makes a graph, or a .tflite or ONNX model as a path, bytes or "@NAME", ready to run.
 
         `batch_size` replaces a model's own, and `input_shapes` sets its open sizes, such as
         `{"image": (1, 320, 320, 3)}`; a key may also be an input's position. `variants` forces
         kernel variants, named as in `status`. `fuse` and `share_memory` (between intermediates)
-        can be turned off to debug.
+        can be turned off to debug. `pipeline` makes a model take a camera's frames.
         `progress(built, total)` is called while programs are compiled.
         """
         request = source_request(
             "prepare",
             source,
             input_shapes,
+            pipeline,
             batch_size=batch_size,
             variants=variants,
             fuse=fuse,
@@ -147,6 +155,30 @@ class Client:
         return Model(self, Prepared(self._session, self._call(start), request))
 
     load_model = prepare
+
+    def load_detector(
+        self,
+        source: Source,
+        width: int,
+        height: int,
+        pixel_format: str = "rgb",
+        *,
+        labels: Labels | None = None,
+        kind_labels: Labels | None = None,
+        input_shapes: InputShapes | None = None,
+        progress: Progress | None = None,
+        **options: Any,
+    ) -> "Detector":
+        """Makes a detector take frames of this size and format, and give objects.
+
+        `classifier=` names a second model for the best objects, and `classify=` their labels or
+        classes. The labels replace the models' own. Other options are the pipeline's.
+        """
+        reader = ObjectReader(width, height, pixel_format, labels, kind_labels, options)
+        model = self.prepare(
+            source, input_shapes=input_shapes, pipeline=reader.pipeline, progress=progress
+        )
+        return Detector(model, reader)
 
     def run_operator(
         self, op: str, inputs: Ports, outputs: Mapping[str, Tensor], /, **params: Any
@@ -240,45 +272,47 @@ class Model:
 
     def run(
         self,
-        *inputs: Array,
+        *inputs: Input,
         out: Array | Sequence[Array] | None = None,
         priority: str | None = None,
         deadline: float | None = None,
         profile: bool = False,
+        quantize: bool = False,
     ) -> Outputs:
         """Runs on one array for each input, and returns the list of output arrays.
 
         `out` gives the arrays to fill. The run raises DeadlineError if it cannot start within
-        `deadline` seconds. `profile` asks for the time of each dispatch.
+        `deadline` seconds. `profile` asks for the time of each dispatch. The inputs may be one
+        mapping from their names. `quantize` takes and gives real values for quantized tensors.
         """
-        client = self._client
+        client, arrays = self._client, self._prepared.arrange(inputs, quantize)
         if client._session.reconnects:
-            client._restore(self._prepared, given_arrays(inputs, out))
+            client._restore(self._prepared, given_arrays(arrays, out))
         with client._waiter.lock:
-            run = self._prepared.start(inputs, out, (priority, deadline, profile))
+            run = self._prepared.start(arrays, out, (priority, deadline, profile))
         client._waiter.wait(lambda: run.call.done, client.timeout, run.call)
-        return run.outputs()
+        return self._prepared.dequantize(run.outputs()) if quantize else run.outputs()
 
     def submit(
         self,
-        *inputs: Array,
+        *inputs: Input,
         out: Array | Sequence[Array] | None = None,
         priority: str | None = None,
         deadline: float | None = None,
         profile: bool = False,
     ) -> "PendingRun":
         """Sends a run and returns at once. Leave shared arrays alone until it is done."""
-        client = self._client
+        client, arrays = self._client, self._prepared.arrange(inputs, False)
         if client._session.reconnects:
-            client._restore(self._prepared, given_arrays(inputs, out))
+            client._restore(self._prepared, given_arrays(arrays, out))
         with client._waiter.lock:
-            run = self._prepared.start(inputs, out, (priority, deadline, profile))
+            run = self._prepared.start(arrays, out, (priority, deadline, profile))
         client._waiter.wait(lambda: not client._session.has_output, client.timeout, run.call)
         return PendingRun(client, run)
 
     def stream(
         self,
-        inputs: Iterable[Array | Sequence[Array]],
+        inputs: Iterable[Input | Sequence[Array]],
         *,
         window: int = 4,
         priority: str | None = None,
@@ -292,10 +326,41 @@ class Model:
         """
         check_window(window)
         runs = (
-            self.submit(*as_arrays(item), priority=priority, deadline=deadline) for item in inputs
+            self.submit(*as_inputs(item), priority=priority, deadline=deadline) for item in inputs
         )
         feeder = ThreadFeeder(runs) if window > 1 and may_block(inputs) else Feeder(runs)
         yield from results(self._client, feeder, window)
+
+
+class Detector:
+    """From `Client.load_detector`. `model` is the pipeline, whose first input is the frame."""
+
+    def __init__(self, model: Model, reader: ObjectReader) -> None:
+        self.model = model
+        self._reader = reader
+
+    def __enter__(self) -> "Detector":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Frees its models on the device."""
+        self.model.close()
+
+    def detect(
+        self,
+        frame: Frame,
+        crop: Box | None = None,
+        *,
+        priority: str | None = None,
+        deadline: float | None = None,
+    ) -> list[DetectedObject]:
+        """The objects in the frame, best first. A frame in a shared array is not copied."""
+        inputs = self._reader.inputs(self.model.info, frame, crop)
+        outputs = self.model.run(*inputs, priority=priority, deadline=deadline)
+        return self._reader.objects(self.model.info, outputs)
 
 
 class PendingRun:

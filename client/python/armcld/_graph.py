@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ._errors import InvalidError, UnsupportedError
-from ._protocol import message_class, set_fields
+from ._protocol import enum_name, message_class, set_fields
 from ._tensor import Array, Tensor, as_tensor, decode_tensor, encode_tensor
 
 # A role takes one tensor, or a list where it repeats, as the inputs of a concatenation do.
@@ -94,7 +94,7 @@ def single_operator(
 
 @dataclass(frozen=True)
 class GraphInfo:
-    """What the daemon says of a graph or model. The fields from `variants` on need a prepare."""
+    """What the daemon says of a graph or model. `variants` to `tuned` need a prepare."""
 
     inputs: tuple[Tensor, ...]
     outputs: tuple[Tensor, ...]
@@ -104,9 +104,17 @@ class GraphInfo:
     dispatches: int
     device_bytes: int
     tuned: bool
+    # What a model file says of itself: its labels by class, how it wants its pixels, and which kind
+    # of detector it is. `kind_labels` are those of a pipeline's classifier.
+    labels: tuple[str, ...] = ()
+    mean: tuple[float, ...] = ()
+    std: tuple[float, ...] = ()
+    detector: str | None = None
+    kind_labels: tuple[str, ...] = ()
 
 
 def decode_info(message: Any) -> GraphInfo:
+    metadata = message.metadata
     return GraphInfo(
         tuple(map(decode_tensor, message.inputs)),
         tuple(map(decode_tensor, message.outputs)),
@@ -116,4 +124,9 @@ def decode_info(message: Any) -> GraphInfo:
         message.dispatches,
         message.device_bytes,
         message.tuned,
+        tuple(metadata.labels),
+        tuple(metadata.mean),
+        tuple(metadata.std),
+        enum_name("Detector", metadata.detector) if metadata.detector else None,
+        tuple(metadata.kind_labels),
     )

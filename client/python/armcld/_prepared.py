@@ -6,7 +6,8 @@ import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Any
+from pathlib import Path
+from typing import Any, SupportsIndex, overload
 
 import numpy as np
 
@@ -20,8 +21,12 @@ from ._tensor import Array, Tensor, check_array, known_shape, stored_bytes
 
 # Each key is an input's name or its position.
 InputShapes = Mapping[Any, Sequence[int]]
-# A graph, a model file's path, or that file's bytes.
+# A graph, a model file's path, that file's bytes, or "@NAME" for a model that the daemon has.
 Source = Graph | str | os.PathLike[str] | bytes | bytearray | memoryview
+# The fields of the protocol's Pipeline, and "classifier" for a Source.
+Pipeline = Mapping[str, Any]
+# An array, or all of a run's by name.
+Input = Array | Mapping[str, Array]
 
 SourceRequest = tuple[Any, list[Any]]
 # The priority, the deadline, and whether to profile.
@@ -46,27 +51,69 @@ class Dispatch:
 class Outputs(list[Array]):
     """A run's output arrays, with its time in the queue and on the device.
 
-    `dispatches` is empty unless the run asked for a profile.
+    An output's name serves as an index too. `dispatches` is empty unless the run asked for a
+    profile.
     """
 
     queue_ns = 0
     device_ns = 0
     dispatches: tuple[Dispatch, ...] = ()
+    names: tuple[str, ...] = ()
+
+    @overload
+    def __getitem__(self, key: SupportsIndex | str) -> Array: ...
+    @overload
+    def __getitem__(self, key: slice) -> list[Array]: ...
+    def __getitem__(self, key: SupportsIndex | str | slice) -> Array | list[Array]:
+        if not isinstance(key, str):
+            return super().__getitem__(key)
+        if self.names.count(key) != 1:
+            raise KeyError(f"{key!r} does not name one output; they are {list(self.names)}")
+        return super().__getitem__(self.names.index(key))
+
+
+def _read_source(source: Source) -> tuple[bytes, str | None]:
+    """Its bytes, or else its name in the daemon."""
+    if isinstance(source, Graph):
+        return source.serialize(), None
+    if not isinstance(source, (str, os.PathLike)):
+        return bytes(memoryview(source)), None
+    path = os.fspath(source)
+    if path.startswith("@") and not os.path.exists(path):
+        return b"", path[1:]
+    return read_model(source), None
+
+
+def _set_pipeline(message: Any, pipeline: Pipeline) -> bytes:
+    """Returns the classifier's bytes."""
+    fields, data = dict(pipeline), b""
+    if (classifier := fields.pop("classifier", None)) is not None:
+        data, name = _read_source(classifier)
+        if not data and name is None:
+            raise InvalidError("model", "the classifier is empty")
+        fields |= {"classifier_bytes": len(data), "classifier_name": name}
+    message.SetInParent()
+    set_fields(message, fields, "pipeline")
+    return data
 
 
 def source_request(
-    kind: str, source: Source, input_shapes: InputShapes | None, **options: Any
+    kind: str,
+    source: Source,
+    input_shapes: InputShapes | None,
+    pipeline: Pipeline | None = None,
+    **options: Any,
 ) -> SourceRequest:
     """The arguments of Session.start for "validate" or "prepare"."""
-    if isinstance(source, Graph):
-        data, name = source.serialize(), "graph"
-    elif isinstance(source, (str, os.PathLike)):
-        data, name = read_model(source), "tflite"
-    else:
-        data, name = bytes(memoryview(source)), "tflite"
+    data, name = _read_source(source)
     request = Request()
     message = getattr(request, kind)
-    set_fields(message, {"format": name}, kind)
+    form = "graph" if isinstance(source, Graph) else "tflite"
+    set_fields(message, {"format": form, "model_name": name}, kind)
+    if name is None and isinstance(source, (str, os.PathLike)):
+        message.title = Path(source).name.encode(errors="replace").decode()
+    if pipeline is not None:
+        data += _set_pipeline(message.options.pipeline, pipeline)
     set_fields(message.options, options, kind)
     for key, shape in (input_shapes or {}).items():
         entry = message.options.input_shapes.add()
@@ -78,6 +125,10 @@ def source_request(
 
 def as_arrays(item: Array | Iterable[Array]) -> tuple[Array, ...]:
     return (item,) if isinstance(item, (np.ndarray, np.generic)) else tuple(item)
+
+
+def as_inputs(item: Input | Iterable[Array]) -> tuple[Input, ...]:
+    return (item,) if isinstance(item, Mapping) else as_arrays(item)
 
 
 def given_arrays(inputs: Sequence[Array], out: Array | Sequence[Array] | None) -> Sequence[Array]:
@@ -111,6 +162,7 @@ class Prepared:
         self._request_again = request if session.reconnects else None
         self._tensors = (*self.info.inputs, *self.info.outputs)
         self._forms = [(tensor.storage, tensor.shape, tensor.nbytes) for tensor in self._tensors]
+        self.output_names = tuple(tensor.name for tensor in self.info.outputs)
         self._has_run = False
         self._is_open = True
         self._adopt(message.handle)
@@ -135,6 +187,30 @@ class Prepared:
             if region and region.generation != session.generation:
                 yield (call := region.register(os.dup(region.descriptor)))
                 call.value()
+
+    def arrange(self, inputs: Sequence[Any], quantize: bool) -> Sequence[Array]:
+        """Puts named inputs in order, and quantizes those that are floats if that is asked."""
+        tensors = self.info.inputs
+        if (
+            len(inputs) == 1
+            and type(inputs[0]) is not np.ndarray
+            and isinstance(inputs[0], Mapping)
+        ):
+            names = [tensor.name for tensor in tensors]
+            if len(inputs[0]) != len(names) or set(inputs[0]) != set(names):
+                message = f"the inputs are named {list(inputs[0])}; the model's are {names}"
+                raise InvalidError("param", message)
+            inputs = [inputs[0][name] for name in names]
+        if not quantize or len(inputs) != len(tensors):
+            return inputs
+        return [
+            tensor.quantize(array) if np.asarray(array).dtype.kind == "f" else array
+            for tensor, array in zip(tensors, inputs, strict=True)
+        ]
+
+    def dequantize(self, outputs: Outputs) -> Outputs:
+        outputs[:] = map(Tensor.dequantize, self.info.outputs, list(outputs))
+        return outputs
 
     def release(self) -> Call | None:
         self.free_bounces.clear()
@@ -309,6 +385,7 @@ class Run:
         result = call.reply
         if result is not None and not call.abandoned:
             outputs = self._outputs
+            outputs.names = self._prepared.output_names
             for index, tensor in enumerate(self._prepared.info.outputs):
                 outputs.append(self._array(result, index, tensor))
             outputs.queue_ns, outputs.device_ns = result.queue_ns, result.device_ns

@@ -54,7 +54,10 @@ class Session:
     connection. It is never cleared by a `finally`, since an exception is what it is there to show.
     """
 
-    def __init__(self, connection: socket.socket, inline: bool, reconnects: bool) -> None:
+    def __init__(
+        self, connection: socket.socket, inline: bool, reconnects: bool, name: str | None = None
+    ) -> None:
+        self.name = name
         self.inline = inline
         self.reconnects = reconnects
         # It counts connections. A handle is good only on the one that gave it.
@@ -111,7 +114,9 @@ class Session:
 
     def hello(self, priority: str) -> Call:
         number = enum_number("Priority", priority, "priority")
-        call = self.start(Request(hello={"version": VERSION, "priority": number}))
+        call = self.start(
+            Request(hello={"version": VERSION, "priority": number, "name": self.name})
+        )
         call.on_reply.append(self._welcome)
         return call
 

@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ._errors import DtypeError, InvalidError
 from ._protocol import enum_name, enum_number, set_fields
@@ -80,6 +80,30 @@ class Tensor:
     def nbytes(self) -> int:
         """The size of the stored values."""
         return math.prod(known_shape(self)) * self.storage.itemsize
+
+    def quantize(self, values: ArrayLike) -> Array:
+        """The stored values that are nearest to these real ones. Ties go to even, and NaN to 0."""
+        real = np.asarray(values, np.float64)
+        if self.storage.kind in "fb":
+            return real.astype(self.storage)
+        limits = np.iinfo(self.storage)
+        steps = np.rint(np.nan_to_num(real / self._scales(real.ndim))) + (self.zero_point or 0)
+        # The largest S64 is no float.
+        highest = limits.max if limits.bits < 64 else np.nextafter(2.0**63, 0)
+        return np.asarray(np.clip(steps, limits.min, highest)).astype(self.storage)
+
+    def dequantize(self, stored: Array) -> Array:
+        """The real values, as float32. Those of a tensor without a scale stay as they are."""
+        if self.scale is None:
+            return stored
+        steps = stored.astype(np.float32) - np.float32(self.zero_point or 0)
+        return np.asarray(steps * self._scales(stored.ndim), np.float32)
+
+    def _scales(self, rank: int) -> Array:
+        scales = np.array(1 if self.scale is None else self.scale, np.float32)
+        if scales.size == 1:
+            return scales.reshape(())
+        return scales.reshape(-1, *[1] * (rank - 1 - (self.axis or 0) % rank))
 
 
 def known_shape(tensor: Tensor) -> tuple[int, ...]:

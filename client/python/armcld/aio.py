@@ -17,12 +17,15 @@ from numpy.typing import DTypeLike
 from ._client import start_private
 from ._connecting import open_socket, socket_path
 from ._graph import GraphInfo, Ports, decode_info, single_operator
+from ._objects import Box, DetectedObject, Frame, Labels, ObjectReader
 from ._prepared import (
+    Input,
     InputShapes,
     Outputs,
+    Pipeline,
     Prepared,
     Source,
-    as_arrays,
+    as_inputs,
     given_arrays,
     source_request,
 )
@@ -33,11 +36,11 @@ from ._session import Call, Progress, Session
 from ._stream import check_window
 from ._tensor import Array, Tensor
 
-__all__ = ["Client", "Model", "connect"]
+__all__ = ["Client", "Detector", "Model", "connect"]
 
 _CONNECT_SECONDS = 30
 
-_Item = Array | Sequence[Array]
+_Item = Input | Sequence[Array]
 
 
 async def connect(
@@ -47,12 +50,13 @@ async def connect(
     priority: str = "normal",
     inline: bool = False,
     reconnect: bool = False,
+    name: str | None = None,
 ) -> "Client":
     """Connects as `armcld.connect` does. The client belongs to the running loop."""
     daemon = await asyncio.to_thread(start_private, socket) if private else None
     path = daemon.socket if daemon else socket_path(socket)
     connection = await asyncio.to_thread(open_socket, path, _CONNECT_SECONDS)
-    client = Client(Session(connection, inline, reconnect), daemon, path, priority)
+    client = Client(Session(connection, inline, reconnect, name), daemon, path, priority)
     try:
         await client._finish(client._session.hello(priority))
     except BaseException:
@@ -93,10 +97,11 @@ class Client:
         *,
         batch_size: int | None = None,
         input_shapes: InputShapes | None = None,
+        pipeline: Pipeline | None = None,
     ) -> GraphInfo:
-        """Checks a graph or a .tflite model without using the device, or raises InvalidError."""
+        """Checks a graph or a model without using the device, or raises InvalidError."""
         request = await asyncio.to_thread(
-            source_request, "validate", source, input_shapes, batch_size=batch_size
+            source_request, "validate", source, input_shapes, pipeline, batch_size=batch_size
         )
         return decode_info(await self._call(*request))
 
@@ -106,17 +111,19 @@ class Client:
         *,
         batch_size: int | None = None,
         input_shapes: InputShapes | None = None,
+        pipeline: Pipeline | None = None,
         variants: Sequence[str] = (),
         fuse: bool = True,
         share_memory: bool = True,
         progress: Progress | None = None,
     ) -> "Model":
-        """Makes a graph, or a .tflite model given as a path or as bytes, ready to run."""
+        """Makes a graph, or a .tflite or ONNX model as a path, bytes or "@NAME", ready to run."""
         request = await asyncio.to_thread(
             source_request,
             "prepare",
             source,
             input_shapes,
+            pipeline,
             batch_size=batch_size,
             variants=variants,
             fuse=fuse,
@@ -128,6 +135,30 @@ class Client:
         return Model(self, Prepared(self._session, await self._finish(call), request))
 
     load_model = prepare
+
+    async def load_detector(
+        self,
+        source: Source,
+        width: int,
+        height: int,
+        pixel_format: str = "rgb",
+        *,
+        labels: Labels | None = None,
+        kind_labels: Labels | None = None,
+        input_shapes: InputShapes | None = None,
+        progress: Progress | None = None,
+        **options: Any,
+    ) -> "Detector":
+        """Makes a detector take frames of this size and format, and give objects.
+
+        `classifier=` names a second model for the best objects, and `classify=` their labels or
+        classes. The labels replace the models' own. Other options are the pipeline's.
+        """
+        reader = ObjectReader(width, height, pixel_format, labels, kind_labels, options)
+        model = await self.prepare(
+            source, input_shapes=input_shapes, pipeline=reader.pipeline, progress=progress
+        )
+        return Detector(model, reader)
 
     async def run_operator(
         self, op: str, inputs: Ports, outputs: Mapping[str, Tensor], /, **params: Any
@@ -260,17 +291,19 @@ class Model:
 
     async def run(
         self,
-        *inputs: Array,
+        *inputs: Input,
         out: Array | Sequence[Array] | None = None,
         priority: str | None = None,
         deadline: float | None = None,
         profile: bool = False,
+        quantize: bool = False,
     ) -> Outputs:
         """Runs on one array for each input, and returns the list of output arrays."""
-        await self._client._restore(self._prepared, given_arrays(inputs, out))
-        run = self._prepared.start(inputs, out, (priority, deadline, profile))
+        arrays = self._prepared.arrange(inputs, quantize)
+        await self._client._restore(self._prepared, given_arrays(arrays, out))
+        run = self._prepared.start(arrays, out, (priority, deadline, profile))
         await self._client._watch(run.call)
-        return run.outputs()
+        return self._prepared.dequantize(run.outputs()) if quantize else run.outputs()
 
     async def stream(
         self,
@@ -297,7 +330,7 @@ class Model:
                     exhausted = entry is None
                     if entry:
                         position, item = entry
-                        arrays = as_arrays(item)
+                        arrays = self._prepared.arrange(as_inputs(item), False)
                         await self._client._restore(self._prepared, arrays)
                         run = self._prepared.start(arrays, None, (priority, deadline, False))
                         flying[self._client._watch(run.call)] = position, run
@@ -307,6 +340,37 @@ class Model:
         finally:
             for future in [*flying, fetch] if fetch else flying:
                 future.cancel()
+
+
+class Detector:
+    """From `Client.load_detector`. `model` is the pipeline, whose first input is the frame."""
+
+    def __init__(self, model: Model, reader: ObjectReader) -> None:
+        self.model = model
+        self._reader = reader
+
+    async def __aenter__(self) -> "Detector":
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        """Frees its models on the device."""
+        await self.model.close()
+
+    async def detect(
+        self,
+        frame: Frame,
+        crop: Box | None = None,
+        *,
+        priority: str | None = None,
+        deadline: float | None = None,
+    ) -> list[DetectedObject]:
+        """The objects in the frame, best first. A frame in a shared array is not copied."""
+        inputs = self._reader.inputs(self.model.info, frame, crop)
+        outputs = await self.model.run(*inputs, priority=priority, deadline=deadline)
+        return self._reader.objects(self.model.info, outputs)
 
 
 async def _numbered(
