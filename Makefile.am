@@ -29,6 +29,7 @@ include daemon/server/local.mk
 include client/lib/local.mk
 include client/cli/local.mk
 include client/delegate/local.mk
+include client/gstreamer/local.mk
 include tests/local.mk
 include tests/bench/peers.mk
 include packaging/local.mk

@@ -23,6 +23,14 @@ PKG_CHECK_MODULES([STB], [stb])
 PKG_CHECK_MODULES([PHOTO], [libjpeg >= 1.5 libpng >= 1.6.31 libexif])
 PKG_INSTALLDIR
 
+AC_ARG_ENABLE([gstreamer],
+    [AS_HELP_STRING([--enable-gstreamer], [build the GStreamer plug-in @<:@if its headers are there@:>@])])
+gstreamer_modules="gstreamer-video-1.0 >= 1.18 gstreamer-allocators-1.0"
+AS_CASE([$enable_gstreamer],
+    [yes], [PKG_CHECK_MODULES([GSTREAMER], [$gstreamer_modules])],
+    [""], [PKG_CHECK_MODULES([GSTREAMER], [$gstreamer_modules], [enable_gstreamer=yes], [:])])
+AM_CONDITIONAL([GSTREAMER], [test "$enable_gstreamer" = yes])
+
 AC_CHECK_PROG([PROTOC_C], [protoc-c], [protoc-c])
 AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([protoc-c is needed (protobuf-c-compiler)])])
 

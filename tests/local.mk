@@ -14,4 +14,5 @@ tidy-flags: $(BUILT_SOURCES) config.h
 		-I$(abs_top_builddir) -I$(abs_top_srcdir)/client/lib \
 		'-DSYSCONFDIR="$(sysconfdir)"' \
 		$(STB_CFLAGS:-I%=-isystem %) $(PHOTO_CFLAGS:-I%=-isystem %) \
+		$(GSTREAMER_CFLAGS:-I%=-isystem %) \
 		$(filter-out -Werror,$(AM_CFLAGS)) >$@

@@ -85,6 +85,8 @@ bool command_status(const struct options *options)
     }
     print_summary(status);
     print_cache(status);
+    if (*member_text(json_object_get(status, "device"), "dma_buf"))
+        printf("dma-bufs  %s\n", member_text(json_object_get(status, "device"), "dma_buf"));
     models_print(status, "models    ");
     print_variants(json_object_get(status, "variants"));
     puts("clients");

@@ -379,7 +379,8 @@ const char *armcld_tuning_text(const armcld_tuning *tuning, const char *path);
 
 /* Zeroed, page-aligned memory through which tensors move without crossing the socket. */
 armcld_error armcld_region_new(armcld_client *client, size_t size, armcld_region **region);
-/* Shares all of a memfd that is sealed with F_SEAL_SHRINK. The descriptor stays the caller's. */
+/* Shares all of a memfd that is sealed with F_SEAL_SHRINK, or of a dma-buf, which holds only inputs
+ * and is mapped read-only. The descriptor stays the caller's. */
 armcld_error armcld_region_from_fd(armcld_client *client, int fd, armcld_region **region);
 void *armcld_region_data(const armcld_region *region);
 size_t armcld_region_size(const armcld_region *region);

@@ -24,6 +24,7 @@ struct armcld_region {
     uint64_t handle;
     unsigned generation;
     int fd; // kept for a later connection, or -1
+    bool read_only;
     void *data;
     size_t size;
 };

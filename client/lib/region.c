@@ -19,6 +19,7 @@ static armcld_error region_register(armcld_region *region, int fd)
         return error;
     region->handle = reply->region->handle;
     region->size = (size_t)reply->region->size;
+    region->read_only = reply->region->read_only;
     region->generation = region->client->generation;
     armcld__v1__reply__free_unpacked(reply, NULL);
     return ARMCLD_OK;
@@ -41,7 +42,8 @@ armcld_error region_restore(armcld_region *region)
 
 static armcld_error region_map(armcld_region *region, int fd)
 {
-    void *data = mmap(NULL, region->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    void *data = mmap(NULL, region->size, region->read_only ? PROT_READ : PROT_READ | PROT_WRITE,
+                      MAP_SHARED, fd, 0);
     if (data == MAP_FAILED)
         return error_fail(ARMCLD_ERROR_REGION, "cannot map a region of %zu bytes: %m",
                           region->size);

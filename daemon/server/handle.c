@@ -76,6 +76,7 @@ bool handle_register_region(struct connection *connection, uint64_t id, struct s
     Armcld__V1__Region message = ARMCLD__V1__REGION__INIT;
     SET(message, handle, handle->id);
     SET(message, size, region.size);
+    message.has_read_only = message.read_only = region.is_dma_buf;
     connection_reply(connection, id, &REPLY(REGION, region, &message));
     return true;
 }
@@ -123,11 +124,17 @@ struct handle *handle_use_graph(struct connection *connection, uint64_t id, stru
 }
 
 struct handle *handle_use_range(struct connection *connection, const Armcld__V1__RegionRange *range,
-                                struct status *status)
+                                bool is_run_input, struct status *status)
 {
     struct handle *handle = find(connection, range->region, false, status);
     if (!handle)
         return NULL;
+    if (handle->region.is_dma_buf && !is_run_input) {
+        status_set(status, STATUS_REGION,
+                   "region %" PRIu64 " is a dma-buf, which may hold only a run's inputs",
+                   range->region);
+        return NULL;
+    }
     const uint64_t size = handle->region.size;
     if (range->offset > size || range->size > size - range->offset) {
         status_set(status, STATUS_REGION,

@@ -34,7 +34,7 @@ bool handle_release(struct connection *connection, uint64_t id, uint64_t handle_
 // The handle then lasts until handle_unuse, which also takes NULL. NULL on failure.
 struct handle *handle_use_graph(struct connection *connection, uint64_t id, struct status *status);
 struct handle *handle_use_range(struct connection *connection, const Armcld__V1__RegionRange *range,
-                                struct status *status);
+                                bool is_run_input, struct status *status);
 void handle_unuse(struct handle *handle);
 
 void handles_free(struct connection *connection);

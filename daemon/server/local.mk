@@ -11,6 +11,7 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/checked_graph.c daemon/server/checked_graph.h \
 	daemon/server/config.c daemon/server/config.h \
 	daemon/server/connection.c daemon/server/connection.h \
+	daemon/server/dma_buf.c daemon/server/dma_buf.h \
 	daemon/server/follower.c daemon/server/follower.h \
 	daemon/server/handle.c daemon/server/handle.h \
 	daemon/server/intake.c daemon/server/intake.h \

@@ -10,6 +10,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "daemon/server/dma_buf.h"
 #include "daemon/server/supervisor.h"
 
 static uint64_t last_region_id;
@@ -21,7 +22,7 @@ static bool check_memfd(int fd, uint64_t *size, struct status *status)
     if (seals < 0)
         return status_fail(status, STATUS_REGION,
                            "the descriptor is not a memfd; a region is a memfd sealed with "
-                           "F_SEAL_SHRINK");
+                           "F_SEAL_SHRINK, or a dma-buf");
     if (!(seals & F_SEAL_SHRINK))
         return status_fail(status, STATUS_REGION,
                            "the region can still shrink; it needs the seal F_SEAL_SHRINK");
@@ -58,7 +59,9 @@ bool region_adopt(struct region *region, const struct connection *connection, in
                               .fd = fd,
                               .user = connection->user,
                               .supervisor = connection->supervisor};
-    if (check_memfd(fd, &region->size, status) && charge_region(region, status))
+    region->is_dma_buf = fcntl(fd, F_GET_SEALS) < 0 && dma_buf_size(fd, &region->size);
+    if ((region->is_dma_buf || check_memfd(fd, &region->size, status)) &&
+        charge_region(region, status))
         return true;
     region_clear(region);
     return false;

@@ -1,4 +1,4 @@
-// Shared memory that the worker can reach: a client's memfd, or one of the server's own.
+// Shared memory that the worker can reach: a client's memfd or dma-buf, or the server's own memfd.
 #pragma once
 
 #include "daemon/server/connection.h"
@@ -8,6 +8,7 @@ struct region {
     uint64_t id; // the worker's name for it
     int fd;
     uint64_t size;
+    bool is_dma_buf;
     uint8_t *bytes;      // only the server's own are mapped here
     uint64_t generation; // of the worker that has it
     struct supervisor *supervisor;

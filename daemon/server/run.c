@@ -1,8 +1,10 @@
 #include "daemon/server/run.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
+#include "daemon/server/dma_buf.h"
 #include "daemon/server/handle.h"
 #include "daemon/server/quarantine.h"
 #include "daemon/server/spool.h"
@@ -39,6 +41,10 @@ struct run {
     struct waiter waiter;
     uv_timer_t *expiry; // only while it waits for a new worker
     struct call call;
+    struct job sync; // for inputs in dma-bufs
+    bool is_syncing;
+    size_t synced_inputs;
+    int sync_error;
 
     size_t input_count, output_count;
     struct bound_port *outputs;
@@ -57,6 +63,13 @@ static void stop_expiry(struct run *run)
     run->expiry = NULL;
 }
 
+// -1 unless the input lies in one.
+static int dma_buf_of(const struct run *run, size_t input)
+{
+    const struct handle *handle = run->bindings[input].region;
+    return handle && handle->region.is_dma_buf ? handle->region.fd : -1;
+}
+
 static void run_clear(struct request *request)
 {
     struct run *run = (struct run *)request;
@@ -70,6 +83,9 @@ static void run_clear(struct request *request)
     if (run->profile)
         armcld__worker__ran__free_unpacked(run->profile, NULL);
     charge_return(&run->unread);
+    for (size_t i = 0; i < run->synced_inputs; i++)
+        if (dma_buf_of(run, i) >= 0)
+            dma_buf_end_reading(dma_buf_of(run, i));
     for (size_t i = 0; i < run->input_count + run->output_count; i++)
         handle_unuse(run->bindings[i].region);
     holding_drop(run->holding);
@@ -80,7 +96,8 @@ static bool run_stop(struct request *request)
 {
     struct run *run = (struct run *)request;
     supervisor_cancel(run->request.connection->supervisor, &run->call);
-    return !run->call.id && !(run->streaming && request->connection->channel.open);
+    return !run->call.id && !run->is_syncing &&
+           !(run->streaming && request->connection->channel.open);
 }
 
 static uint8_t *spooled_bytes(const struct run *run, const struct bound_port *binding)
@@ -249,9 +266,8 @@ static void on_expiry(uv_timer_t *timer)
     fail(run, &error);
 }
 
-static void submit(struct run *run)
+static void wait_for_model(struct run *run)
 {
-    request_join_backlog(&run->request, 1, run->spooled_bytes);
     if (run->command.deadline_ns && !model_is_ready(run->model))
         run->expiry = malloc(sizeof(*run->expiry));
     if (run->expiry) {
@@ -262,6 +278,48 @@ static void submit(struct run *run)
     }
     run->waiter.ready = on_ready;
     model_wait(run->model, &run->waiter);
+}
+
+static void sync_inputs(struct job *job)
+{
+    struct run *run = CONTAINER_OF(job, struct run, sync);
+    for (; run->synced_inputs < run->input_count; run->synced_inputs++) {
+        const int fd = dma_buf_of(run, run->synced_inputs);
+        if (fd >= 0 && !dma_buf_begin_reading(fd)) {
+            run->sync_error = errno;
+            return;
+        }
+    }
+}
+
+static void on_synced(struct job *job)
+{
+    struct run *run = CONTAINER_OF(job, struct run, sync);
+    run->is_syncing = false;
+    struct status error;
+    if (run->request.cancelled) {
+        request_fail_as_cancelled(&run->request);
+    } else if (run->sync_error) {
+        status_set(&error, STATUS_REGION, "the dma-buf of input %zu cannot be read: %s",
+                   run->synced_inputs, strerror(run->sync_error));
+        request_fail(&run->request, &error);
+    } else {
+        wait_for_model(run);
+    }
+}
+
+// A dma-buf's writer may take as long as it likes, which must hold up no other user.
+static void submit(struct run *run)
+{
+    request_join_backlog(&run->request, 1, run->spooled_bytes);
+    for (size_t i = 0; i < run->input_count; i++)
+        run->is_syncing |= dma_buf_of(run, i) >= 0;
+    if (!run->is_syncing) {
+        wait_for_model(run);
+        return;
+    }
+    run->sync = (struct job){.work = sync_inputs, .done = on_synced};
+    crew_add(&run->request.connection->user->syncing, &run->sync);
 }
 
 static void append(struct run *run, struct bound_port *binding, const ProtobufCBinaryData *data)
@@ -313,7 +371,8 @@ static bool bind_tensor(struct run *run, struct bound_port *binding, const struc
     binding->range = (Armcld__V1__RegionRange)ARMCLD__V1__REGION_RANGE__INIT;
     SET(binding->range, size, port->bytes);
     if (kind == ARMCLD__V1__PAYLOAD__KIND_RANGE) {
-        binding->region = handle_use_range(run->request.connection, payload->range, status);
+        binding->region =
+            handle_use_range(run->request.connection, payload->range, is_input, status);
         if (!binding->region)
             return false;
         SET(binding->range, region, port->bytes ? binding->region->region.id : 0);

@@ -199,7 +199,8 @@ static bool read_payload(struct source *source, const Armcld__V1__Payload *paylo
         size = payload->chunked_size;
         break;
     case ARMCLD__V1__PAYLOAD__KIND_RANGE:
-        source->region = handle_use_range(source->request.connection, payload->range, status);
+        source->region =
+            handle_use_range(source->request.connection, payload->range, false, status);
         if (!source->region)
             return false;
         size = payload->range->size;

@@ -7,7 +7,7 @@
 
 #include "daemon/base/id_map.h"
 
-enum { LOADING_THREADS = 4, CLOSING_THREADS = 2 };
+enum { LOADING_THREADS = 4, CLOSING_THREADS = 2, SYNCING_THREADS = 4 };
 
 static struct id_map users;
 
@@ -22,6 +22,7 @@ struct user *user_get(uid_t uid)
     user->uid = uid;
     crew_init(&user->loading, LOADING_THREADS);
     crew_init(&user->closing, CLOSING_THREADS);
+    crew_init(&user->syncing, SYNCING_THREADS);
     if (id_map_add(&users, user))
         return user;
     free(user);

@@ -7,7 +7,7 @@
 struct user {
     uint64_t uid;
     uint64_t used[QUOTA_COUNT];
-    struct crew loading, closing;
+    struct crew loading, closing, syncing;
 };
 
 // A zeroed charge holds nothing.

@@ -26,7 +26,7 @@ from ._prepared import (
 )
 from ._private import PrivateDaemon
 from ._protocol import Request, to_dict
-from ._region import register_array
+from ._region import register_array, register_dma_buf
 from ._session import Call, Progress, Session
 from ._stream import Feeder, ThreadFeeder, check_window, may_block, results
 from ._tensor import Array, Tensor
@@ -193,6 +193,15 @@ class Client:
         self._restore()
         with self._waiter.lock:
             array, call = register_array(self._session, shape, dtype)
+        self._waiter.wait(lambda: call.done, self.timeout)
+        call.value()
+        return array
+
+    def dma_buf_array(self, descriptor: int) -> Array:
+        """A dma-buf's bytes, read-only, which runs read in place. The descriptor stays yours."""
+        self._restore()
+        with self._waiter.lock:
+            array, call = register_dma_buf(self._session, descriptor)
         self._waiter.wait(lambda: call.done, self.timeout)
         call.value()
         return array

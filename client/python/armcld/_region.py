@@ -1,4 +1,4 @@
-"""Shared memory: sealed memfds that the daemon maps too, and the arrays that lie in them."""
+"""Shared memory: memfds and dma-bufs that the daemon maps too, and the arrays that lie in them."""
 
 import fcntl
 import math
@@ -50,7 +50,24 @@ def register_region(session: Session, size: int, lasts: bool = False) -> tuple[R
     try:
         os.ftruncate(descriptor, max(size, 1))
         fcntl.fcntl(descriptor, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW)
-        region = Region(descriptor, max(size, 1))
+    except BaseException:
+        os.close(descriptor)
+        raise
+    return _share(session, descriptor, max(size, 1), mmap.ACCESS_WRITE, lasts)
+
+
+def register_dma_buf(session: Session, descriptor: int) -> tuple[Array, Call]:
+    size = os.lseek(descriptor, 0, os.SEEK_END)
+    region, call = _share(session, os.dup(descriptor), size, mmap.ACCESS_READ, session.reconnects)
+    return np.ndarray(size, np.uint8, region), call
+
+
+def _share(
+    session: Session, descriptor: int, size: int, access: int, lasts: bool
+) -> tuple[Region, Call]:
+    """Takes the descriptor."""
+    try:
+        region = Region(descriptor, size, access=access)
         if lasts:
             region.descriptor = os.dup(descriptor)
             weakref.finalize(region, os.close, region.descriptor)

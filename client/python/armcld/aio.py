@@ -31,7 +31,7 @@ from ._prepared import (
 )
 from ._private import PrivateDaemon
 from ._protocol import Request, to_dict
-from ._region import register_array
+from ._region import register_array, register_dma_buf
 from ._session import Call, Progress, Session
 from ._stream import check_window
 from ._tensor import Array, Tensor
@@ -172,6 +172,13 @@ class Client:
         """A zeroed array that runs read and write in place, as they do its contiguous views."""
         await self._restore()
         array, call = register_array(self._session, shape, dtype)
+        await self._finish(call)
+        return array
+
+    async def dma_buf_array(self, descriptor: int) -> Array:
+        """A dma-buf's bytes, read-only, which runs read in place. The descriptor stays yours."""
+        await self._restore()
+        array, call = register_dma_buf(self._session, descriptor)
         await self._finish(call)
         return array
 

@@ -107,7 +107,7 @@ static struct tensor *decode_yolo(struct assembly *assembly, struct tensor *pred
     if (detector->class_count)
         SET(*decoding, num_classes, (int32_t)detector->class_count);
     // Steps this coarse can only hold percentages.
-    if (tensor_scale(predictions, 0) > 0.5F)
+    if (predictions->scale_count && predictions->scales[0] > 0.5F)
         SET(*decoding, score_scale, 0.01F);
     struct tensor *scores = compose_tensor(composer, PLAIN(DTYPE_F32));
     struct tensor *spread_boxes = compose_tensor(composer, scores);

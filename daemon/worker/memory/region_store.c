@@ -1,5 +1,6 @@
 #include "daemon/worker/memory/region_store.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -14,6 +15,7 @@ struct region {
     const struct region_store *store;
     char *bytes;
     size_t size;
+    bool may_pin;
     unsigned uses;
     cl_mem pinned;
     struct task pinning, removal; // the one chore thread keeps these in order
@@ -21,13 +23,17 @@ struct region {
 
 void region_store_add(struct region_store *store, uint64_t id, size_t size, int fd)
 {
-    void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    // What the server passes on is either that or a memfd.
+    const bool is_dma_buf = fcntl(fd, F_GET_SEALS) < 0;
+    void *bytes =
+        mmap(NULL, size, is_dma_buf ? PROT_READ : PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     close(fd);
     if (bytes == MAP_FAILED)
         return;
     struct region *region = malloc(sizeof(*region));
     if (region)
-        *region = (struct region){.id = id, .store = store, .bytes = bytes, .size = size};
+        *region = (struct region){
+            .id = id, .store = store, .bytes = bytes, .size = size, .may_pin = !is_dma_buf};
     if (!region || !id_map_add(&store->regions, region)) {
         munmap(bytes, size);
         free(region);
@@ -57,7 +63,7 @@ void *region_store_use(struct region_store *store, uint64_t id, size_t offset, s
     struct region *region = id_map_find(&store->regions, id);
     if (!region)
         return NULL;
-    if (store->device->quirks.pins_host_memory && size >= MIN_PINNED_BYTES &&
+    if (store->device->quirks.pins_host_memory && region->may_pin && size >= MIN_PINNED_BYTES &&
         region->uses < PIN_AFTER_USES && ++region->uses == PIN_AFTER_USES) {
         region->pinning = (struct task){.work = pin};
         background_add(store->chores, &region->pinning);
