@@ -23,7 +23,7 @@ $(nodist_bashcompletion_DATA): packaging/completion.bash
 # The manual links to these, so they are installed with it.
 linkeddir = $(docdir)/source
 nobase_linked_DATA = client/lib/armcld.h client/examples/gemm.c client/examples/detector_head.c \
-	client/examples/detector_head.json
+	client/examples/detector_head.json client/examples/objects.c
 
 # Settings that someone has changed outlive both an install and an uninstall.
 install-data-local:

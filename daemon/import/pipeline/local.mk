@@ -18,3 +18,8 @@ daemon_libcore_la_SOURCES += \
 	daemon/ops/camera/decode_yolo.c daemon/ops/camera/decode_yolo.h \
 	daemon/ops/camera/pixels.c daemon/ops/camera/pixels.h \
 	daemon/ops/camera/select_objects.c
+
+EXTRA_PROGRAMS += tests/fuzz/pipeline
+FUZZERS += tests/fuzz/pipeline
+tests_fuzz_pipeline_LDADD = daemon/libcore.la
+tests_fuzz_pipeline_LDFLAGS = -fsanitize=fuzzer
