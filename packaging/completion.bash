@@ -18,6 +18,10 @@ _armcld() {
 
     if [[ $previous == --priority ]]; then
         choices='high normal low'
+    elif [[ $previous == --detector ]]; then
+        choices='auto ssd faster_rcnn yolov5 yolov8 yolo11 yolox'
+    elif [[ $previous == --fit ]]; then
+        choices='stretch letterbox corner'
     elif [[ $previous == --log-level ]]; then
         choices='error warning info debug'
     elif [[ $previous == --device ]]; then

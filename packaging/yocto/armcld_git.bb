@@ -7,13 +7,13 @@ LIC_FILES_CHKSUM = "file://LICENSE;md5=fa66d8a0ede450dfde03e318f8e00a0f"
 SRC_URI = "${ARMCLD_GIT_URI};branch=main"
 S = "${WORKDIR}/git"
 
-DEPENDS = "jansson libexif libinih libjpeg-turbo libpng libuv onnx-native opencl-headers \
-           opencl-icd-loader protobuf-c protobuf-c-native stb systemd xxhash"
+DEPENDS = "jansson libexif libinih libjpeg-turbo libpng libuv libyaml libzip onnx-native \
+           opencl-headers opencl-icd-loader protobuf-c protobuf-c-native stb systemd xxhash"
 
 inherit autotools bash-completion features_check pkgconfig systemd useradd
 
 REQUIRED_DISTRO_FEATURES = "systemd"
-EXTRA_OECONF = "--with-systemdsystemunitdir=${systemd_system_unitdir}"
+EXTRA_OECONF = "--disable-gstreamer --with-systemdsystemunitdir=${systemd_system_unitdir}"
 
 SYSTEMD_SERVICE:${PN} = "armcld.socket"
 

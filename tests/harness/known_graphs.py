@@ -227,9 +227,11 @@ def cameras():
         ("nv12", "stretch", "U8"),
         ("bgr", "letterbox", "F32"),
         ("yuyv", "corner", "U8"),
+        ("i420", "stretch", "U8"),
+        ("argb", "stretch", "U8"),
     ):
         boxes = given("F32", [[0, 0, 31, 13], [2.5, 3, 6, 9]])
-        inputs = {"frame": tensor("U8", (31 * 13 * 3,)), "boxes": boxes}
+        inputs = {"frame": tensor("U8", (31 * 13 * 4,)), "boxes": boxes}
         params = {
             "pixel_format": name,
             "width": 31,

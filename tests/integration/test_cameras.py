@@ -42,9 +42,9 @@ def fed(client, model, frame, *others, **options):
     ],
 )
 def test_standard_colours(client, options, yuv, rgb):
-    frame = np.repeat(np.uint8(yuv), [128 * 64, 64 * 32, 64 * 32])
+    frame = np.uint8([yuv[0]] * 128 * 64 + [*yuv[1:]] * 64 * 32)
     model = mirror((1, 5, 7, 3), np.uint8).serialize()
-    pixels = fed(client, model, frame, pixel_format="i420", **options)
+    pixels = fed(client, model, frame, pixel_format="nv12", **options)
     assert np.abs(pixels.astype(int) - rgb).max() <= 1
 
 
@@ -55,6 +55,7 @@ def test_shrinking_does_not_alias(client):
     assert np.abs(pixels - 127.5).max() <= 255 / 25.6
 
 
+@pytest.mark.slow
 def test_later_strides_and_offsets_follow_from_the_first(client):
     planes = np.random.default_rng(0).integers(0, 256, (96, 128), np.uint8)
     model = mirror((1, 9, 9, 3), np.uint8).serialize()

@@ -85,10 +85,9 @@ def test_it_holds_only_inputs_and_is_charged(start_daemon, tmp_path):
 def test_gstreamer_passes_a_cameras_buffers_on(daemon, tmp_path):
     """v4l2src exports them read-only."""
     (tmp_path / "yolo").write_bytes(camera.yolo())
-    (tmp_path / "colours").write_bytes(camera.colour_classifier())
     pipeline = (
         "v4l2src io-mode=dmabuf ! video/x-raw,format=NV12,width=640,height=360 ! "
-        "armclddetect model=yolo classifier=colours max-lateness=100000 name=camera ! fakesink"
+        "armclddetect model=yolo max-lateness=100000 name=camera ! fakesink"
     )
     env = {"GST_PLUGIN_PATH": harness.BUILD / "client/gstreamer/.libs"}
     with subprocess.Popen(
@@ -100,7 +99,7 @@ def test_gstreamer_passes_a_cameras_buffers_on(daemon, tmp_path):
     ) as process:
         try:
             messages = (line for line in process.stdout if "armcld-objects" in line)
-            assert all("kind-label" in next(messages) for _ in range(20))
+            assert all("ball" in next(messages) for _ in range(20))
             held = [
                 os.readlink(f"/proc/{daemon.pid}/fd/{fd}")
                 for fd in os.listdir(f"/proc/{daemon.pid}/fd")

@@ -60,7 +60,14 @@ def timestamp(line):
     return int(re.search(r"timestamp=\(guint64\)(\d+)", line)[1]) / 1e9
 
 
-@pytest.mark.parametrize("name", ["NV12", "I420", "YUY2", "RGB", "xBGR"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "NV12",
+        "RGB",
+        *(pytest.param(name, marks=pytest.mark.slow) for name in ("I420", "YUY2", "xBGR")),
+    ],
+)
 def test_objects_are_posted_attached_and_drawn(daemon, launch, tmp_path, name):
     # At this width GStreamer pads the rows of all but the last.
     np.pad(camera.scene()[:, 1:-1], ((0, 0), (0, 0), (0, 1))).tofile(tmp_path / "in")

@@ -170,15 +170,17 @@ static void lower(const void *context, struct plan *plan)
     const int64_t pixel_work = PIXEL_WORK + SAMPLE_WORK * window_pixels(&job.view);
     job.run = (int)clamp64(MAX_WINDOW_TERMS / pixel_work, 1, job.run);
     plan_dispatch(
-        plan, (struct dispatch){
-                  .program = plan_program(plan, "camera/frame.cl", "%s", ""),
-                  .kernel = "convert_frame",
-                  .args = ARGS(READS(node->inputs[FRAME]->buffer), READS(boxes ? boxes->buffer : 0),
-                               READS(count), READS(table), WRITES(output->buffer), VALUE(job)),
-                  .global = {(size_t)divide_up(image.width, job.run),
-                             (size_t)(image.batch * image.height), 1},
-                  .work = job.run * pixel_work,
-              });
+        plan,
+        (struct dispatch){
+            .program = plan_program(plan, "camera/frame.cl", "-DFIRST_STEP=%d -DOTHER_STEP=%d",
+                                    job.first.step, job.second.step),
+            .kernel = "convert_frame",
+            .args = ARGS(READS(node->inputs[FRAME]->buffer), READS(boxes ? boxes->buffer : 0),
+                         READS(count), READS(table), WRITES(output->buffer), VALUE(job)),
+            .global = {(size_t)divide_up(image.width, job.run),
+                       (size_t)(image.batch * image.height), 1},
+            .work = job.run * pixel_work,
+        });
 }
 
 const struct variant variant_convert_frame_portable = {.name = "convert_frame.portable",
