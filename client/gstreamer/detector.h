@@ -20,7 +20,7 @@ struct detector;
 
 // On failure these leave their message in armcld_last_error().
 armcld_error detector_open(const struct settings *settings, const char *name,
-                           struct detector **detector);
+                           struct detector **result);
 void detector_free(struct detector *detector);
 
 // Gives ARMCLD_ERROR_CANCELLED once the pad flushes. The run lasts until the next call.

@@ -3,6 +3,7 @@
 #include "daemon/import/message/read.h"
 #include "daemon/import/message/write.h"
 #include "daemon/import/pipeline/label_text.h"
+#include "daemon/import/pipeline/metadata_reader.h"
 #include "proto/fields.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

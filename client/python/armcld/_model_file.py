@@ -50,7 +50,7 @@ def _fields(data: memoryview) -> Iterator[tuple[int, memoryview]]:
 def _locations(data: memoryview, kind: str, depth: int = 0) -> Iterator[bytes]:
     if kind == "entry":
         entry = dict(_fields(data))
-        if entry.get(1) == b"location" and 2 in entry:
+        if bytes(entry.get(1, b"")) == b"location" and 2 in entry:
             yield bytes(entry[2]).partition(b"\0")[0]
     elif depth < _MAX_DEPTH:
         for number, content in _fields(data):

@@ -133,7 +133,7 @@ def main() -> None:
     options = parse_arguments()
     logging.basicConfig(level=logging.INFO, format="%(name)s: %(message)s")
     try:
-        import zmq
+        import zmq  # type: ignore[import-not-found, unused-ignore]
     except ImportError:
         sys.exit("armcld.frigate needs pyzmq: pip install 'armcld[frigate]'")
     try:

@@ -10,7 +10,8 @@ daemon_libcore_la_SOURCES += \
 	daemon/import/pipeline/detector.c daemon/import/pipeline/detector.h \
 	daemon/import/pipeline/feed.c daemon/import/pipeline/feed.h \
 	daemon/import/pipeline/label_text.c daemon/import/pipeline/label_text.h \
-	daemon/import/pipeline/metadata.c daemon/import/pipeline/metadata.h \
+	daemon/import/pipeline/metadata.h \
+	daemon/import/pipeline/metadata_reader.c daemon/import/pipeline/metadata_reader.h \
 	daemon/import/pipeline/picture.c daemon/import/pipeline/picture.h \
 	daemon/import/pipeline/pipeline.c daemon/import/pipeline/pipeline.h \
 	daemon/import/pipeline/splice.c daemon/import/pipeline/splice.h \

@@ -1,8 +1,4 @@
 // What a model file says of itself: the names of its classes, and how it wants its pixels.
-//
-// TensorFlow's tools put a FlatBuffer of metadata in the model, and the label file in a zip archive
-// after it. Ultralytics writes a mapping with the key `names`, in that archive or among an ONNX
-// model's properties.
 #pragma once
 
 #include <stdint.h>
@@ -19,7 +15,3 @@ struct metadata {
     size_t mean_count, std_count;
     bool is_ultralytics;
 };
-
-// Fails if there is metadata and it is damaged. The labels are in the pool.
-bool metadata_read(const uint8_t *file, size_t size, struct pool *pool, struct metadata *metadata,
-                   struct status *status);

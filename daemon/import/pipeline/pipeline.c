@@ -6,6 +6,7 @@
 
 #include "daemon/import/model_file.h"
 #include "daemon/import/pipeline/feed.h"
+#include "daemon/import/pipeline/metadata_reader.h"
 #include "daemon/import/pipeline/splice.h"
 #include "daemon/ops/camera/pixels.h"
 #include "proto/fields.h"

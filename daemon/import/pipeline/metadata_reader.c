@@ -1,4 +1,4 @@
-#include "daemon/import/pipeline/metadata.h"
+#include "daemon/import/pipeline/metadata_reader.h"
 
 #include <string.h>
 #include <zip.h>
