@@ -202,8 +202,8 @@ static armcld_error bind_frame(struct detector *detector, GstBuffer *buffer)
     return armcld_run_set_input_region(detector->run, 0, detector->copy, 0);
 }
 
-armcld_error detector_run(struct detector *detector, const GstVideoInfo *info, GstBuffer *buffer,
-                          GstPad *pad, const armcld_run **run)
+static armcld_error start_run(struct detector *detector, const GstVideoInfo *info,
+                              GstBuffer *buffer, GstPad *pad)
 {
     const struct layout layout = layout_of(info, buffer);
     armcld_error error = ARMCLD_OK;
@@ -213,7 +213,18 @@ armcld_error detector_run(struct detector *detector, const GstVideoInfo *info, G
         detector->layout = layout;
         error = prepare(detector, pad);
     }
-    error = error ?: bind_frame(detector, buffer) ?: armcld_run_start(detector->run);
+    return error ?: bind_frame(detector, buffer) ?: armcld_run_start(detector->run);
+}
+
+armcld_error detector_run(struct detector *detector, const GstVideoInfo *info, GstBuffer *buffer,
+                          GstPad *pad, const armcld_run **run)
+{
+    armcld_error error = start_run(detector, info, buffer, pad);
+    // After a restart, a named model may be another.
+    if (error == ARMCLD_ERROR_MODEL && detector->run) {
+        forget_layout(detector);
+        error = start_run(detector, info, buffer, pad);
+    }
     if (error)
         return error;
     while ((error = armcld_run_wait(detector->run, POLL_MS)) == ARMCLD_ERROR_TIMEOUT) {

@@ -1,6 +1,7 @@
 #include "client/lib/model.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "proto/limits.h"
 
@@ -63,6 +64,35 @@ static armcld_error keep_source(armcld_model *model, Armcld__V1__Source source, 
     return ARMCLD_OK;
 }
 
+static uint8_t *pack_interface(const Armcld__V1__GraphInfo *whole, size_t *size)
+{
+    Armcld__V1__GraphInfo info = ARMCLD__V1__GRAPH_INFO__INIT;
+    info.inputs = whole->inputs;
+    info.n_inputs = whole->n_inputs;
+    info.outputs = whole->outputs;
+    info.n_outputs = whole->n_outputs;
+    info.metadata = whole->metadata;
+    uint8_t *bytes = malloc(armcld__v1__graph_info__get_packed_size(&info) + 1);
+    *size = bytes ? armcld__v1__graph_info__pack(&info, bytes) : 0;
+    return bytes;
+}
+
+// A new daemon may have another file under a model's name.
+static armcld_error check_interface(const armcld_model *model, const Armcld__V1__GraphInfo *now)
+{
+    size_t old_size, new_size;
+    uint8_t *old = pack_interface(model->info, &old_size), *new = pack_interface(now, &new_size);
+    armcld_error error = old && new ? ARMCLD_OK : error_no_memory();
+    if (old && new && (old_size != new_size || memcmp(old, new, old_size) != 0))
+        error = error_fail(ARMCLD_ERROR_MODEL,
+                           "the named model now has other ports or labels; prepare it again");
+    free(old);
+    free(new);
+    if (error)
+        client_release(model->client, now->handle);
+    return error;
+}
+
 armcld_error model_restore(armcld_model *model)
 {
     armcld_client *client = model->client;
@@ -79,11 +109,15 @@ armcld_error model_restore(armcld_model *model)
         return error_no_memory();
     struct request request = {.expected = ARMCLD__V1__REPLY__KIND_GRAPH};
     const ProtobufCBinaryData bytes = source->payload->data;
+    const bool is_named = source->model_name ||
+                          (source->options->pipeline && source->options->pipeline->classifier_name);
     error = send_source(client, &request, ARMCLD__V1__REQUEST__KIND_PREPARE, *source, bytes.data,
                         bytes.len);
     armcld__v1__source__free_unpacked(source, NULL);
     if (!error)
         error = client_wait(client, &request, client->timeout_ms);
+    if (!error && is_named)
+        error = check_interface(model, request.reply->graph);
     if (!error) {
         model->handle = request.reply->graph->handle;
         model->generation = client->generation;

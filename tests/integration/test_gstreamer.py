@@ -8,7 +8,7 @@ import time
 
 import numpy as np
 import pytest
-from serving import frozen_worker
+from serving import config_file, frozen_worker
 
 import harness
 from harness import camera
@@ -103,9 +103,11 @@ def test_mistakes_are_errors(daemon, launch, settings, words):
         assert any(line.startswith("ERROR") and words in line for line in lines)
 
 
-def test_a_live_stream_drops_stale_frames_and_outlives_the_daemon(start_daemon, launch):
-    daemon = start_daemon()
-    with launch(daemon, f"{LIVE} ! queue ! armclddetect model=yolo name=door ! fakesink") as lines:
+def test_a_live_stream_drops_stale_frames_and_outlives_the_daemon(start_daemon, launch, tmp_path):
+    daemon = start_daemon("--config", config_file(tmp_path, f"[models]\nfinder = {tmp_path}/yolo"))
+    with launch(
+        daemon, f"{LIVE} ! queue ! armclddetect model=@finder name=door ! fakesink"
+    ) as lines:
         last = timestamp(next_with(lines, "armcld-objects"))
         with daemon.connect() as client:
             assert "door" in [entry["name"] for entry in client.status()["clients"]]
@@ -115,5 +117,6 @@ def test_a_live_stream_drops_stale_frames_and_outlives_the_daemon(start_daemon, 
             last = now
         daemon.stop()
         next_with(lines, "WARNING")
+        (tmp_path / "yolo").write_bytes(camera.yolo(labels=("new", "newer")))
         daemon.start()
-        assert "men's hat" in next_with(lines, "armcld-objects")
+        assert "armcld-objects" in next_with(lines, "newer")

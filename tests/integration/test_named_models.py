@@ -112,6 +112,23 @@ def test_other_ports_are_for_new_clients_only(shelf):
         wait_until(lambda: model.run(ZEROS)[0][0] == 3)
 
 
+def test_a_restart_with_other_ports_is_noticed(shelf, tmp_path):
+    daemon = shelf(plus=adder(1)).daemon
+    with daemon.connect(reconnect=True) as client:
+        model = client.load_model("@plus")
+
+        def restart_with(data):
+            daemon.stop()
+            (tmp_path / "plus").write_bytes(data)
+            daemon.start()
+
+        restart_with(adder(2, 6))
+        with pytest.raises(armcld.InvalidError, match="now has other ports or labels"):
+            model.run(ZEROS)
+        restart_with(adder(3))
+        assert model.run(ZEROS)[0][0] == 3
+
+
 def test_a_pipeline_follows_its_named_detector(shelf):
     models = shelf(finder=yolo())
     with models.daemon.connect() as client:

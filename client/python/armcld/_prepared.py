@@ -142,6 +142,11 @@ def front_of(array: Array, shape: tuple[int, ...]) -> Array:
     return array.reshape(-1)[: math.prod(shape)].reshape(shape)
 
 
+def _interface_of(message: Any) -> list[bytes]:
+    parts = (*message.inputs, message.metadata, *message.outputs)
+    return [part.SerializeToString() for part in parts]
+
+
 class Bounce:
     """A region with a place for every tensor of one run, for the arrays that are not shared."""
 
@@ -159,6 +164,9 @@ class Prepared:
     def __init__(self, session: Session, message: Any, request: SourceRequest) -> None:
         self.session = session
         self.info = decode_info(message)
+        source = request[0].prepare
+        is_named = source.model_name or source.options.pipeline.classifier_name
+        self._interface = _interface_of(message) if is_named else None
         self._request_again = request if session.reconnects else None
         self._tensors = (*self.info.inputs, *self.info.outputs)
         self._forms = [(tensor.storage, tensor.shape, tensor.nbytes) for tensor in self._tensors]
@@ -177,11 +185,19 @@ class Prepared:
         self._finalizer = weakref.finalize(self, session.garbage.append, handle)
         self._generation = session.generation
 
+    def _check_interface(self, message: Any) -> None:
+        """A new daemon may have another file under a model's name."""
+        if self._interface and self._interface != _interface_of(message):
+            self.session.garbage.append(message.handle)
+            text = "the named model now has other ports or labels; load it again"
+            raise InvalidError("model", text)
+
     def restore(self, arrays: Iterable[object]) -> Iterator[Call]:
         """Gives a new connection the graph and the arrays' regions. Wait for each call in turn."""
         session = self.session
         if self._request_again and self._is_open and self._generation != session.generation:
             yield (call := session.start(*self._request_again))
+            self._check_interface(call.value())
             self._adopt(call.value().handle)
         for region in (region_of(session, array) for array in arrays):
             if region and region.generation != session.generation:

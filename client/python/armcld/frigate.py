@@ -95,7 +95,7 @@ class Bridge:
                 self.name = header.get("model_name")
             log.info("serving %r", self.fixed or self.name)
             return json.dumps({"model_saved": True, "model_loaded": True}).encode()
-        except (Error, OSError, ValueError, TypeError, KeyError) as error:
+        except (Error, OSError, ValueError, TypeError, KeyError, RecursionError) as error:
             self._complain(str(error))
         if header.get("model_request") or header.get("model_data"):
             refusal = dict.fromkeys(("model_available", "model_saved", "model_loaded"), False)
