@@ -184,10 +184,11 @@ static bool read_onnx(struct wire model, struct pool *pool, struct metadata *met
 {
     struct wire names = {0};
     for (struct wire_field property; wire_next(&model, &property);) {
+        if (property.number != ONNX_PROPERTIES || !property.content.bytes)
+            continue;
         struct wire key = {0}, value = {0};
-        for (struct wire_field field;
-             property.number == ONNX_PROPERTIES && wire_next(&property.content, &field);)
-            if (field.number <= PROPERTY_VALUE)
+        for (struct wire_field field; wire_next(&property.content, &field);)
+            if (field.content.bytes && field.number <= PROPERTY_VALUE)
                 *(field.number == PROPERTY_KEY ? &key : &value) = field.content;
         if (is_text(key.bytes, key.size, "names"))
             names = value;
