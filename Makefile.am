@@ -23,11 +23,13 @@ TESTS =
 include proto/local.mk
 include kernels/local.mk
 include daemon/local.mk
+include daemon/import/pipeline/local.mk
 include daemon/worker/local.mk
 include daemon/server/local.mk
 include client/lib/local.mk
 include client/cli/local.mk
 include client/delegate/local.mk
+include client/gstreamer/local.mk
 include tests/local.mk
 include tests/bench/peers.mk
 include packaging/local.mk

@@ -1,6 +1,7 @@
 #include "daemon/server/handle.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 static uint64_t last_handle_id;
@@ -17,12 +18,15 @@ static struct handle *handle_new(struct connection *connection, struct status *s
     return NULL;
 }
 
-static void handle_free(struct handle *handle)
+void handle_free(struct handle *handle)
 {
     struct connection *connection = handle->connection;
     id_map_remove(&connection->handles, handle->id);
     charge_return(&handle->slot);
+    if (*handle->title)
+        LIST_REMOVE(handle, titled_link);
     if (handle->holding) {
+        follower_free(handle->follower);
         connection->device_bytes -= handle->holding->model->device_bytes;
         holding_drop(handle->holding);
     } else {
@@ -33,12 +37,15 @@ static void handle_free(struct handle *handle)
 }
 
 struct handle *handle_add_graph(struct connection *connection, struct holding *holding,
-                                struct charge *slot, struct status *status)
+                                const char *title, struct charge *slot, struct status *status)
 {
     struct handle *handle = handle_new(connection, status);
     if (!handle)
         return NULL;
     handle->holding = holding;
+    snprintf(handle->title, sizeof(handle->title), "%s", title);
+    if (*title)
+        LIST_INSERT_HEAD(&connection->titled, handle, titled_link);
     handle->slot = *slot;
     *slot = (struct charge){0};
     connection->device_bytes += holding->model->device_bytes;
@@ -69,6 +76,7 @@ bool handle_register_region(struct connection *connection, uint64_t id, struct s
     Armcld__V1__Region message = ARMCLD__V1__REGION__INIT;
     SET(message, handle, handle->id);
     SET(message, size, region.size);
+    message.has_read_only = message.read_only = region.is_dma_buf;
     connection_reply(connection, id, &REPLY(REGION, region, &message));
     return true;
 }
@@ -116,11 +124,17 @@ struct handle *handle_use_graph(struct connection *connection, uint64_t id, stru
 }
 
 struct handle *handle_use_range(struct connection *connection, const Armcld__V1__RegionRange *range,
-                                struct status *status)
+                                bool is_run_input, struct status *status)
 {
     struct handle *handle = find(connection, range->region, false, status);
     if (!handle)
         return NULL;
+    if (handle->region.is_dma_buf && !is_run_input) {
+        status_set(status, STATUS_REGION,
+                   "region %" PRIu64 " is a dma-buf, which may hold only a run's inputs",
+                   range->region);
+        return NULL;
+    }
     const uint64_t size = handle->region.size;
     if (range->offset > size || range->size > size - range->offset) {
         status_set(status, STATUS_REGION,
