@@ -23,7 +23,6 @@ TESTS =
 include proto/local.mk
 include kernels/local.mk
 include daemon/local.mk
-include daemon/import/pipeline/local.mk
 include daemon/worker/local.mk
 include daemon/server/local.mk
 include client/lib/local.mk

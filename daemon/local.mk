@@ -1,7 +1,7 @@
 # What the server and the worker share: everything from a graph's bytes to its plan.
 noinst_LTLIBRARIES += daemon/libcore.la
-daemon_libcore_la_CPPFLAGS = $(AM_CPPFLAGS) $(XXHASH_CFLAGS)
-daemon_libcore_la_LIBADD = proto/libproto.la proto/libonnx.la $(XXHASH_LIBS) -lm
+daemon_libcore_la_CPPFLAGS = $(AM_CPPFLAGS) $(XXHASH_CFLAGS) $(METADATA_CFLAGS)
+daemon_libcore_la_LIBADD = proto/libproto.la proto/libonnx.la $(XXHASH_LIBS) $(METADATA_LIBS) -lm
 daemon_libcore_la_LIBTOOLFLAGS = --tag=disable-shared
 daemon_libcore_la_SOURCES = \
 	daemon/base/background.c daemon/base/background.h \
@@ -30,6 +30,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/import/onnx/branches.c \
 	daemon/import/onnx/constants.c daemon/import/onnx/constants.h \
 	daemon/import/onnx/detection.c \
+	daemon/import/onnx/entry.h \
 	daemon/import/onnx/file.c daemon/import/onnx/file.h \
 	daemon/import/onnx/indexing.c \
 	daemon/import/onnx/layers.c \
@@ -54,6 +55,14 @@ daemon_libcore_la_SOURCES = \
 	daemon/import/onnx/window.c daemon/import/onnx/window.h \
 	daemon/import/options.h \
 	daemon/import/outline.c daemon/import/outline.h \
+	daemon/import/pipeline/detector.c daemon/import/pipeline/detector.h \
+	daemon/import/pipeline/feed.c daemon/import/pipeline/feed.h \
+	daemon/import/pipeline/label_text.c daemon/import/pipeline/label_text.h \
+	daemon/import/pipeline/metadata.h \
+	daemon/import/pipeline/metadata_reader.c daemon/import/pipeline/metadata_reader.h \
+	daemon/import/pipeline/picture.c daemon/import/pipeline/picture.h \
+	daemon/import/pipeline/pipeline.c daemon/import/pipeline/pipeline.h \
+	daemon/import/pipeline/splice.c daemon/import/pipeline/splice.h \
 	daemon/import/tflite/arrange.c \
 	daemon/import/tflite/detection.c \
 	daemon/import/tflite/elementwise.c \
@@ -78,6 +87,10 @@ daemon_libcore_la_SOURCES = \
 	daemon/import/tflite/tensors.c daemon/import/tflite/tensors.h \
 	daemon/import/tflite/tflite.c daemon/import/tflite/tflite.h \
 	daemon/import/tflite/translations.h \
+	daemon/ops/camera/convert_frame.c \
+	daemon/ops/camera/decode_yolo.c daemon/ops/camera/decode_yolo.h \
+	daemon/ops/camera/pixels.c daemon/ops/camera/pixels.h \
+	daemon/ops/camera/select_objects.c \
 	daemon/ops/detection/bbox_transform.c \
 	daemon/ops/detection/box_nms_limit.c \
 	daemon/ops/detection/class_nms.c \
@@ -192,14 +205,16 @@ daemon_libcore_la_SOURCES = \
 	kernels/embedded.h
 nodist_daemon_libcore_la_SOURCES = kernels/embedded.c
 
-EXTRA_PROGRAMS += tests/fuzz/graph tests/fuzz/onnx tests/fuzz/tflite
-FUZZERS += tests/fuzz/graph tests/fuzz/onnx tests/fuzz/tflite
+EXTRA_PROGRAMS += tests/fuzz/graph tests/fuzz/onnx tests/fuzz/pipeline tests/fuzz/tflite
+FUZZERS += tests/fuzz/graph tests/fuzz/onnx tests/fuzz/pipeline tests/fuzz/tflite
 tests_fuzz_graph_SOURCES = tests/fuzz/graph.c tests/fuzz/mutate.c tests/fuzz/mutate.h
 tests_fuzz_graph_LDADD = daemon/libcore.la
 tests_fuzz_graph_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_onnx_SOURCES = tests/fuzz/onnx.c tests/fuzz/mutate.c tests/fuzz/plan_model.c
 tests_fuzz_onnx_LDADD = daemon/libcore.la
 tests_fuzz_onnx_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_pipeline_LDADD = daemon/libcore.la
+tests_fuzz_pipeline_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_tflite_SOURCES = tests/fuzz/tflite.c tests/fuzz/plan_model.c tests/fuzz/plan_model.h
 tests_fuzz_tflite_LDADD = daemon/libcore.la
 tests_fuzz_tflite_LDFLAGS = -fsanitize=fuzzer

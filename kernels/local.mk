@@ -2,6 +2,7 @@
 KERNELS = \
 	kernels/abi/box_nms.h \
 	kernels/abi/boxes.h \
+	kernels/abi/camera.h \
 	kernels/abi/depthwise.h \
 	kernels/abi/encoding.h \
 	kernels/abi/fixed_point.h \
@@ -20,6 +21,9 @@ KERNELS = \
 	kernels/abi/storage.h \
 	kernels/abi/tensor.h \
 	kernels/abi/x86_gemm.h \
+	kernels/camera/frame.cl \
+	kernels/camera/objects.cl \
+	kernels/camera/view.h \
 	kernels/detection/batch_nms.h \
 	kernels/detection/box_nms.cl \
 	kernels/detection/boxes.cl \

@@ -1,3 +1,5 @@
+#include "daemon/import/onnx/operators.h"
+
 #include "daemon/import/onnx/translations.h"
 
 #define WINDOW "auto_pad dilations kernel_shape pads strides"

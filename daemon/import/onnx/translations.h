@@ -1,7 +1,7 @@
 // The translations that operators.c names, by the file that has them.
 #pragma once
 
-#include "daemon/import/onnx/operators.h"
+#include "daemon/import/onnx/entry.h"
 #include "daemon/import/onnx/steps.h"
 
 // arithmetic.c
