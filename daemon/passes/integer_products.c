@@ -95,7 +95,7 @@ static struct tensor *to_bytes(struct product_job *job)
 {
     const struct tensor *output = job->node->outputs[0];
     const struct node *reader = output->use_count == 1 ? LIST_FIRST(&output->readers)->node : NULL;
-    if (!quantizes(reader))
+    if (!reader || !quantizes(reader))
         return NULL;
     const struct tensor *encoding = reader->outputs[0];
     for (size_t i = 0; i < job->sums.scale_count; i++)

@@ -1,4 +1,4 @@
-"""Seeded ONNX models, by family. Each function takes a generator and gives a net and its outputs."""
+"""Seeded ONNX models, by family. Each takes a generator, and gives a net and its outputs."""
 
 import numpy as np
 

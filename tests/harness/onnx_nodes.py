@@ -21,7 +21,17 @@ PARAMETERS = {
     "Slice": [1, 2, 3, 4],
     **{
         op: [1]
-        for op in "Expand ReduceSum Reshape Split Squeeze Tile TopK Unsqueeze Upsample".split()
+        for op in (
+            "Expand",
+            "ReduceSum",
+            "Reshape",
+            "Split",
+            "Squeeze",
+            "Tile",
+            "TopK",
+            "Unsqueeze",
+            "Upsample",
+        )
     },
 }
 

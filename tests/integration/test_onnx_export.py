@@ -1,4 +1,4 @@
-"""The manual's recipe for PyTorch, on a classifier and on a two-stage detector with seeded weights."""
+"""The manual's recipe for PyTorch, on a classifier and a two-stage detector with seeded weights."""
 
 import re
 
@@ -13,7 +13,9 @@ pytestmark = [pytest.mark.onnx_peers, pytest.mark.slow]
 
 def run_exported(client, model, example, folder, monkeypatch):
     manual = (harness.ROOT / "docs/onnx.md").read_text()
-    recipe = re.search(r"^## Exporting from PyTorch$.*?^```python\n(.*?)^```$", manual, re.M | re.S)[1]
+    recipe = re.search(
+        r"^## Exporting from PyTorch$.*?^```python\n(.*?)^```$", manual, re.M | re.S
+    )[1]
     monkeypatch.chdir(folder)
     exec(recipe, {"model": model, "example": example})
     with client.load_model(folder / "model.onnx") as loaded:
@@ -34,4 +36,8 @@ def test_faster_rcnn_finds_what_pytorch_does(client, tmp_path, monkeypatch):
     assert len(boxes) == len(wanted["boxes"]) > 20
     # Scores that differ in their last bits may change places.
     for box, label, score in zip(wanted["boxes"], wanted["labels"], wanted["scores"], strict=True):
-        assert ((np.abs(boxes - box).max(1) < 0.01) & (labels == label) & (np.abs(scores - score) < 1e-4)).any()
+        assert (
+            (np.abs(boxes - box).max(1) < 0.01)
+            & (labels == label)
+            & (np.abs(scores - score) < 1e-4)
+        ).any()

@@ -180,7 +180,7 @@ static bool size_after(const struct node *step, struct values inputs, int64_t in
                        struct size *size)
 {
     struct origin origin;
-    struct size a, b;
+    struct size a = {0}, b = {0};
     if (fold_origin(step, index, &origin))
         return size_at(inputs, origin, size);
     if (reduces_whole(step)) {
@@ -210,7 +210,7 @@ const struct size *sizes_after(struct onnx_node *node, const struct node *step,
     if (!has_sizes || count > MAX_FOLDED || dtype_in(output->dtype, DTYPES_QUANTIZED) ||
         (dtype_info(output->dtype)->size < 4 && output->dtype != DTYPE_BOOL))
         return NULL;
-    struct size sizes[MAX_FOLDED];
+    struct size sizes[MAX_FOLDED] = {0};
     double values[MAX_FOLDED];
     for (int64_t i = 0; i < count; i++) {
         if (!size_after(step, inputs, i, &sizes[i]))

@@ -134,7 +134,7 @@ static void check_batch(const struct input_list *list, uint32_t batch_size)
     if (first && (first->shape.rank ? first->shape.dims[0] : 1) != batch_size)
         compose_fail(&list->node->composer, STATUS_PARAM,
                      "batch size %" PRIu32 " cannot be set: input '%s' has the fixed shape %s. "
-                                           "Export the model with an open batch axis",
+                     "Export the model with an open batch axis",
                      batch_size, first->name, shape_text(&first->shape).text);
 }
 

@@ -268,7 +268,7 @@ static struct value resize(struct onnx_node *node, const struct resizing *resizi
     for (int side = FIRST_SIDE; changed && value_rank(x) == 4 && side > 0; side--)
         if (!(changed & ~(3U << side)) && is_usual(resizing, side) && is_usual(resizing, side + 1))
             return resize_image(node, resizing, x, side);
-    for (int axis = value_rank(x) - 1; axis >= 0; axis--)
+    for (int axis = MAX_RANK - 1; axis >= 0; axis--)
         if (changed >> axis & 1)
             x = (resizing->filter == FILTER_NEAREST ? pick_nearest : interpolate)(node, resizing, x,
                                                                                   axis);

@@ -71,7 +71,7 @@ struct cuts {
 };
 struct value value_slices(struct onnx_node *node, struct value x, struct cuts cuts);
 struct value value_slice(struct onnx_node *node, struct value x, int axis, struct cut cut);
-struct value value_concat(struct onnx_node *node, struct values parts, int axis);
+struct value value_concat(struct onnx_node *node, struct values given, int axis);
 // `padding` is before and after, for each axis. Without a tensor, `fill` is 0.
 struct value value_pad(struct onnx_node *node, struct value x, const int64_t *padding,
                        struct value fill);
