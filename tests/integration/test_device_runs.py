@@ -158,7 +158,8 @@ def test_large_runs_are_scheduled_in_pieces_and_leave_no_object(layered, tmp_pat
         return ours, int(np.fromfile(tmp_path / "objects", np.int64)[0])
 
     daemon, client = layered(**disguise)
-    client.prepare(transposer()).close()
+    # The worker keeps the programs that it has used, so this one takes the same.
+    client.prepare(transposer(150, 110)).close()
     wait_until(lambda: not client.status()["device"]["used_bytes"] and len(set(counts())) == 1)
     before = counts()
     (tmp_path / "trace").touch()
