@@ -45,7 +45,8 @@ struct real_range {
 
 // With EPILOGUE, what follows a float product's own clamp: an add with its clamp, then a PReLU.
 struct real_epilogue {
+    SPARE_MEMBER;
     int addend_channels; // 0 without an add; past them the addend is zeros
     int has_slopes;
-    struct real_range sum_range;
+    float low, high; // of the sum
 };

@@ -35,7 +35,8 @@ struct channels {
         0, (values)0, (weights)[0]                                                                 \
     }
 #define FINISH(output, index, valid, sum, channels, stage)                                         \
-    store_reals((output) + (index), valid, clamp_reals((sum) + (channels).bias, stage))
+    store_reals((output) + (index), valid,                                                         \
+                clamp_reals((sum) + (channels).bias, stage.low, stage.high))
 
 INLINE values padding(struct depthwise d)
 {

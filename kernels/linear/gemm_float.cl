@@ -22,7 +22,7 @@ INLINE real_lanes with_epilogue(real_lanes sum, uint row, int column, const __gl
 #define LANE_NUMBER(i) i
         other = (int_lanes)(EACH_LANE(LANE_NUMBER)) < valid ? other : (real_lanes)0;
 #endif
-        sum = clamp_reals(sum + other, epilogue.sum_range);
+        sum = clamp_reals(sum + other, epilogue.low, epilogue.high);
     }
     return epilogue.has_slopes ? (sum >= 0.0F ? sum : sum * slopes) : sum;
 }
@@ -33,8 +33,8 @@ INLINE real_lanes with_epilogue(real_lanes sum, uint row, int column, const __gl
 #define FINISH_ROW(r, sum)                                                                         \
     if (r < tile.rows && column < p.columns)                                                       \
     store_reals(output + output_at(p, batch, tile.row + r, column), p.columns - column,            \
-                with_epilogue(clamp_reals(sum + bias, range), tile.row + r, column, addend,        \
-                              own_slopes, epilogue))
+                with_epilogue(clamp_reals(sum + bias, range.low, range.high), tile.row + r,        \
+                              column, addend, own_slopes, epilogue))
 
 __kernel void gemm_float(__global real *output, const __global real *a,
                          const __global real_lanes *packed, struct product p,

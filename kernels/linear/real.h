@@ -20,10 +20,10 @@ typedef float real;
 #endif
 
 // Comparisons, unlike fmin and fmax, let a NaN through.
-INLINE real_lanes clamp_reals(real_lanes sum, struct real_range range)
+INLINE real_lanes clamp_reals(real_lanes sum, float low, float high)
 {
-    sum = sum < range.low ? (real_lanes)range.low : sum;
-    return sum > range.high ? (real_lanes)range.high : sum;
+    sum = sum < low ? (real_lanes)low : sum;
+    return sum > high ? (real_lanes)high : sum;
 }
 
 #if LANES == 16

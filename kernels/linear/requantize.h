@@ -17,7 +17,7 @@ struct channels {
     int_lanes shift; // to the right
     int_lanes bias;
 #ifdef MAPPED
-    const __global short *map; // by rounded value
+    const __global int *table;
 #endif
 #if MOBILE && NARROW
     int_lanes twice_high, low, shift_but_one; // worked out once: Mesa moves nothing out of a loop
@@ -44,7 +44,7 @@ INLINE struct channels with_map(struct channels channels, const __global int *ta
                                 struct stage stage)
 {
 #ifdef MAPPED
-    channels.map = (const __global short *)(table + 4 * stage.plane) - MAP_LEAST;
+    channels.table = table;
 #endif
     return channels;
 }
@@ -214,7 +214,8 @@ INLINE int_lanes requantize(int_lanes sum, struct channels channels, struct stag
 {
     int_lanes value = scale_and_clamp(sum, channels, stage);
 #ifdef MAPPED
-#define MAP_LANE(i) channels.map[value.s##i]
+    value = value + value + (16 * stage.plane - 2 * MAP_LEAST);
+#define MAP_LANE(i) AT(const short, channels.table, value.s##i)
     value = (int_lanes)(EACH_LANE(MAP_LANE));
 #endif
     return value;

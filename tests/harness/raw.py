@@ -1,9 +1,8 @@
 """A connection that sends whatever it is told to, for tests of the protocol."""
 
-import fcntl
-import os
 import socket
 
+from armcld import _memfd
 from armcld._protocol import Reply, Request, enum_name, frame, message_class
 
 from .settings import TIMEOUT
@@ -11,11 +10,8 @@ from .settings import TIMEOUT
 __all__ = ["RawConnection", "Reply", "Request", "message_class", "sealed_memfd"]
 
 
-def sealed_memfd(size, seals=fcntl.F_SEAL_SHRINK):
-    descriptor = os.memfd_create("test", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
-    os.ftruncate(descriptor, size)
-    fcntl.fcntl(descriptor, fcntl.F_ADD_SEALS, seals)
-    return descriptor
+def sealed_memfd(size, seals=_memfd.SEAL_SHRINK):
+    return _memfd.sealed_memfd(size, seals)
 
 
 class RawConnection:

@@ -16,6 +16,8 @@ NAMES = {
     "select": "SELECT_V2",
     "top_k": "TOPK_V2",
 }
+# Operators that TensorFlow Lite has no builtin for.
+LACKING = ("erf", "quantize_to_even", "look_up", "scatter_update", "class_nms")
 CLAMPS = {(-1, 1): "RELU_N1_TO_1", (0, 1): "RELU_0_TO_1"}
 
 # What the interpreter's kernels take, where it is not just F32 and the 8-bit quantized types.

@@ -199,6 +199,7 @@ GENERATORS = {
             suppression,
         )
         for op, functions in module.OPERATORS.items()
+        if op not in tflite_cases.LACKING
     },
     "conv2d": functools.partial(convolutions, "CONV_2D"),
     "depthwise_conv2d": functools.partial(convolutions, "DEPTHWISE_CONV_2D"),

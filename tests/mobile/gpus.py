@@ -32,11 +32,13 @@ ROWS = {
     "3-channel first convolution, per multiply-add": (2, 2),
     "Depthwise 3\N{MULTIPLICATION SIGN}3, per output, requantized": (40, 55),
     "The same at stride 2": None,
+    "First convolution with a table after it": None,
+    "Depthwise at stride 1 with a table after it": None,
     "Requantizing, per output": (18, 24),
     "Float product, per multiply-add": (1.6, 1.6),
     SPILLS: (0, 0),
 }
-PRODUCT, RAGGED, WINDOW, FIRST, DEPTHWISE, STRIDED, STAGE, FLOATS, _ = ROWS
+PRODUCT, RAGGED, WINDOW, FIRST, DEPTHWISE, STRIDED, *WITH_TABLE, STAGE, FLOATS, _ = ROWS
 WINDOW_CHANNELS = 32
 
 
@@ -55,6 +57,8 @@ def figures(program, code):
     """Yields rows and their values. A program of one row is bound by memory, and has none."""
     value = collections.defaultdict(int, re.findall(r"-D(\w+)=(\d+)", program.options))
     value = collections.defaultdict(int, {name: int(text) for name, text in value.items()})
+    # These two loops hold the output stage, and with it the work of another operator.
+    first, depthwise = WITH_TABLE if "-DMAPPED" in program.options else (FIRST, DEPTHWISE)
     if program.kernel == "gemm_dot" and value["ROWS"] > 1:
         products = 16 * value["STEP"] * value["ROWS"] * value["PANELS"]
         inner, *outer = code.loops_with(products // 4)
@@ -65,11 +69,11 @@ def figures(program, code):
             yield WINDOW, (inner + tap * 4 * value["STEP"] / WINDOW_CHANNELS) / products
     elif program.kernel == "gemm_patch" and value["CHANNELS"] == 3:
         depth = 3 * value["KERNEL_HEIGHT"] * value["KERNEL_WIDTH"]
-        yield FIRST, code.loops_with(depth)[0] / (4 * depth)
+        yield first, code.loops_with(depth)[0] / (4 * depth)
     elif program.kernel.startswith("depthwise") and value["SIZE"] == 3 and value["USE_DOT"]:
         outputs = 4 * value["COLUMNS"]
         yield (
-            (DEPTHWISE if value["STRIDE"] == 1 else STRIDED),
+            (depthwise if value["STRIDE"] == 1 else STRIDED),
             code.loops_with(3 * outputs)[0] / outputs,
         )
     elif (

@@ -1,6 +1,5 @@
 """Shared memory: memfds and dma-bufs that the daemon maps too, and the arrays that lie in them."""
 
-import fcntl
 import math
 import mmap
 import os
@@ -12,6 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ._errors import DtypeError
+from ._memfd import sealed_memfd
 from ._protocol import Request
 from ._session import Call, Session
 from ._tensor import Array
@@ -46,13 +46,7 @@ class Region(mmap.mmap):
 
 
 def register_region(session: Session, size: int, lasts: bool = False) -> tuple[Region, Call]:
-    descriptor = os.memfd_create("armcld", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
-    try:
-        os.ftruncate(descriptor, max(size, 1))
-        fcntl.fcntl(descriptor, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW)
-    except BaseException:
-        os.close(descriptor)
-        raise
+    descriptor = sealed_memfd(max(size, 1))
     return _share(session, descriptor, max(size, 1), mmap.ACCESS_WRITE, lasts)
 
 

@@ -23,14 +23,21 @@ static void lower(const void *job, struct plan *plan)
                                                             : 8};
     const struct tiling most = gemm_set_tiling(own, plan);
     const struct tiling tiling = gemm_fit_tiling(&gemm, most, 8, plan);
-    int step = is_cpu ? 1 : gemm_is_tight(&gemm, plan) ? 2 : 4;
-    while (p->channels % step)
-        step /= 2;
     const struct tensor *addend = gemm.linear->residual.addend;
     const buffer_id slopes = gemm.linear->slopes;
-    const struct real_epilogue epilogue = {addend ? (int32_t)addend->shape.dims[3] : 0, slopes != 0,
-                                           addend ? params_range(gemm.linear->residual.params)
-                                                  : (struct real_range){0}};
+    // An epilogue after the parts are added up takes a Mali's last registers.
+    const bool is_tight = gemm_is_tight(&gemm, plan) || ((addend || slopes) && tiling.log_parts &&
+                                                         plan->device.gpu.family == GPU_MALI);
+    int step = is_cpu ? 1 : is_tight ? 2 : 4;
+    while (p->channels % step)
+        step /= 2;
+    const struct real_range sum =
+        addend ? params_range(gemm.linear->residual.params) : (struct real_range){0};
+    const struct real_epilogue epilogue = {.addend_channels =
+                                               addend ? (int32_t)addend->shape.dims[3] : 0,
+                                           slopes != 0,
+                                           sum.low,
+                                           sum.high};
     program_id program = plan_program(
         plan, "linear/gemm_float.cl", "%s %s -DSTEP=%d%s%s",
         lane_options(plan, gemm.linear, NULL, lanes, p->columns | epilogue.addend_channels).text,
