@@ -168,14 +168,23 @@ static bool instance_ready(struct scheduler *scheduler, const struct run *run)
            (!run->evictions || graph->idle->next || !is_awaited_by_high(scheduler, graph));
 }
 
+// The host's clock cannot tell apart two slices that come back together.
+static bool is_profiled_by_host(const struct scheduler *scheduler, const struct run *run)
+{
+    return run->step_ns && (!run->queue->timed || scheduler->timers_failed);
+}
+
 // A flow's runs start in order.
 static struct run *ready_run(struct scheduler *scheduler, const struct flow *flow)
 {
     for (struct run *run = flow->first; run; run = run->next) {
         if (!run->instance)
             return instance_ready(scheduler, run) ? run : NULL;
-        if (!run->stopped && !run->is_evicted && !run_is_enqueued(run))
-            return !run->slices || has_room(run->queue, flow->priority) ? run : NULL;
+        if (run->stopped || run->is_evicted || run_is_enqueued(run))
+            continue;
+        if (run->slices && is_profiled_by_host(scheduler, run))
+            return NULL;
+        return !run->slices || has_room(run->queue, flow->priority) ? run : NULL;
     }
     return NULL;
 }
