@@ -198,9 +198,14 @@ daemon_libcore_la_SOURCES = \
 	daemon/targets/profiles.c daemon/targets/profiles.h \
 	daemon/targets/table.c daemon/targets/table.h \
 	daemon/targets/x86/arg_max.c \
+	daemon/targets/x86/blocks.c \
+	daemon/targets/x86/blocks.h \
 	daemon/targets/x86/depthwise.c \
 	daemon/targets/x86/gemm.c \
+	daemon/targets/x86/gemm_words.c \
 	daemon/targets/x86/layout.c \
+	daemon/targets/x86/look_up.c \
+	daemon/targets/x86/max_pool.c \
 	daemon/targets/x86/resize.c \
 	kernels/embedded.h
 nodist_daemon_libcore_la_SOURCES = kernels/embedded.c

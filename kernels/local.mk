@@ -47,6 +47,7 @@ KERNELS = \
 	kernels/linear/depthwise_row.cl \
 	kernels/linear/depthwise_rows.h \
 	kernels/linear/depthwise_tiled.cl \
+	kernels/linear/epilogue.h \
 	kernels/linear/gemm_dot.cl \
 	kernels/linear/gemm_float.cl \
 	kernels/linear/gemm_patch.cl \
@@ -100,12 +101,20 @@ KERNELS = \
 	kernels/tensor/update.cl \
 	kernels/x86/arg_max.cl \
 	kernels/x86/depthwise.cl \
+	kernels/x86/depthwise_bytes.cl \
+	kernels/x86/depthwise_floats.cl \
 	kernels/x86/gemm.cl \
+	kernels/x86/gemm_bytes.cl \
+	kernels/x86/gemm_floats.cl \
 	kernels/x86/layout.cl \
+	kernels/x86/look_up.cl \
+	kernels/x86/max_pool.cl \
+	kernels/x86/patches.h \
 	kernels/x86/primitives.h \
 	kernels/x86/resize.cl \
 	kernels/x86/sixteen.h \
-	kernels/x86/tile.h
+	kernels/x86/tile.h \
+	kernels/x86/words.h
 
 EXTRA_DIST += kernels/embed.awk $(KERNELS)
 CLEANFILES += kernels/embedded.c

@@ -5,6 +5,8 @@
 
 // clang-format off
 #define VARIANTS(X) \
+    X(depthwise_x86_bytes) \
+    X(depthwise_x86_floats) \
     X(depthwise_x86_avx2) \
     X(depthwise_neon_dot) \
     X(depthwise_neon) \
@@ -19,6 +21,7 @@
     X(gemm_tensor_core_staged) \
     X(gemm_tensor_core_shallow) \
     X(gemm_tensor_core) \
+    X(gemm_x86_bytes) \
     X(gemm_x86_vnni) \
     X(gemm_x86_avx512) \
     X(gemm_x86_avx2) \
@@ -35,6 +38,7 @@
     X(gemm_dot_plain) \
     X(gemm_tile_2x4) \
     X(gemm_tile_4x8) \
+    X(gemm_x86_floats) \
     X(gemm_floats) \
     X(nms_serial) \
     X(nms_narrow) \
@@ -60,12 +64,14 @@
     X(binary_bytes) \
     X(binary_floats) \
     X(binary_even) \
+    X(pool_x86_avx2) \
     X(pool_bytes) \
     X(pool_floats) \
     X(arg_max_x86_avx2) \
     X(arg_max_portable) \
     X(softmax_bytes) \
     X(softmax_floats) \
+    X(unary_x86_avx512) \
     X(unary_table) \
     X(unary_floats) \
     X(convert_portable) \

@@ -99,7 +99,7 @@ INLINE values unpack_weights(packed_weights weights, struct depthwise d)
 
 INLINE values multiply(values input, values weights)
 {
-#if X86
+#if X86 && LANES == 8
     return multiply_pairs(as_short16(input), as_short16(weights)); // the input's high halves are 0
 #else
     return input * weights;

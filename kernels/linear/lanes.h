@@ -1,4 +1,4 @@
-// A vector of LANES (4 or 8, or for floats on AVX-512, 16) neighbouring channels. `valid` is how
+// A vector of LANES (4, 8, or on AVX-512, 16) neighbouring channels. `valid` is how
 // many of them exist, or more.
 #pragma once
 
@@ -19,11 +19,13 @@ typedef JOIN(uchar, LANES) byte_lanes;
 
 #if CLANG_VECTORS
 #define LOAD_LANES(space, element, pointer) LOAD_VECTOR(space, JOIN(element, LANES), pointer)
+#define LANE_OF(vector, i) (vector)[i]
 #define STORE_LANES(space, element, value, pointer)                                                \
     STORE_VECTOR(space, JOIN(element, LANES), value, pointer)
 #define CONVERT_LANES(type, value) CONVERT_VECTOR(JOIN(type, LANES), value)
 #else
 #define LOAD_LANES(space, element, pointer) JOIN(vload, LANES)(0, pointer)
+#define LANE_OF(vector, i) (vector).s##i
 #define STORE_LANES(space, element, value, pointer) JOIN(vstore, LANES)(value, 0, pointer)
 #define CONVERT_LANES(type, value) JOIN(JOIN(convert_, type), LANES)(value)
 #endif
@@ -44,8 +46,12 @@ INLINE byte_lanes load_bytes(const __global uchar *from, int valid)
 #else
     if (valid >= LANES)
         return LOAD_LANES(__global, uchar, from);
+#if LANES == 16
+    return as_uchar16(load_first_bytes((size_t)from, valid).s0123);
+#else
 #define BYTE_OR_LAST(i) from[min(i, valid - 1)]
     return (byte_lanes)(EACH_LANE(BYTE_OR_LAST));
+#endif
 #endif
 }
 
@@ -70,8 +76,12 @@ INLINE void store_bytes(int_lanes value, __global uchar *to, int valid)
         STORE_LANES(__global, uchar, bytes, to);
         return;
     }
+#if LANES == 16
+    __builtin_ia32_storedquqi128_mask((void *)(size_t)to, as_char16(bytes), (1 << valid) - 1);
+#else
 #define STORE_BYTE(i) (i < valid ? (void)(to[i] = bytes.s##i) : (void)0)
     EACH_LANE(STORE_BYTE);
+#endif
 #endif
 }
 

@@ -51,7 +51,11 @@ INLINE struct channels with_map(struct channels channels, const __global int *ta
 
 INLINE struct channels load_channels(const __global int *table, uint channel, struct stage stage)
 {
+#if X86
+#define PLANE(n) LOAD_LANES(__global, int, table + n * stage.plane + channel)
+#else
 #define PLANE(n) AT(const int_lanes, table, 4 * (n * stage.plane + channel))
+#endif
     return with_map(channels_of(PLANE(0), PLANE(1), PLANE(2), PLANE(3)), table, stage);
 }
 
@@ -67,7 +71,9 @@ INLINE int4 multiply_high4(int4 a, int4 m, int4 plus, int bits)
 
 INLINE int_lanes multiply_high_by(int_lanes a, int_lanes m, int_lanes plus, int bits)
 {
-#if LANES == 8
+#if X86
+    return multiply_high_pairs(a, m, plus, bits);
+#elif LANES == 8
     return (int8)(multiply_high4(a.lo, m.lo, plus.lo, bits),
                   multiply_high4(a.hi, m.hi, plus.hi, bits));
 #else
@@ -99,13 +105,7 @@ INLINE int4 multiply_halves(int4 a, int4 twice_high, int4 low)
 // multiply_high(a, m) + plus
 INLINE int_lanes multiply_high_lanes(int_lanes a, int_lanes m, int_lanes plus)
 {
-#if X86
-    long4 even = multiply_even(a, m) + ((as_long4(plus) << 32 >> 1) + (1L << 30));
-    long4 odd =
-        multiply_even(a.s11335577, m.s11335577) + ((as_long4(plus) >> 32 << 31) + (1L << 30));
-    return __builtin_shufflevector(as_int8(as_ulong4(even) >> 31), as_int8(odd + odd), 0, 9, 2, 11,
-                                   4, 13, 6, 15);
-#elif NEON
+#if NEON
     return multiply_high_rounding(a, m) + plus;
 #elif MOBILE
     return multiply_halves(a, m >> 16 << 1, m & 0xffff) + plus;
@@ -203,8 +203,9 @@ static __attribute__((noinline)) int requantize_one(long sum, int multiplier, in
 INLINE int_lanes scale_and_clamp(int_lanes sum, struct channels c, struct stage stage)
 {
 #define LANE(i)                                                                                    \
-    requantize_one((long)sum.s##i + c.bias.s##i + stage.before, c.multiplier.s##i, c.shift.s##i,   \
-                   stage.kind, stage.after, stage.low, stage.high)
+    requantize_one((long)LANE_OF(sum, i) + LANE_OF(c.bias, i) + stage.before,                      \
+                   LANE_OF(c.multiplier, i), LANE_OF(c.shift, i), stage.kind, stage.after,         \
+                   stage.low, stage.high)
     return (int_lanes)(EACH_LANE(LANE));
 }
 
@@ -213,9 +214,12 @@ INLINE int_lanes scale_and_clamp(int_lanes sum, struct channels c, struct stage 
 INLINE int_lanes requantize(int_lanes sum, struct channels channels, struct stage stage)
 {
     int_lanes value = scale_and_clamp(sum, channels, stage);
-#ifdef MAPPED
+#if defined(MAPPED) && LANES == 16
+    value =
+        look_up_shorts(&AT(const short32, channels.table, 16 * stage.plane - 2 * MAP_LEAST), value);
+#elif defined(MAPPED)
     value = value + value + (16 * stage.plane - 2 * MAP_LEAST);
-#define MAP_LANE(i) AT(const short, channels.table, value.s##i)
+#define MAP_LANE(i) AT(const short, channels.table, LANE_OF(value, i))
     value = (int_lanes)(EACH_LANE(MAP_LANE));
 #endif
     return value;
@@ -264,8 +268,8 @@ INLINE void finish_requantized(__global uchar *output, const __global uchar *res
 #define STORE_WIDE(i)                                                                              \
     (i >= valid ? (void)0                                                                          \
      : stage.element_bytes == 4                                                                    \
-         ? (void)(((__global int *)output)[index + i] = value.s##i)                                \
-         : (void)(((__global short *)output)[index + i] = (short)value.s##i))
+         ? (void)(((__global int *)output)[index + i] = LANE_OF(value, i))                         \
+         : (void)(((__global short *)output)[index + i] = (short)LANE_OF(value, i)))
     EACH_LANE(STORE_WIDE);
 }
 

@@ -8,7 +8,18 @@
 
 INLINE int8 rescale_chunk(int8 x, struct fixed_point rescale)
 {
+#if X86
+    // The same steps, which the compiler does not find in vectors.
+    const int left = rescale.exponent < 0 ? 0 : SMALLER(rescale.exponent, 31),
+              most = INT_MAX >> left;
+    const int right = rescale.exponent < 0 ? -rescale.exponent : 0, mask = (int)((1U << right) - 1);
+    if (left)
+        x = x > most ? (int8)INT_MAX : x < ~most ? (int8)INT_MIN : x << left;
+    x = multiply_high_pairs(x, rescale.multiplier, 0, 31);
+    return (x >> right) - ((x & mask) > (mask >> 1) - (x < 0));
+#else
     return (int8)(EACH(RESCALED));
+#endif
 }
 
 // Adds the zero point to a result of any size, and keeps it from `low` to `high`.

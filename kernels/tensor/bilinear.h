@@ -1,4 +1,4 @@
-// Bilinear sampling in floats.
+// Bilinear sampling, in floats or with 10 fraction bits.
 #pragma once
 
 #include "kernels/tensor/chunks.h"
@@ -20,6 +20,15 @@ INLINE struct neighbours real_neighbours(const struct resize_args *args, int axi
     int last = args->input[axis] - 1;
     struct neighbours result = {min(whole, last), min(add_sat(whole, (int)(source > whole)), last),
                                 source - whole, 0};
+    return result;
+}
+
+INLINE struct neighbours fixed_neighbours(const struct resize_args *args, int axis, int position)
+{
+    int scale = args->scale_q10[axis];
+    long source = (long)position * scale + (args->half_pixel_centers ? scale / 2 - 512 : 0);
+    source = clamp(source, 0L, (args->input[axis] - 1) * 1024L);
+    struct neighbours result = {source >> 10, (source + 1023) >> 10, 0, source & 1023};
     return result;
 }
 

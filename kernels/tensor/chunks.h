@@ -86,6 +86,19 @@ INLINE float8 limit_floats(float8 x, float low, float high)
 INLINE void copy_units(global uchar *target, int to, global const uchar *source, int from, int step,
                        int count, int unit)
 {
+#if X86
+    // The last vector overlaps the one before it.
+    const int last = count * unit - 16;
+    if (step == 1 && last >= 0) {
+        target += (uint)to * unit;
+        source += (uint)from * unit;
+#pragma clang loop unroll(disable)
+        for (int i = 0; i < last; i += 16)
+            STORE_VECTOR(global, uchar16, LOAD_VECTOR(global, uchar16, source + i), target + i);
+        STORE_VECTOR(global, uchar16, LOAD_VECTOR(global, uchar16, source + last), target + last);
+        return;
+    }
+#endif
     if (unit == 16) {
         COPY_UNITS(uint4)
     } else if (unit == 8) {

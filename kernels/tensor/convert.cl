@@ -24,7 +24,7 @@ static void store_saturated(global uchar *output, uint at, int storage, int valu
 // Ties go away from zero, NaN gives 0, and the result is small enough to take a zero point.
 static int nearest_integer(float x)
 {
-    float bounded = isnan(x) ? 0 : fmin(fmax(x, -0x1p20F), 0x1p20F);
+    float bounded = x > 0x1p20F ? 0x1p20F : x < -0x1p20F ? -0x1p20F : x == x ? x : 0;
     int whole = (int)bounded;
     float rest = bounded - whole;
     return whole + (rest >= 0.5F) - (rest <= -0.5F);
@@ -40,6 +40,14 @@ kernel void convert_elements(global const uchar *input, global const float *scal
     if (from_float && to_float) {
         for (uint at = first; at < end; at++)
             store_float(output, at, args.to, load_float(input, at, args.from));
+    } else if (args.from == STORAGE_F32 && args.to <= STORAGE_S8) {
+        // The usual way in, in a form that a CPU's compiler can vectorize.
+        const int lowest = args.to == STORAGE_S8 ? -128 : 0;
+        for (size_t at = first; at < end; at++) {
+            float steps = exact_divide(((global const float *)input)[at], args.to_scale);
+            int value = nearest_integer(steps) + args.to_zero_point;
+            output[at] = value < lowest ? lowest : value > lowest + 255 ? lowest + 255 : value;
+        }
     } else if (from_float) {
         for (uint at = first; at < end; at++) {
             float steps = exact_divide(load_float(input, at, args.from), args.to_scale);

@@ -44,15 +44,6 @@ kernel void resize_nearest(global const uchar *input, global uchar *output, stru
     copy_units(output, place.output, input, from, 1, place.length, args.unit);
 }
 
-INLINE struct neighbours fixed_neighbours(const struct resize_args *args, int axis, int position)
-{
-    int scale = args->scale_q10[axis];
-    long source = (long)position * scale + (args->half_pixel_centers ? scale / 2 - 512 : 0);
-    source = clamp(source, 0L, (args->input[axis] - 1) * 1024L);
-    struct neighbours result = {source >> 10, (source + 1023) >> 10, 0, source & 1023};
-    return result;
-}
-
 #define OFFSET(y, x) (input_offset(&args, place, y, x) + i)
 #define FLOATS(y, x) load_floats(input, OFFSET(y, x), args.input_count)
 #define UNSIGNED_BYTES(y, x) CONVERT(float, load_bytes(input, OFFSET(y, x), args.input_count, 0))

@@ -6,93 +6,26 @@
 #include "kernels/x86/sixteen.h"
 #include "kernels/x86/tile.h"
 
-// Writes up to 15 entries past `count`, which the next run or the row's slack takes. With `roomy`
-// it reads as many.
-INLINE void widen_run(short *to, const __global uchar *from, int count, bool roomy, uint fill)
+typedef short entry;
+
+INLINE void copy_run(short *to, const __global uchar *from, int count, bool roomy, struct product p)
 {
     int i = 0;
 #pragma clang loop unroll(disable)
     for (; i < count - (roomy ? 0 : 15); i += 16)
-        STORE_VECTOR(__private, short16, load_centred(from + i, fill), to + i);
+        STORE_VECTOR(__private, short16, load_centred(from + i, p.fill), to + i);
 #pragma clang loop vectorize(disable) unroll(disable)
     for (; !roomy && i < count; i++)
-        to[i] = (input_byte)from[i] - (input_byte)fill;
+        to[i] = (input_byte)from[i] - (input_byte)p.fill;
 }
 
-#if GATHER
-
-// Any part of any patch.
-static __attribute__((noinline)) void widen_taps(short *to, const __global uchar *a, int a_bytes,
-                                                 const struct product *product, struct place row,
-                                                 struct tap tap, int count)
+INLINE void pad_run(short *to, int count, struct product p)
 {
-    struct product p = *product;
-    // Where a kernel row lies whole inside the image, its pixels are one run of bytes.
-    bool joined = p.dilation_x == 1 && p.channels == p.a_row_stride && row.x >= 0 &&
-                  row.x + p.kernel_width <= p.width;
-    for (int done = 0; done < count;) {
-        int pixels = joined ? p.kernel_width - tap.column : 1;
-        int length = min(pixels * p.channels - tap.channel, count - done);
-        uint from = tap_offset(p, row, tap);
-        if (tap_exists(p, row, tap))
-            widen_run(to + done, a + from, length, from + length + 15 <= a_bytes, p.fill);
-        else
-            for (int i = 0; i < length; i += 16)
-                STORE_VECTOR(__private, short16, 0, to + done + i);
-        done += length;
-        tap.column += pixels - 1;
-        tap = tap_after(p, tap, p.channels - tap.channel);
-    }
+    for (int i = 0; i < count; i += 16)
+        STORE_VECTOR(__private, short16, 0, to + i);
 }
 
-INLINE void widen_rows(short to[][PITCH], const __global uchar *a, int a_bytes, struct product p,
-                       int batch, int first_row, int rows, int k, int count)
-{
-    struct tap tap = tap_at(p, k);
-    // First layers have short patches, whose time would go on finding their taps.
-    bool simple = count == p.depth && p.dilation_x == 1 && p.channels == p.a_row_stride;
-    int run = p.kernel_width * p.channels;
-    uint line = (uint)p.dilation_y * p.width * p.channels;
-    int reach_y = (p.depth / run - 1) * p.dilation_y;
-    struct place row = row_at(p, batch, first_row);
-    for (int r = 0, column = first_row % p.output_width; r < rows; r++) {
-        // The image's last line is left out, so that there is room to read past a run.
-        if (simple && row.x >= 0 && row.x + p.kernel_width <= p.width && row.y >= 0 &&
-            row.y + reach_y < p.height - 1 && p.width * p.channels >= 15) {
-            const __global uchar *from = a + row.offset;
-            for (int done = 0; done < count; done += run, from += line)
-                widen_run(to[r] + done, from, run, true, p.fill);
-        } else {
-            struct product copy = p;
-            widen_taps(to[r], a, a_bytes, &copy, row, tap, count);
-        }
-        to[r][count] = 0;
-        if (++column < p.output_width) {
-            row.x += p.stride_x;
-            row.offset += (uint)p.stride_x * p.a_row_stride;
-        } else {
-            row = row_at(p, batch, first_row + r + 1);
-            column = 0;
-        }
-    }
-}
-
-#else
-
-INLINE void widen_rows(short to[][PITCH], const __global uchar *a, int a_bytes, struct product p,
-                       int batch, int first_row, int rows, int k, int count)
-{
-    uint from = row_at(p, batch, first_row).offset + k;
-    for (int r = 0; r < rows; r++, from += p.a_row_stride) {
-        if (from + count + 15 <= a_bytes)
-            widen_run(to[r], a + from, count, true, p.fill);
-        else
-            widen_run(to[r], a + from, count, false, p.fill);
-        to[r][count] = 0;
-    }
-}
-
-#endif
+#include "kernels/x86/patches.h"
 
 __kernel void gemm_x86(__global uchar *restrict output, const __global uchar *a,
                        const __global char16 *b, const __global int *table,
@@ -113,7 +46,9 @@ __kernel void gemm_x86(__global uchar *restrict output, const __global uchar *a,
     int first_k = is_idle ? (p.depth - 1) / SLICE * SLICE : 0;
     for (int k = first_k; k < p.depth; k += SLICE) {
         int count = is_idle ? 0 : min(SLICE, p.depth - k), pairs = (count + 1) / 2;
-        widen_rows(inputs, a, blocks.input_bytes, p, batch, first_row, rows, k, count);
+        copy_rows(inputs[0], PITCH, a, blocks.input_bytes, p, batch, first_row, rows, k, count);
+        for (int r = 0; count % 2 && r < rows; r++)
+            inputs[r][count] = 0;
 
         for (int panel = 0; 16 * panel < columns; panel++) {
             int column = first_column + 16 * panel, channel = batch * p.padded_columns + column;

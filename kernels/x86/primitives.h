@@ -2,38 +2,99 @@
 #pragma once
 
 #if X86
+#define AS(type, value) __builtin_astype(value, type)
+
 // Each lane is the sum of two neighbouring 16-bit products.
 INLINE int8 multiply_pairs(short16 a, short16 b)
 {
     return __builtin_ia32_pmaddwd256(a, b);
 }
 
-typedef int __attribute__((may_alias)) short_pair;
+typedef int __attribute__((may_alias)) any_word;
 
-#if WIDE
+#if WIDE || LANES == 16
 typedef short __attribute__((vector_size(64), may_alias)) short32;
+typedef char __attribute__((vector_size(64))) char64;
 
 // Adds multiply_pairs of 16 lanes with one pair. VNNI is in assembly because PoCL's target lacks it
 // even where the CPU does not.
-INLINE int16 add_wide_pairs(int16 sums, short32 a, const short_pair *pair)
+INLINE int16 add_wide_pairs(int16 sums, short32 a, const any_word *pair)
 {
 #if VNNI
     __asm__("vpdpwssd %2%{1to16%}, %1, %0" : "+v"(sums) : "v"(a), "m"(*pair));
 #else
-    sums += __builtin_ia32_pmaddwd512(a, __builtin_astype((int16)*pair, short32));
+    sums += __builtin_ia32_pmaddwd512(a, AS(short32, (int16)*pair));
     __asm__ volatile("" : "+v"(sums)); // as IN_ORDER
 #endif
     return sums;
+}
+
+// Adds to each lane the products of its four unsigned bytes in `a` and its signed ones in `b`.
+INLINE int16 add_byte_dots(int16 sums, int16 a, int16 b)
+{
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
+    return sums;
+}
+
+// Each even lane is the sum of eight unsigned bytes, and each odd one is 0.
+INLINE int16 sum_by_eights(int16 bytes)
+{
+    return AS(int16, __builtin_ia32_psadbw512(AS(char64, bytes), AS(char64, (int16)0)));
+}
+
+// Reads 1 to 64 bytes, in any address space, and touches nothing beyond them. The rest is 0.
+INLINE int16 load_first_bytes(size_t address, int count)
+{
+    return AS(int16, __builtin_ia32_loaddquqi512_mask((const void *)address, AS(char64, (int16)0),
+                                                      ~0UL >> (64 - count)));
+}
+
+INLINE void store_first_bytes(int16 bytes, __global uchar *to, int count)
+{
+    __builtin_ia32_storedquqi512_mask((void *)(size_t)to, AS(char64, bytes), ~0UL >> (64 - count));
+}
+
+// For each lane's low byte, that entry of a table of 256.
+INLINE int16 look_up_shorts(const __global short32 *table, int16 index)
+{
+#define QUARTER(n)                                                                                 \
+    AS(int16, __builtin_ia32_vpermi2varhi512(table[2 * n], AS(short32, index), table[2 * n + 1]))
+    int16 low = (index & 64) != 0 ? QUARTER(1) : QUARTER(0);
+    int16 high = (index & 64) != 0 ? QUARTER(3) : QUARTER(2);
+    return ((index & 128) != 0 ? high : low) << 16 >> 16;
 }
 #endif
 
 // Keeps the compiler from interleaving a tile's rows, which would spill its sums.
 #define IN_ORDER(a, b) __asm__ volatile("" : "+x"(a), "+x"(b))
 
-// The 64-bit products of lanes 0, 2, 4 and 6.
-INLINE long4 multiply_even(int8 a, int8 b)
+// The 64-bit products of the even lanes, each odd lane put in the even one's place, and the even
+// lanes of one vector with the odd lanes of another.
+#if LANES == 16
+typedef int16 single_lanes;
+typedef long8 lane_pairs;
+#define MULTIPLY_EVEN(a, b) as_long8(__builtin_ia32_pmuldq512(a, b))
+#define ODD_LANES(a) (a).s1133557799bbddff
+#define EVEN_AND_ODD(a, b)                                                                         \
+    __builtin_shufflevector(as_int16(a), as_int16(b), 0, 17, 2, 19, 4, 21, 6, 23, 8, 25, 10, 27,   \
+                            12, 29, 14, 31)
+#else
+typedef int8 single_lanes;
+typedef long4 lane_pairs;
+#define MULTIPLY_EVEN(a, b) as_long4(__builtin_ia32_pmuldq256(a, b))
+#define ODD_LANES(a) (a).s11335577
+#define EVEN_AND_ODD(a, b)                                                                         \
+    __builtin_shufflevector(as_int8(a), as_int8(b), 0, 9, 2, 11, 4, 13, 6, 15)
+#endif
+
+// (a * m + (plus << 31) + 2^30) >> bits, where `bits` is 31 or 32.
+INLINE single_lanes multiply_high_pairs(single_lanes a, single_lanes m, single_lanes plus, int bits)
 {
-    return as_long4(__builtin_ia32_pmuldq256(a, b));
+    lane_pairs both = AS(lane_pairs, plus);
+    lane_pairs even = MULTIPLY_EVEN(a, m) + ((both << 32 >> 1) + (1L << 30));
+    lane_pairs odd = MULTIPLY_EVEN(ODD_LANES(a), ODD_LANES(m)) + ((both >> 32 << 31) + (1L << 30));
+    return bits == 32 ? EVEN_AND_ODD(ODD_LANES(AS(single_lanes, even)), odd)
+                      : EVEN_AND_ODD(even >> 31, odd + odd);
 }
 
 // Pairs of a's and b's lanes. Side 0 has lanes 0 to 3 and 8 to 11, and side 1 the others.

@@ -26,7 +26,7 @@ INLINE void run_tile(int16 *to, const int16 *from, int16 start, const short inpu
         UNROLL
         for (int r = 0; r < TILE_ROWS; r++)
             if (r < rows)
-                sums[r] = add_wide_pairs(sums[r], columns, (const short_pair *)inputs[r] + i);
+                sums[r] = add_wide_pairs(sums[r], columns, (const any_word *)inputs[r] + i);
     }
     UNROLL
     for (int r = 0; r < TILE_ROWS; r++)
@@ -55,7 +55,7 @@ INLINE void run_tile(int8 to[][2], const int8 from[][2], const struct channels c
         for (int r = 0; r < TILE_ROWS; r++) {
             if (r >= rows)
                 break;
-            int8 pair = ((const short_pair *)inputs[r])[i];
+            int8 pair = ((const any_word *)inputs[r])[i];
             sums[r][0] += multiply_pairs(as_short16(pair), left);
             if (sides == 2) {
                 sums[r][1] += multiply_pairs(as_short16(pair), right);

@@ -48,7 +48,7 @@ def moves():
 def reductions():
     window = {"size": (2, 2), "stride": (2, 1), "padding_mode": "same"}
     for dtype in (U8, S8, "F32"):
-        yield mapping("pool", "max_pool2d", dtype, (1, 5, 4, 11), **window)
+        yield mapping("pool", "max_pool2d", dtype, (1, 5, 4, 19), **window)
         yield mapping(
             "pool", "average_pool2d", dtype, (1, 2, 3, 9), is_rounded=dtype == "F32", **window
         )

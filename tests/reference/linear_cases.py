@@ -170,6 +170,23 @@ def depthwise_cases(rng):
     yield make((U8, U8), 20, (3, 3), (1, 1), dilation=(2, 2), side=between(rng, 65, 70))
     yield make((U8, U8), 8, (3, 3), (2, 2), dilation=(2, 2))
     yield make(("F16", "F16"), 9, (3, 3), (1, 1))
+    # On both sides of a whole vector of input channels, and of output channels.
+    for channels, multiplier, size, stride in (
+        (3, 5, 3, 1),
+        (4, 7, 5, 2),
+        (16, 6, 3, 2),
+        (19, 3, 5, 1),
+        (37, 2, 3, 1),
+    ):
+        types = pick(rng, [(U8, U8), (S8, PER_CHANNEL), (S8, S8)])
+        yield make(types, channels, (size, size), (stride, stride), multiplier=multiplier)
+    for channels, size, stride, more in (
+        (3, 5, 1, {}),
+        (24, 5, 2, {}),
+        (37, 3, 1, {"dilation": (2, 3)}),
+        (16, 5, 1, {"side": 35}),
+    ):
+        yield make(("F32", "F32"), channels, (size, size), (stride, stride), **more)
     for size, stride in ((3, 1), (3, 2), (5, 1), (5, 2)):
         window = (size, size), (stride, stride)
         yield make((S8, PER_CHANNEL), 19, *window, layout="NCHW")
@@ -209,6 +226,8 @@ def conv_cases(rng):
     yield make((U8, S8), 8, 5, (3, 3), (1, 1), "left_shift", dilation=(1, 3))
     yield make(("F32", "F32"), 2, 5, (3, 3), (1, 1), groups=2)
     yield make(("F32", "F32"), 20, 33, (1, 1), (1, 1))
+    yield make(("F32", "F32"), 3, 17, (1, 1), (1, 1), groups=3)
+    yield make(("F32", "F32"), 9, 70, (3, 3), (2, 2), side=19)
     for stage in WIDE_STAGES:
         yield make((U8, U8), 4, between(rng, 1, 9), (2, 2), (1, 1), stage)
     yield make((U8, U8), 3, 32, (3, 3), (1, 1), side=97)
@@ -228,6 +247,13 @@ def fully_connected_cases(rng):
     yield make((S8, PER_CHANNEL), [2, 3], 64, 16)
     yield make((U8, U8), [5], 7, 3)
     yield make((U8, U8), [0], 7, 3)
+    # On both sides of the longest rows that x86 holds whole.
+    for types, depth in (((U8, U8), 12288), ((S8, S8), 12289), (("F32", "F32"), 3072)):
+        case = make(types, [11], depth, 19)
+        if types[0] == "F32":  # in steps that such a long sum never has to round
+            for operand in case["inputs"].values():
+                operand["data"] = np.round(operand["data"] * 8) / np.float32(32)
+        yield case | {"large": True}
     for dtype in ("F32", "F16"):
         yield make((dtype, dtype), [between(rng, 1, 11)], between(rng, 1, 40), between(rng, 1, 20))
 

@@ -1,6 +1,7 @@
 """Operators that rearrange or resample elements."""
 
 import functools
+import itertools
 
 import numpy as np
 
@@ -172,8 +173,9 @@ def resize_cases(op, rng):
     case = tm.make_case(op, tm.filled(rng, output, [1, 1, 33, 1]), output, output_size=[1, 513])
     yield case | {"beyond_tflite": is_bilinear}
     # On both sides of the channels and row lengths that x86 resizes a row at a time.
-    output = tm.encoding(rng, "QASYMM8")
-    for channels, width in ((7, 9), (8, 1), (9, 40), (21, 33), (64, 512), (64, 513)):
+    sizes = (7, 9), (8, 1), (9, 40), (21, 33), (10, 131), (64, 512), (64, 513)
+    for dtype, (channels, width) in itertools.product(("QASYMM8", "QASYMM8_SIGNED"), sizes):
+        output = tm.encoding(rng, dtype)
         source = tm.filled(rng, output, [2, 3, 5, channels])
         flags = {tm.pick(rng, ("align_corners", "half_pixel_centers")): tm.coin(rng)}
         case = tm.make_case(op, source, output, output_size=[tm.pick(rng, (2, 11)), width], **flags)

@@ -43,13 +43,18 @@ static bool check(struct node *node, struct status *status)
            convolution_finish_check(&convolution, node, status);
 }
 
-bool depthwise_tiles(const struct convolution *convolution)
+bool depthwise_is_square(const struct convolution *convolution)
 {
     const struct window *window = &convolution->window;
     bool dilated = window->dilation[0] > 1 || window->dilation[1] > 1;
     return (window->size[0] == 3 || window->size[0] == 5) && window->size[1] == window->size[0] &&
-           convolution->linear.columns == convolution->input.channels &&
            window->stride[0] == window->stride[1] && window->stride[0] <= (dilated ? 1 : 2);
+}
+
+bool depthwise_tiles(const struct convolution *convolution)
+{
+    return depthwise_is_square(convolution) &&
+           convolution->linear.columns == convolution->input.channels;
 }
 
 struct depthwise depthwise_of(const struct convolution *convolution, int lanes, bool is_unsigned)

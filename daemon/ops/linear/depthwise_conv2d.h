@@ -15,6 +15,8 @@ void depthwise_lower(struct convolution_operands operands, struct plan *plan);
 struct depthwise depthwise_of(const struct convolution *convolution, int lanes, bool is_unsigned);
 
 // Whether the tiled kernels can take it.
+bool depthwise_is_square(const struct convolution *convolution);
+// The same, without a depth multiplier.
 bool depthwise_tiles(const struct convolution *convolution);
 
 // Tiles of `count` outputs that lie `dilation` apart, enough to cover `size`.

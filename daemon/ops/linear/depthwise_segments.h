@@ -10,8 +10,13 @@ enum {
     SEGMENT = 32,
 };
 
-// For a variant's `fits`.
+// Whether an item can take a segment of this convolution, of whatever type and channels.
+bool segments_cover(const struct convolution *convolution);
+// For the `fits` of a variant that takes whole vectors of bytes, and no depth multiplier.
 bool segments_fit(const void *job, const struct plan *plan);
+
+struct dispatch segments_dispatch(const struct depthwise *d, program_id program,
+                                  const char *kernel);
 
 // `zero_point` is what the kernel leaves in the input.
 void segments_launch(const struct convolution *convolution, struct depthwise d,

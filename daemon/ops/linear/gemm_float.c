@@ -31,13 +31,7 @@ static void lower(const void *job, struct plan *plan)
     int step = is_cpu ? 1 : is_tight ? 2 : 4;
     while (p->channels % step)
         step /= 2;
-    const struct real_range sum =
-        addend ? params_range(gemm.linear->residual.params) : (struct real_range){0};
-    const struct real_epilogue epilogue = {.addend_channels =
-                                               addend ? (int32_t)addend->shape.dims[3] : 0,
-                                           slopes != 0,
-                                           sum.low,
-                                           sum.high};
+    const struct real_epilogue epilogue = stage_real_epilogue(gemm.linear);
     program_id program = plan_program(
         plan, "linear/gemm_float.cl", "%s %s -DSTEP=%d%s%s",
         lane_options(plan, gemm.linear, NULL, lanes, p->columns | epilogue.addend_channels).text,

@@ -279,6 +279,17 @@ struct real_range stage_real_range(const struct linear *linear)
     return range;
 }
 
+struct real_epilogue stage_real_epilogue(const struct linear *linear)
+{
+    const struct tensor *addend = linear->residual.addend;
+    const struct real_range sum =
+        addend ? params_range(linear->residual.params) : (struct real_range){0};
+    return (struct real_epilogue){.addend_channels = addend ? (int32_t)addend->shape.dims[3] : 0,
+                                  linear->slopes != 0,
+                                  sum.low,
+                                  sum.high};
+}
+
 static struct scaling scaling_of(const struct linear *linear, size_t channel)
 {
     const Armcld__V1__MatrixParams *params = &linear->params;

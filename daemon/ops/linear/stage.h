@@ -80,3 +80,4 @@ bool stage_can_add(const struct node *add);
 
 struct stage_setup stage_plan(const struct linear *linear, struct plan *plan);
 struct real_range stage_real_range(const struct linear *linear);
+struct real_epilogue stage_real_epilogue(const struct linear *linear);

@@ -105,7 +105,7 @@ int units_per_item(const struct plan *plan, int unit)
     return run_length(plan, unit < 4 ? 4 / unit : 1);
 }
 
-static program_id program_of(struct plan *plan, const char *source)
+program_id tensor_program(struct plan *plan, const char *source)
 {
     return plan_program(plan, source, "%s", plan->dialect.vector_option);
 }
@@ -114,7 +114,7 @@ void dispatch_loops(struct plan *plan, const char *source, const char *kernel, i
                     int64_t work, const struct arg *args)
 {
     plan_dispatch(plan, (struct dispatch){
-                            .program = program_of(plan, source),
+                            .program = tensor_program(plan, source),
                             .kernel = kernel,
                             .args = args,
                             .global = {(size_t)items, 1, 1},
@@ -142,7 +142,7 @@ void dispatch_reduction(struct plan *plan, const char *source, const char *kerne
         width *= 2;
 
     plan_dispatch(plan, (struct dispatch){
-                            .program = program_of(plan, source),
+                            .program = tensor_program(plan, source),
                             .kernel = kernel,
                             .args = args,
                             .global = {(size_t)items, (size_t)team, 1},

@@ -67,6 +67,7 @@ int run_length(const struct plan *plan, int on_gpu);
 // The same, for copies of units.
 int units_per_item(const struct plan *plan, int unit);
 
+program_id tensor_program(struct plan *plan, const char *source);
 void dispatch_items(struct plan *plan, const char *source, const char *kernel, int64_t items,
                     const struct arg *args);
 // The same for items that loop. `work` is that of struct dispatch.

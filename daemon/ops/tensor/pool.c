@@ -12,13 +12,6 @@ bool require_summable(const struct tensor *input, int64_t count, struct status *
                        input->name, MAX_SUMMED);
 }
 
-// The job of the family "pool".
-struct pool_job {
-    buffer_id input;
-    const struct tensor *output;
-    struct pool_args args;
-};
-
 static bool pools_floats(const void *job, const struct plan *plan)
 {
     (void)plan;

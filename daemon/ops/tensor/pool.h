@@ -3,6 +3,13 @@
 
 #include "daemon/ops/tensor/common.h"
 
+// The job of the family "pool".
+struct pool_job {
+    buffer_id input;
+    const struct tensor *output;
+    struct pool_args args;
+};
+
 // Refuses an 8-bit sum that could pass 32 bits.
 bool require_summable(const struct tensor *input, int64_t count, struct status *status);
 

@@ -31,7 +31,7 @@ static bool maps_floats(const void *job, const struct plan *plan)
     return reads_floats(((const struct unary *)job)->node, plan);
 }
 
-static bool maps_bytes(const void *job, const struct plan *plan)
+bool maps_bytes(const void *job, const struct plan *plan)
 {
     return !maps_floats(job, plan);
 }
@@ -57,17 +57,25 @@ static buffer_id fill_table(const struct unary *unary, struct plan *plan)
     return table_id;
 }
 
-static void lower_table(const void *job, struct plan *plan)
+void look_up_launch(const struct unary *unary, int run, struct dispatch dispatch, struct plan *plan)
 {
-    const struct unary *unary = job;
     const struct tensor *input = unary->node->inputs[0], *output = unary->node->outputs[0];
     const buffer_id table_id =
         unary->steps ? fill_table(unary, plan) : unary->node->inputs[1]->buffer;
-    int64_t count = tensor_elements(input);
-    int run = run_length(plan, CHUNK);
-    dispatch_items(
-        plan, "tensor/unary.cl", "look_up", divide_up(count, run),
-        ARGS(READS(input->buffer), READS(table_id), WRITES(output->buffer), INT(count), INT(run)));
+    const int64_t count = tensor_elements(input);
+    dispatch.args =
+        ARGS(READS(input->buffer), READS(table_id), WRITES(output->buffer), INT(count), INT(run));
+    dispatch.global[0] = (size_t)divide_up(count, run);
+    dispatch.global[1] = dispatch.global[2] = 1;
+    plan_dispatch(plan, dispatch);
+}
+
+static void lower_table(const void *job, struct plan *plan)
+{
+    look_up_launch(
+        job, run_length(plan, CHUNK),
+        (struct dispatch){.program = tensor_program(plan, "tensor/unary.cl"), .kernel = "look_up"},
+        plan);
 }
 
 static void lower_floats(const void *job, struct plan *plan)

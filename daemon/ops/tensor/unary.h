@@ -19,6 +19,11 @@ bool check_unary(struct node *node, struct status *status);
 void lower_unary(struct unary job, struct plan *plan);
 void lower_look_up(const struct node *node, struct plan *plan, table_function *function);
 
+// For the variants that look bytes up, `run` to an item.
+bool maps_bytes(const void *job, const struct plan *plan);
+void look_up_launch(const struct unary *unary, int run, struct dispatch dispatch,
+                    struct plan *plan);
+
 static inline float input_scale(const struct node *node)
 {
     return tensor_scale(node->inputs[0], 0);

@@ -1,0 +1,77 @@
+// Square depthwise kernels of F32 on AVX2 and AVX-512, at STRIDE 1 or 2. An item takes a SEGMENT of
+// one output row, a vector of channels at a time. It loads each input column once, and adds it to
+// every output that it touches. A dilated row is several plain ones, interleaved.
+#include "kernels/linear/depthwise.h"
+
+#define PENDING ((SIZE + STRIDE - 1) / STRIDE)
+
+struct walk {
+    const __global float *rows[SIZE];
+    bool exists[SIZE];
+    uint x; // wraps in the left padding
+    int valid;
+    values filter[SIZE][SIZE];
+    values sums[PENDING]; // of unfinished outputs, the oldest first
+};
+
+// Takes in the next input column, which is column `position` of the oldest output's window.
+INLINE void step_right(struct walk *walk, int position, struct depthwise d)
+{
+    if (position % STRIDE == 0)
+        walk->sums[position / STRIDE] = 0;
+    UNROLL
+    for (int i = 0; i < SIZE; i++) {
+        if (walk->x >= (uint)d.width || !walk->exists[i])
+            continue;
+        const values pixel = load_reals(walk->rows[i] + walk->x * d.channels, walk->valid);
+        UNROLL
+        for (int output = 0; output < PENDING; output++)
+            if (position >= output * STRIDE)
+                walk->sums[output] += pixel * walk->filter[i][position - output * STRIDE];
+    }
+    walk->x += d.dilation_x;
+}
+
+__kernel void depthwise_x86_floats(__global float *restrict output,
+                                   const __global float *restrict input,
+                                   const __global values *weights, const __global int *unused,
+                                   struct depthwise d, struct real_range stage)
+{
+    const int output_y = get_global_id(1), image = get_global_id(2);
+    const int first_x = first_of_tile(get_global_id(0), SEGMENT, d.dilation_x);
+    const int count = min(SEGMENT, (d.output_width - first_x - 1) / d.dilation_x + 1);
+    output += ((image * d.output_height + output_y) * d.output_width + first_x) * d.channels;
+
+    struct walk walk;
+    UNROLL
+    for (int i = 0; i < SIZE; i++) {
+        const uint y = (uint)output_y * STRIDE - d.top + (uint)i * d.dilation_y;
+        walk.exists[i] = y < (uint)d.height;
+        walk.rows[i] = input + (image * d.height + (walk.exists[i] ? y : 0)) * d.width * d.channels;
+    }
+
+    for (int channel = 0; channel < d.channels; channel += LANES, weights += 1 + SIZE * SIZE) {
+        walk.x = (uint)first_x * STRIDE - d.left;
+        walk.valid = d.channels - channel;
+        UNROLL
+        for (int i = 0; i < SIZE * SIZE; i++)
+            walk.filter[i / SIZE][i % SIZE] = weights[1 + i];
+        UNROLL
+        for (int position = 0; position < SIZE - STRIDE; position++)
+            step_right(&walk, position, d);
+#pragma clang loop unroll(disable)
+        for (uint i = 0, to = channel; i < count; i++, to += (uint)d.dilation_x * d.channels) {
+            UNROLL
+            for (int position = SIZE - STRIDE; position < SIZE; position++)
+                step_right(&walk, position, d);
+            store_reals(output + to, walk.valid,
+                        clamp_reals(walk.sums[0] + weights[0], stage.low, stage.high));
+            UNROLL
+            for (int j = 1; j < PENDING; j++)
+                walk.sums[j - 1] = walk.sums[j];
+        }
+        UNROLL
+        for (int i = 0; i < SIZE; i++)
+            walk.rows[i] += LANES;
+    }
+}
