@@ -36,9 +36,10 @@ ROWS = {
     "Depthwise at stride 1 with a table after it": None,
     "Requantizing, per output": (18, 24),
     "Float product, per multiply-add": (1.6, 1.6),
+    "The same for patches, or a ragged depth": None,
     SPILLS: (0, 0),
 }
-PRODUCT, RAGGED, WINDOW, FIRST, DEPTHWISE, STRIDED, *WITH_TABLE, STAGE, FLOATS, _ = ROWS
+PRODUCT, RAGGED, WINDOW, FIRST, DEPTHWISE, STRIDED, *WITH_TABLE, STAGE, FLOATS, OTHER_FLOATS, _ = ROWS
 WINDOW_CHANNELS = 32
 
 
@@ -76,13 +77,11 @@ def figures(program, code):
             (depthwise if value["STRIDE"] == 1 else STRIDED),
             code.loops_with(3 * outputs)[0] / outputs,
         )
-    elif (
-        program.kernel == "gemm_float"
-        and value["ROWS"] > 1
-        and value["STEP"] == 4
-        and not value["GATHER"]
-    ):
-        yield FLOATS, code.loops_with(16 * value["ROWS"])[0] / (16 * value["ROWS"])
+    elif program.kernel == "gemm_float" and value["ROWS"] > 1:
+        products = 4 * value["STEP"] * value["ROWS"]
+        whole_step = 2 if value["SPLIT"] and "-DMALI" in program.options else 4
+        is_plain = value["STEP"] == whole_step and not value["GATHER"]
+        yield (FLOATS if is_plain else OTHER_FLOATS), code.loops_with(products)[0] / products
 
 
 def stage_cost(gpu):

@@ -22,12 +22,13 @@ static void lower(const void *job, struct plan *plan)
                                              : p->rows == 1 ? 32
                                                             : 8};
     const struct tiling most = gemm_set_tiling(own, plan);
-    const struct tiling tiling = gemm_fit_tiling(&gemm, most, 8, plan);
+    struct tiling tiling = gemm_fit_tiling(&gemm, most, 8, plan);
     const struct tensor *addend = gemm.linear->residual.addend;
     const buffer_id slopes = gemm.linear->slopes;
-    // An epilogue after the parts are added up takes a Mali's last registers.
-    const bool is_tight = gemm_is_tight(&gemm, plan) || ((addend || slopes) && tiling.log_parts &&
-                                                         plan->device.gpu.family == GPU_MALI);
+    // Adding up parts takes a Mali's last registers. Shorter steps free enough for another row.
+    const bool is_split_on_mali = tiling.log_parts && plan->device.gpu.family == GPU_MALI;
+    tiling.rows += is_split_on_mali && !gemm.gather && tiling.rows == 4;
+    const bool is_tight = is_split_on_mali || gemm_is_tight(&gemm, plan);
     int step = is_cpu ? 1 : is_tight ? 2 : 4;
     while (p->channels % step)
         step /= 2;
