@@ -179,6 +179,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/passes/patterns.c daemon/passes/patterns.h \
 	daemon/passes/planner.c daemon/passes/planner.h \
 	daemon/passes/regroup.c daemon/passes/regroup.h \
+	daemon/passes/rejoin_slices.c \
 	daemon/passes/simplify.c daemon/passes/simplify.h \
 	daemon/passes/sink_dequantize.c \
 	daemon/passes/sink_transposes.c \
@@ -198,8 +199,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/targets/profiles.c daemon/targets/profiles.h \
 	daemon/targets/table.c daemon/targets/table.h \
 	daemon/targets/x86/arg_max.c \
-	daemon/targets/x86/blocks.c \
-	daemon/targets/x86/blocks.h \
+	daemon/targets/x86/blocks.c daemon/targets/x86/blocks.h \
 	daemon/targets/x86/depthwise.c \
 	daemon/targets/x86/gemm.c \
 	daemon/targets/x86/gemm_words.c \

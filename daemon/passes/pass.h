@@ -14,6 +14,7 @@ typedef bool rewrite(struct graph *graph, struct node *node, struct plan *plan);
 #define PASSES(X) \
     X(absorb_blocks) \
     X(absorb_pad) \
+    X(rejoin_slices) \
     X(absorb_signedness) \
     X(absorb_rectifier) \
     X(absorb_epilogue) \

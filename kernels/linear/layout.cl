@@ -11,6 +11,14 @@
             return;                                                                                \
         from += (int)get_global_id(2) * rows * columns + row * columns + column;                   \
         to += (int)get_global_id(2) * rows * columns + column * rows + row;                        \
+        if (rows == 3 && !(columns & 3)) { /* a picture's planes */                                \
+            four r = *(const __global four *)from, g = *(const __global four *)(from + columns);   \
+            four b = *(const __global four *)(from + 2 * columns);                                 \
+            *(__global four *)to = (four)(r.x, g.x, b.x, r.y);                                     \
+            *(__global four *)(to + 4) = (four)(g.y, b.y, r.z, g.z);                               \
+            *(__global four *)(to + 8) = (four)(b.z, r.w, g.w, b.w);                               \
+            return;                                                                                \
+        }                                                                                          \
         if ((rows | columns) & 3) {                                                                \
             for (int c = 0; c < min(4, columns - column); c++)                                     \
                 for (int r = 0; r < min(4, rows - row); r++)                                       \

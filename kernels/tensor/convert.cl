@@ -53,6 +53,12 @@ kernel void convert_elements(global const uchar *input, global const float *scal
             float steps = exact_divide(load_float(input, at, args.from), args.to_scale);
             store_saturated(output, at, args.to, nearest_integer(steps) + args.to_zero_point);
         }
+    } else if (args.from <= STORAGE_S8 && args.to == STORAGE_F32 && !args.channels) {
+        // So is the usual way out.
+        const int flip = args.from == STORAGE_S8 ? 128 : 0;
+        for (size_t at = first; at < end; at++)
+            ((global float *)output)[at] =
+                ((input[at] ^ flip) - flip - args.from_zero_point) * args.from_scale;
     } else if (to_float) {
         for (uint at = first; at < end; at++) {
             int steps = (int)load_integer(input, at, args.from) - args.from_zero_point;

@@ -37,12 +37,17 @@ INLINE float8 lost_in_sum(float8 a, float8 b, float8 sum)
 // parts are added with rounding to odd, which the last rounding cannot then take for a tie.
 INLINE float8 multiply_add_once(float8 byte, float factor, float8 term)
 {
+#if X86
+#define FUSED(i) __builtin_fmaf(byte.s##i, factor, term.s##i)
+    return (float8)(EACH(FUSED));
+#else
     float upper = as_float(as_uint(factor) & 0xfffff000U);
     float8 product = byte * factor, lost = (byte * upper - product) + byte * (factor - upper);
     float8 sum = product + term, also_lost = lost_in_sum(product, term, sum);
     float8 small = lost + also_lost, rest = lost_in_sum(lost, also_lost, small);
     int8 odd = (as_int8(small) + ((as_int8(small) ^ as_int8(rest)) >> 31)) | 1;
     return sum + (rest == 0 ? small : as_float8(odd));
+#endif
 }
 
 INLINE float8 load_stored(global const uchar *bytes, uint first, int i, int stride, int count,

@@ -246,6 +246,16 @@ def zoo(bench):
     yield "geometric mean", *np.prod(times, 0) ** (1 / len(times))
 
 
+def formats(bench):
+    import mobilenet_onnx
+
+    ours = Path(bench.socket).with_name("model.onnx")
+    ours.write_bytes(mobilenet_onnx.model_bytes())
+    paths = ours, SHARED / "models/mobilenet_v2_1.0_224_int8/model.tflite"
+    rounds = [[bench.client_us(path, runs=50) for path in paths] for _ in range(15)]
+    yield "MobileNetV2 int8 from ONNX / from .tflite", *np.median(rounds, 0)
+
+
 def serving(bench):
     tiny = {"dtype": "F32", "shape": [1]}
     request = {"op": "add", "inputs": {"a": tiny, "b": tiny}, "outputs": {"output": tiny}}
@@ -260,7 +270,7 @@ def serving(bench):
 
 
 GROUPS = {
-    group.__name__: group for group in (gemm, dot, depthwise, proposals, models, zoo, serving)
+    group.__name__: group for group in (gemm, dot, depthwise, proposals, models, zoo, formats, serving)
 }
 
 

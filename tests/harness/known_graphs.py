@@ -120,6 +120,7 @@ def layouts():
     for dtype in (U8, *FLOATS):
         yield layer("layout", dtype, (2, 17, 3, 6), 19, layout="NCHW")
         yield layer("layout", dtype, (1, 16, 4, 9), 20, layout="NCHW")
+        yield layer("layout", dtype, (2, 3, 2, 6), 4, layout="NCHW")
 
 
 def proposals(side, kept, is_large):

@@ -9,7 +9,7 @@ from harness.network import MIDDLE, Network
 from harness.references import usable_variants
 
 USABLE = usable_variants(harness.device_status())
-VARIANTS = [name for name in USABLE if name.startswith("gemm.") and name != "gemm.floats"]
+VARIANTS = [name for name in USABLE if name.startswith("gemm.") and "floats" not in name]
 needs_chains = pytest.mark.skipif(
     "separable.tensor_core" not in USABLE, reason="the device runs no chains of separable blocks"
 )
@@ -133,6 +133,35 @@ def test_padding(client, op, batch_padding, params, saved):
     net = Net()
     padded = net.node("pad", {"input": net.input}, padding=(0, batch_padding, 0, 1, 2, 1, 0, 0))
     assert net.saved_dispatches(client, net.convolve(padded, 3, op, **params)) == saved
+
+
+@pytest.mark.parametrize("exports", [False, True])
+@pytest.mark.parametrize(
+    ("axis", "spans", "saved"),
+    [
+        (3, [(0, 6), (6, 16)], 2),
+        (-3, [(0, 1), (1, 3), (3, 99)], 3),
+        (3, [(6, 16), (0, 6)], 0),
+        (3, [(0, 6), (6, 15)], 0),
+        (3, [(0, 6), (5, 15)], 0),
+        (3, [(0, 16, 2), (8, 16)], 0),
+        (3, [(0, 4), (0, 8), (8, 16), (8, 16)], 2),
+    ],
+)
+def test_slices_that_are_joined_again(client, axis, spans, saved, exports):
+    net = Net()
+
+    def part(first, last, step=1):
+        begin, end, strides = [0] * 4, list(net.input.shape), [1] * 4
+        begin[axis], end[axis], strides[axis] = first, last, step
+        sliced = {"input": net.input}
+        return net.node("strided_slice", sliced, begin=begin, end=end, strides=strides)
+
+    parts = [net.convolve(net.input), *(part(*span) for span in spans)]
+    joined = net.node("concatenation", {"inputs": parts}, 0.03, 2, axis=axis)
+    # A slice that something else reads is still made.
+    also = [parts[2]] * exports
+    assert net.saved_dispatches(client, joined, *also) == max(saved - exports, 0)
 
 
 @pytest.mark.parametrize(("scale", "offset", "saved"), [(0.02, 0, 1), (0.02, 1, 0), (0.03, 0, 0)])

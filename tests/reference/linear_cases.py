@@ -218,6 +218,7 @@ def conv_cases(rng):
     # Transposes of more than one square, with ragged edges.
     for dtype in (U8, "F16", "F32"):
         yield make((dtype, dtype), 37, 18, (1, 1), (1, 1), layout="NCHW", side=7)
+        yield make((dtype, dtype), 3, 5, (1, 1), (1, 1), layout="NCHW", side=6)
     yield make((U8, U8), 1, 16, (5, 4), (3, 1), extreme=True)
     yield make((S8, S8), 5, 8, (3, 3), (1, 1), "ties", groups=3)
     yield make((S8, PER_CHANNEL), 16, 8, (1, 1), (1, 1), groups=2)

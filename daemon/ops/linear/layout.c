@@ -22,10 +22,11 @@ static void lower_blocks(const void *job, struct plan *plan)
     static const char *const kernels[] = {
         [1] = "transpose_planes_8", [2] = "transpose_planes_16", [4] = "transpose_planes_32"};
     const struct transposition *t = job;
+    const size_t group_rows = t->rows <= 4 ? 1 : 4;
     const struct dispatch dispatch = {.program = plan_program(plan, "linear/layout.cl", "%s", ""),
                                       .kernel = kernels[t->element_bytes],
                                       .global = {divide_up(t->columns, 4), divide_up(t->rows, 4)},
-                                      .local = {8, 4}};
+                                      .local = {32 / group_rows, group_rows}};
     layout_launch(t, dispatch, plan);
 }
 
