@@ -47,6 +47,20 @@ def test_variant(client, op, variant):
         pytest.skip(f"{variant} fits no case of {op}")
 
 
+@pytest.mark.slow
+@pytest.mark.skipif("gemm.x86_avx512" not in VARIANTS, reason="the other tests use this width")
+@pytest.mark.parametrize(
+    ("op", "variant"), [("conv2d", "gemm.x86_floats"), ("depthwise_conv2d", "depthwise.x86_floats")]
+)
+def test_floats_without_avx512(start_daemon, op, variant):
+    daemon = start_daemon(env={"POCL_LLVM_CPU_NAME": "haswell", "POCL_KERNELLIB_NAME": "avx2"})
+    with daemon.connect() as client:
+        if "gemm.x86_avx512" in usable_variants(client.status()):
+            pytest.skip("this build of PoCL has one target")
+        cases = [case for case in cases_of(op) if case["inputs"]["input"]["dtype"] == "F32"]
+        assert check_cases(client, cases, variant) > 3
+
+
 @pytest.fixture(scope="module")
 def guarded_client():
     with harness.Daemon(env=layer(guards=1)) as daemon, daemon.connect() as client:
