@@ -159,9 +159,12 @@ def test_a_bad_file_leaves_the_old_model_serving(shelf, armclctl, tmp_path, prel
     assert (entry["state"], entry["fault"], entry["version"]) == ("ready", "", 2)
 
 
+@pytest.mark.slow
 def test_doctor_names_a_bad_file(start_daemon, armclctl, tmp_path):
     path = config_file(tmp_path, f"[models]\nlost = {tmp_path}/lost")
-    daemon = start_daemon("--config", path, device="no such device")
+    daemon = start_daemon("--config", path)
+    with daemon.connect() as client:
+        wait_until(lambda: [one["state"] for one in client.status()["models"]] == ["failed"])
     report = armclctl("doctor", env={"ARMCLD_SOCKET": daemon.socket}).stdout
     assert "FAIL  model       @lost is failed: No such file" in report
 
