@@ -270,7 +270,8 @@ def serving(bench):
 
 
 GROUPS = {
-    group.__name__: group for group in (gemm, dot, depthwise, proposals, models, zoo, formats, serving)
+    group.__name__: group
+    for group in (gemm, dot, depthwise, proposals, models, zoo, formats, serving)
 }
 
 
