@@ -11,6 +11,12 @@ INLINE int first_of_tile(uint tile, int count, uint dilation)
     return dilation == 1 ? tile * count : tile / dilation * dilation * count + tile % dilation;
 }
 
+// How many outputs of such a tile, which starts at `first_x`, lie within the row.
+INLINE int outputs_of_tile(int first_x, int count, struct depthwise d)
+{
+    return min(count, (d.output_width - first_x - 1) / d.dilation_x + 1);
+}
+
 // From four pixels of four channels to a word for each channel.
 #define BY_CHANNEL(a, b, c, d)                                                                     \
     (uint4)(CHANNEL_OF(x, a, b, c, d), CHANNEL_OF(y, a, b, c, d), CHANNEL_OF(z, a, b, c, d),       \

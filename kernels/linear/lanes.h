@@ -1,5 +1,5 @@
-// A vector of LANES (4, 8, or on AVX-512, 16) neighbouring channels. `valid` is how
-// many of them exist, or more.
+// A vector of LANES (4, 8, or on AVX-512, 16) neighbouring channels. `valid` is how many of
+// them exist, or more.
 #pragma once
 
 #include "kernels/primitives.h"

@@ -59,6 +59,7 @@ INLINE struct channels load_channels(const __global int *table, uint channel, st
     return with_map(channels_of(PLANE(0), PLANE(1), PLANE(2), PLANE(3)), table, stage);
 }
 
+#if !X86
 // (a * m + (plus << 31) + 2^30) >> bits, which must fit in 32 bits.
 INLINE int4 multiply_high4(int4 a, int4 m, int4 plus, int bits)
 {
@@ -71,15 +72,14 @@ INLINE int4 multiply_high4(int4 a, int4 m, int4 plus, int bits)
 
 INLINE int_lanes multiply_high_by(int_lanes a, int_lanes m, int_lanes plus, int bits)
 {
-#if X86
-    return multiply_high_pairs(a, m, plus, bits);
-#elif LANES == 8
+#if LANES == 8
     return (int8)(multiply_high4(a.lo, m.lo, plus.lo, bits),
                   multiply_high4(a.hi, m.hi, plus.hi, bits));
 #else
     return multiply_high4(a, m, plus, bits);
 #endif
 }
+#endif
 
 #if MOBILE
 // A Mali averages two numbers in one instruction.
@@ -105,7 +105,9 @@ INLINE int4 multiply_halves(int4 a, int4 twice_high, int4 low)
 // multiply_high(a, m) + plus
 INLINE int_lanes multiply_high_lanes(int_lanes a, int_lanes m, int_lanes plus)
 {
-#if NEON
+#if X86
+    return multiply_high_pairs(a, m, plus);
+#elif NEON
     return multiply_high_rounding(a, m) + plus;
 #elif MOBILE
     return multiply_halves(a, m >> 16 << 1, m & 0xffff) + plus;

@@ -125,8 +125,7 @@ convolve_segment(__global uchar *restrict output, const __global uchar *restrict
         REPEAT(4, position, if (position < SIZE - STRIDE) STEP_RIGHT(position));
         int to = ((image * d.output_height + output_y) * d.output_width + first_x) * d.channels +
                  channel;
-        for (int left = min(SEGMENT, (d.output_width - first_x - 1) / d.dilation_x + 1); left;
-             left--) {
+        for (int left = outputs_of_tile(first_x, SEGMENT, d); left; left--) {
             REPEAT(STRIDE, step, STEP_RIGHT(SIZE - STRIDE + step));
             const int4 oldest[4] = {sums[0][0], sums[0][1], sums[0][2], sums[0][3]};
             finish_sixteen(output, 0, to, 16, oldest, channels, stage);

@@ -15,7 +15,7 @@ INLINE int8 rescale_chunk(int8 x, struct fixed_point rescale)
     const int right = rescale.exponent < 0 ? -rescale.exponent : 0, mask = (int)((1U << right) - 1);
     if (left)
         x = x > most ? (int8)INT_MAX : x < ~most ? (int8)INT_MIN : x << left;
-    x = multiply_high_pairs(x, rescale.multiplier, 0, 31);
+    x = multiply_high_pairs(x, rescale.multiplier, 0);
     return (x >> right) - ((x & mask) > (mask >> 1) - (x < 0));
 #else
     return (int8)(EACH(RESCALED));

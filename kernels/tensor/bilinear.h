@@ -32,6 +32,12 @@ INLINE struct neighbours fixed_neighbours(const struct resize_args *args, int ax
     return result;
 }
 
+// From 20 fraction bits. The sign takes negative ties away from zero.
+INLINE int8 round_blend(int8 blend)
+{
+    return (blend + (1 << 19) + (blend >> 31)) >> 20;
+}
+
 // The order of these operations decides how unsigned bytes round.
 #define BLEND(load)                                                                                \
     (load(y.low, x.low) * (1 - y.weight) * (1 - x.weight) +                                        \

@@ -89,8 +89,6 @@ kernel void bilinear_signed(global const uchar *input, global uchar *output,
         int8 lower = SIGNED_BYTES(y.high, x.low) * (1024 - x.weight_q10) +
                      SIGNED_BYTES(y.high, x.high) * x.weight_q10;
         int8 blend = upper * (1024 - y.weight_q10) + lower * y.weight_q10;
-        // The sign takes negative ties away from zero.
-        store_bytes(output, place.output + i, place.length - i,
-                    (blend + (1 << 19) + (blend >> 31)) >> 20, 0);
+        store_bytes(output, place.output + i, place.length - i, round_blend(blend), 0);
     }
 }

@@ -81,7 +81,7 @@ __kernel void depthwise_x86(__global uchar *restrict output, const __global ucha
 {
     int output_y = get_global_id(1), image = get_global_id(2);
     int first_x = first_of_tile(get_global_id(0), SEGMENT, d.dilation_x);
-    int count = min(SEGMENT, (d.output_width - first_x - 1) / d.dilation_x + 1);
+    int count = outputs_of_tile(first_x, SEGMENT, d);
 
     const __global uchar *rows[SIZE];
     bool exists[SIZE];

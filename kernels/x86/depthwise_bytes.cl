@@ -80,7 +80,7 @@ run_segment(__global uchar *restrict output, const __global uchar *restrict inpu
 {
     const struct depthwise d = *geometry;
     const struct stage stage = *setup;
-    const int count = min(SEGMENT, (d.output_width - first_x - 1) / d.dilation_x + 1);
+    const int count = outputs_of_tile(first_x, SEGMENT, d);
     struct walk walk;
     uint offsets[SIZE];
     UNROLL

@@ -39,7 +39,7 @@ __kernel void depthwise_x86_floats(__global float *restrict output,
 {
     const int output_y = get_global_id(1), image = get_global_id(2);
     const int first_x = first_of_tile(get_global_id(0), SEGMENT, d.dilation_x);
-    const int count = min(SEGMENT, (d.output_width - first_x - 1) / d.dilation_x + 1);
+    const int count = outputs_of_tile(first_x, SEGMENT, d);
     output += ((image * d.output_height + output_y) * d.output_width + first_x) * d.channels;
 
     struct walk walk;

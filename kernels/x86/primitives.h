@@ -87,14 +87,13 @@ typedef long4 lane_pairs;
     __builtin_shufflevector(as_int8(a), as_int8(b), 0, 9, 2, 11, 4, 13, 6, 15)
 #endif
 
-// (a * m + (plus << 31) + 2^30) >> bits, where `bits` is 31 or 32.
-INLINE single_lanes multiply_high_pairs(single_lanes a, single_lanes m, single_lanes plus, int bits)
+// multiply_high(a, m) + plus
+INLINE single_lanes multiply_high_pairs(single_lanes a, single_lanes m, single_lanes plus)
 {
     lane_pairs both = AS(lane_pairs, plus);
     lane_pairs even = MULTIPLY_EVEN(a, m) + ((both << 32 >> 1) + (1L << 30));
     lane_pairs odd = MULTIPLY_EVEN(ODD_LANES(a), ODD_LANES(m)) + ((both >> 32 << 31) + (1L << 30));
-    return bits == 32 ? EVEN_AND_ODD(ODD_LANES(AS(single_lanes, even)), odd)
-                      : EVEN_AND_ODD(even >> 31, odd + odd);
+    return EVEN_AND_ODD(even >> 31, odd + odd);
 }
 
 // Pairs of a's and b's lanes. Side 0 has lanes 0 to 3 and 8 to 11, and side 1 the others.

@@ -31,7 +31,7 @@ INLINE int8 blend_across(const struct sides *sides, struct neighbours x, bool is
                                 sides->upper[1] * x.weight + sides->lower[1] * x.weight + 0.5F);
     const int8 blend =
         sides->blended[0] * 1024 + (sides->blended[1] - sides->blended[0]) * x.weight_q10;
-    return (blend + (1 << 19) + (blend >> 31)) >> 20;
+    return round_blend(blend);
 }
 
 INLINE struct neighbours neighbours_of(const struct resize_args *args, int axis, int position,

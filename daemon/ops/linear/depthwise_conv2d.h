@@ -14,9 +14,9 @@ void depthwise_lower(struct convolution_operands operands, struct plan *plan);
 // The kernel makes its input signed or unsigned.
 struct depthwise depthwise_of(const struct convolution *convolution, int lanes, bool is_unsigned);
 
-// Whether the tiled kernels can take it.
+// Whether it is 3x3 or 5x5, at stride 1, or at stride 2 without dilation.
 bool depthwise_is_square(const struct convolution *convolution);
-// The same, without a depth multiplier.
+// Whether the tiled kernels can take it: the same, without a depth multiplier.
 bool depthwise_tiles(const struct convolution *convolution);
 
 // Tiles of `count` outputs that lie `dilation` apart, enough to cover `size`.

@@ -12,7 +12,7 @@ bool require_summable(const struct tensor *input, int64_t count, struct status *
                        input->name, MAX_SUMMED);
 }
 
-static bool pools_floats(const void *job, const struct plan *plan)
+bool pools_floats(const void *job, const struct plan *plan)
 {
     (void)plan;
     return ((const struct pool_job *)job)->output->dtype == DTYPE_F32;
@@ -27,11 +27,10 @@ static void lower_kernel(const void *job, struct plan *plan)
 {
     const struct pool_job *pooling = job;
     const struct pool_args *args = &pooling->args;
-    const int64_t terms =
-        min64(args->size[0], args->input[0]) * min64(args->size[1], args->input[1]);
     // A team pays only where each member has a few elements, or the window is one long row.
     int64_t steps = args->size[0] > 1 && args->size[1] < 8 ? 1 : args->size[1] / 2;
-    dispatch_reduction(plan, "tensor/pool.cl", plan_parameters(plan), args->items, steps, 8 * terms,
+    dispatch_reduction(plan, "tensor/pool.cl", plan_parameters(plan), args->items, steps,
+                       8 * pool_terms(args),
                        ARGS(READS(pooling->input), WRITES(pooling->output->buffer), VALUE(*args)));
 }
 

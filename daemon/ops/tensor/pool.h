@@ -10,6 +10,15 @@ struct pool_job {
     struct pool_args args;
 };
 
+// For a variant's `fits`.
+bool pools_floats(const void *job, const struct plan *plan);
+
+// The most pixels that a window holds.
+static inline int64_t pool_terms(const struct pool_args *args)
+{
+    return min64(args->size[0], args->input[0]) * min64(args->size[1], args->input[1]);
+}
+
 // Refuses an 8-bit sum that could pass 32 bits.
 bool require_summable(const struct tensor *input, int64_t count, struct status *status);
 

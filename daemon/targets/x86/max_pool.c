@@ -5,19 +5,11 @@
 // Longer rows would hold up other clients.
 enum { MAX_ROW_READS = 1 << 20 };
 
-static bool is_float(const struct pool_job *pooling)
-{
-    return pooling->output->dtype == DTYPE_F32;
-}
-
 static bool fits(const void *job, const struct plan *plan)
 {
-    (void)plan;
     const struct pool_args *args = &((const struct pool_job *)job)->args;
-    const int64_t terms =
-        min64(args->size[0], args->input[0]) * min64(args->size[1], args->input[1]);
-    return args->function == POOL_MAX && args->channels >= (is_float(job) ? 8 : 16) &&
-           (int64_t)args->output[1] * args->channels <= MAX_ROW_READS / terms;
+    return args->function == POOL_MAX && args->channels >= (pools_floats(job, plan) ? 8 : 16) &&
+           (int64_t)args->output[1] * args->channels <= MAX_ROW_READS / pool_terms(args);
 }
 
 static void lower(const void *job, struct plan *plan)
@@ -29,7 +21,7 @@ static void lower(const void *job, struct plan *plan)
         plan,
         (struct dispatch){
             .program = tensor_program(plan, "x86/max_pool.cl"),
-            .kernel = is_float(pooling) ? "max_pool_float_rows" : "max_pool_byte_rows",
+            .kernel = pools_floats(job, plan) ? "max_pool_float_rows" : "max_pool_byte_rows",
             .args = ARGS(READS(pooling->input), WRITES(pooling->output->buffer), VALUE(*args)),
             .global = {(size_t)rows, 1, 1},
             .local = {1}});
