@@ -57,10 +57,10 @@ def test_normalisation_and_relu_leave_no_work_for_a_run(client):
             convolved(net, x), scale, bias, mean, np.full(8, 4, F32), epsilon=0.0
         )
     )
-    with client.load_model(net.file(net.Transpose(y, perm=[0, 2, 3, 1]))) as model:
+    file = net.file(net.Transpose(y, perm=[0, 2, 3, 1]))
+    with client.load_model(file, variants=["gemm.floats"]) as model:
         outputs = model.run(*net.arrays, profile=True)
-    kernels = [dispatch.kernel for dispatch in outputs.dispatches]
-    assert kernels in (["gemm_float"], ["gemm_x86_floats"])
+    assert [dispatch.kernel for dispatch in outputs.dispatches] == ["gemm_float"]
     wanted = (net.arrays[0] @ KERNEL[..., 0, 0].T - mean) / 2 * scale + bias
     np.testing.assert_allclose(outputs[0], np.maximum(wanted, 0), atol=1e-5)
 

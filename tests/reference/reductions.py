@@ -13,7 +13,8 @@ from .tensor_math import BYTES, F32, REAL
 def pool_cases(op, rng):
     for number in range(32):
         spec = tm.encoding(rng, (*REAL * 10, "U8", "S8")[number])
-        shape = [1 + number % 2, *rng.integers(1, 10, 2).tolist(), tm.pick(rng, (1, 3, 8, 13, 37))]
+        channels = tm.pick(rng, (1, 3, 8, 13, 24, 37))
+        shape = [1 + number % 2, *rng.integers(1, 10, 2).tolist(), channels]
         mode = tm.pick(rng, ("same", "same", "valid", "explicit"))
         size = [int(rng.integers(1, side + (3 if mode == "same" else 1))) for side in shape[1:3]]
         if number % 5 == 0:
