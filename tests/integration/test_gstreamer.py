@@ -35,9 +35,9 @@ def launch(registry, tmp_path):
     env |= {"LD_PRELOAD": runtime[0], "ASAN_OPTIONS": "detect_leaks=0"} if runtime else {}
 
     @contextlib.contextmanager
-    def start(daemon, pipeline):
+    def start(daemon, pipeline, flags="-mv"):
         with subprocess.Popen(
-            ["timeout", str(harness.TIMEOUT), "gst-launch-1.0", "-mv", *pipeline.split()],
+            ["timeout", str(harness.TIMEOUT), "gst-launch-1.0", flags, *pipeline.split()],
             env=harness.environment(env | {"ARMCLD_SOCKET": daemon.socket}),
             cwd=tmp_path,
             stdout=subprocess.PIPE,
@@ -97,9 +97,9 @@ def test_objects_are_posted_attached_and_drawn(daemon, launch, tmp_path, name):
     ],
 )
 def test_mistakes_are_errors(daemon, launch, settings, words):
-    with launch(
-        daemon, f"videotestsrc num-buffers=1 ! armclddetect {settings} ! fakesink"
-    ) as lines:
+    pipeline = f"videotestsrc num-buffers=1 ! armclddetect {settings} ! fakesink"
+    # Quietly: messages are printed in parts, and an error from another thread may split one.
+    with launch(daemon, pipeline, "-q") as lines:
         assert any(line.startswith("ERROR") and words in line for line in lines)
 
 
