@@ -15,6 +15,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/base/util.h \
 	daemon/graph/builder.c daemon/graph/builder.h \
 	daemon/graph/edit.c daemon/graph/edit.h \
+	daemon/graph/placement.c daemon/graph/placement.h \
 	daemon/graph/graph.c daemon/graph/graph.h \
 	daemon/graph/op.h \
 	daemon/graph/tensor.c daemon/graph/tensor.h \
@@ -131,7 +132,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/ops/tensor/blocks.c \
 	daemon/ops/tensor/byte_map.c daemon/ops/tensor/byte_map.h \
 	daemon/ops/tensor/common.c daemon/ops/tensor/common.h \
-	daemon/ops/tensor/concatenation.c \
+	daemon/ops/tensor/concatenation.c daemon/ops/tensor/concatenation.h \
 	daemon/ops/tensor/convert.c \
 	daemon/ops/tensor/elementwise.c daemon/ops/tensor/elementwise.h \
 	daemon/ops/tensor/even.c daemon/ops/tensor/even.h \
@@ -180,6 +181,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/passes/planner.c daemon/passes/planner.h \
 	daemon/passes/regroup.c daemon/passes/regroup.h \
 	daemon/passes/rejoin_slices.c \
+	daemon/passes/views.c daemon/passes/views.h \
 	daemon/passes/simplify.c daemon/passes/simplify.h \
 	daemon/passes/sink_dequantize.c \
 	daemon/passes/sink_transposes.c \

@@ -16,6 +16,7 @@ KERNELS = \
 	kernels/abi/proposals.h \
 	kernels/abi/roi_align.h \
 	kernels/abi/separable.h \
+	kernels/abi/spacing.h \
 	kernels/abi/spare.h \
 	kernels/abi/stage.h \
 	kernels/abi/storage.h \

@@ -33,7 +33,8 @@ struct node {
     const struct port **input_ports, **output_ports; // of each place
     size_t input_count, output_count;
     const struct graph_limits *limits;
-    struct use *uses; // by input
+    struct use *uses;   // by input
+    bool moves_nothing; // its output is a view of its input
     TAILQ_ENTRY(node) link;
 };
 

@@ -6,7 +6,9 @@
 enum { MAX_PORTS = 5 };
 
 struct node;
+struct placement;
 struct plan;
+struct tensor;
 
 struct port {
     const char *role;
@@ -36,6 +38,10 @@ struct op {
     // rows itself.
     void (*lower)(const struct node *node, struct plan *plan);
     const char *family;
+
+    // Optional: whether those dispatches could read or write one of the node's tensors as a view.
+    bool (*takes_view)(const struct node *node, const struct tensor *tensor,
+                       const struct placement *placement, const struct plan *plan);
 };
 
 static inline unsigned port_count(const struct port *ports)

@@ -71,6 +71,12 @@ struct shape_text shape_text(const struct shape *shape);
 // A position in plan.buffers. 0 is no buffer.
 typedef uint32_t buffer_id;
 
+// Where a tensor's elements lie among those of another, its host, counted in elements.
+struct placement {
+    struct tensor *host;
+    int64_t start, strides[MAX_RANK];
+};
+
 // Once a tensor is checked, every dimension and its size in bytes fit in int32.
 struct tensor {
     const char *name;
@@ -104,7 +110,8 @@ struct tensor {
     size_t use_count; // of `readers`
     TAILQ_ENTRY(tensor) link;
 
-    // Set when the graph is lowered.
+    // Set when the graph is lowered. A view has a host, whose buffer it shares.
+    struct placement placement;
     buffer_id buffer;
     buffer_id row_count; // one uint32, where rows == this tensor
 };

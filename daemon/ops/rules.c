@@ -268,3 +268,22 @@ const char *exact_math_options(const struct plan *plan)
                ? "-cl-fp32-correctly-rounded-divide-sqrt -DNATIVE_DIVIDE"
                : "";
 }
+
+int unit_of(int64_t bytes)
+{
+    return 1 << __builtin_ctzll((uint64_t)bytes | 16);
+}
+
+struct spacing spacing_of(const struct tensor *tensor, int axis)
+{
+    const struct placement placement = placement_of(tensor);
+    return (struct spacing){(int)placement.start,
+                            (int)placement_pitch(placement, &tensor->shape, axis)};
+}
+
+bool has_aligned_pixels(const struct tensor *image, const struct placement *placement)
+{
+    const int64_t size = dtype_info(image->dtype)->size;
+    const int64_t pitch = placement_pitch(*placement, &image->shape, 3);
+    return pitch && (placement->start | pitch) * size % unit_of(image->shape.dims[3] * size) == 0;
+}

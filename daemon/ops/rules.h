@@ -1,9 +1,11 @@
 // Checks and derivations that several operators share.
 #pragma once
 
+#include "daemon/graph/placement.h"
 #include "daemon/ops/registry.h"
 #include "daemon/plan/choice.h"
 #include "kernels/abi/fixed_point.h"
+#include "kernels/abi/spacing.h"
 #include "kernels/abi/stage.h"
 #include "kernels/abi/storage.h"
 
@@ -80,3 +82,13 @@ buffer_id wanted_rows(const struct node *node, const struct tensor *count);
 
 // Compiler options for kernels/detection/exact_math.h.
 const char *exact_math_options(const struct plan *plan);
+
+// The largest power of two, up to 16, that divides a number of bytes.
+int unit_of(int64_t bytes);
+
+// In elements, of rows that take the axes from `axis` on.
+struct spacing spacing_of(const struct tensor *tensor, int axis);
+
+// For an operator's `takes_view`: whether an NHWC image's pixels are evenly spaced, and as well
+// aligned as they would be in a buffer of their own.
+bool has_aligned_pixels(const struct tensor *image, const struct placement *placement);

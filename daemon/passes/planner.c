@@ -1,6 +1,7 @@
 #include "daemon/passes/planner.h"
 
 #include "daemon/passes/pass.h"
+#include "daemon/passes/views.h"
 #include "daemon/plan/lower.h"
 #include "daemon/targets/features.h"
 #include "daemon/targets/table.h"
@@ -25,6 +26,8 @@ static bool run_passes(struct graph *graph, struct plan *plan)
         FOR_EACH_NODE (node, graph)
             if (!passes[i](graph, node, plan))
                 return false;
+    if (plan->options.fuse)
+        make_views(graph, plan);
     return true;
 }
 

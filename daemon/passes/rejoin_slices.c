@@ -1,5 +1,6 @@
 // Where a concatenation takes all the slices of a tensor in their order, it takes that tensor. A
 // slice that nothing else reads is then not made.
+#include "daemon/ops/tensor/concatenation.h"
 #include "daemon/ops/tensor/gather.h"
 #include "daemon/passes/pass.h"
 
@@ -41,8 +42,7 @@ bool rejoin_slices(struct graph *graph, struct node *node, struct plan *plan)
 {
     if (node->op != &op_concatenation)
         return true;
-    const int rank = node->outputs[0]->shape.rank;
-    const int axis = (((const Armcld__V1__ConcatenationParams *)node->params)->axis + rank) % rank;
+    const int axis = concatenation_axis(node);
     struct binding *parts = pool_alloc(&graph->pool, node->input_count, sizeof(*parts));
     if (!parts)
         return status_out_of_memory(&plan->status);

@@ -3,9 +3,18 @@
 #include "daemon/plan/choice.h"
 #include "daemon/plan/memory.h"
 
+// A host may get its buffer from a view that is written first.
+static void give_buffer(struct tensor *tensor, struct plan *plan)
+{
+    struct tensor *host = tensor->placement.host ?: tensor;
+    if (!host->buffer)
+        host->buffer = plan_scratch(plan, tensor_bytes(host));
+    tensor->buffer = host->buffer;
+}
+
 static void lower_node(const struct node *node, struct plan *plan)
 {
-    if (!node->op->lower && !node->op->family) {
+    if (node->moves_nothing || (!node->op->lower && !node->op->family)) {
         node->outputs[0]->buffer = node->inputs[0]->buffer;
         return;
     }
@@ -14,7 +23,7 @@ static void lower_node(const struct node *node, struct plan *plan)
         struct tensor *output = node->outputs[i];
         if (!output)
             continue;
-        output->buffer = plan_scratch(plan, tensor_bytes(output));
+        give_buffer(output, plan);
         if (output->rows == output)
             output->row_count = plan_scratch(plan, sizeof(uint32_t));
         has_work |= tensor_elements(output) || output->rows == output;

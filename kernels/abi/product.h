@@ -8,6 +8,7 @@ struct product {
     SPARE_MEMBER;
     int rows, columns, depth, padded_columns, padded_depth;
     int a_row_stride, a_batch_stride, output_row_stride, output_batch_stride;
+    int a_start, output_start, residual_start, residual_row_stride; // any may be a view
     int column_tiles, block_rows;
     int log_parts; // see linear/tile.h
     unsigned fill; // a's zero point in each byte: what lies outside the image, or past the depth

@@ -3,6 +3,7 @@
 
 #include "kernels/abi/fixed_point.h"
 #include "kernels/abi/function.h"
+#include "kernels/abi/spacing.h"
 
 #define MAX_AXES 6
 #define CHUNK 8         // the neighbouring elements that one work-item computes together
@@ -34,6 +35,8 @@ struct gather_args {
 
 struct joined_input {
     int begin, width; // its columns among this dispatch's, in units
+    struct spacing from;
+    int to; // where its first row goes
     int is_rescaled;
     float scale, bias;
 };
@@ -41,18 +44,19 @@ struct joined_input {
 struct join_args {
     struct joined_input inputs[JOINED_INPUTS];
     int unit;
-    int first_column, columns, output_width;
+    int columns, output_pitch;
     int items, run, runs_per_row;
     int lowest, zero_point; // of an 8-bit output, as stored
 };
 
-// Axes are innermost first. A stride is 0 where an operand is broadcast.
+// Axes are innermost first. A stride is 0 where an operand is broadcast, and the first is 0 or 1.
 struct broadcast {
     int rank;
     int size[MAX_AXES];
-    struct {
-        int stride[MAX_AXES], count;
-    } operands[MAX_OPERANDS];
+    struct walk {
+        int start, stride[MAX_AXES];
+        int count; // of the whole buffer
+    } operands[MAX_OPERANDS], output;
     int items, run, runs_per_row;
 };
 
@@ -96,6 +100,7 @@ struct pool_args {
     int function;
     int input[2], output[2], size[2], stride[2], before[2];
     int channels, input_count, items;
+    struct spacing from, to; // of the pixels
     struct byte_encoding input_encoding, output_encoding;
     struct fixed_point rescale; // of a mean
     float low, high;            // real for floats, stored for bytes
@@ -108,6 +113,7 @@ struct resize_args {
     int half_pixel_centers, align_corners;
     int channels; // elements, or units for the nearest neighbour
     int unit;
+    struct spacing from, to; // of the pixels
     int input_count, items, run, runs_per_pixel;
 };
 

@@ -66,7 +66,7 @@ INLINE void store_outputs(PLANES uchar *output, uint index, int valid, int4 sums
                           struct channels channels, struct stage stage)
 {
 #ifdef STAGED_BYTES
-    uint word = low_bytes(result_of(0, index, valid, sums, channels, stage));
+    uint word = low_bytes(result_of(0, valid, sums, channels, stage));
 #if ALIGNED
     *(__local uint *)(output + index) = word;
 #else

@@ -4,14 +4,15 @@
 #include "kernels/linear/real.h"
 
 #ifdef EPILOGUE
-INLINE real_lanes with_epilogue(real_lanes sum, uint row, int column, const __global real *addend,
+// `addends` points at the lanes' own.
+INLINE real_lanes with_epilogue(real_lanes sum, int column, const __global real *addends,
                                 real_lanes slopes, struct real_epilogue epilogue)
 {
     if (epilogue.addend_channels) {
         const int valid = epilogue.addend_channels - column;
         real_lanes other = 0;
         if (valid > 0)
-            other = load_reals(addend + row * epilogue.addend_channels + column, valid);
+            other = load_reals(addends, valid);
 #if !ALIGNED
 #define LANE_NUMBER(i) i
         other = (int_lanes)(EACH_LANE(LANE_NUMBER)) < valid ? other : (real_lanes)0;

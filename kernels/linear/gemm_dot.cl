@@ -20,8 +20,9 @@ typedef STEP_OF(uint) step_words;
 #define REQUANTIZE(sum) requantize((sum) + channels.start, channels, stage)
 #define STORE_ROW(r, value)                                                                        \
     if (r < tile.rows && column < p.columns)                                                       \
-    finish_requantized(output, residual, output_at(p, batch, tile.row + r, column),                \
-                       p.columns - column, value, stage)
+    finish_requantized(output, residual + residual_at(p, batch, tile.row + r, column),             \
+                       output_at(p, batch, tile.row + r, column), p.columns - column, value,       \
+                       stage)
 #define FINISH_ROW(r, sum) STORE_ROW(r, REQUANTIZE(sum))
 
 __kernel void gemm_dot(__global uchar *output, const __global uchar *a, const __global uint4 *b,

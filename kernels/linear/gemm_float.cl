@@ -12,8 +12,9 @@
 #define FINISH_ROW(r, sum)                                                                         \
     if (r < tile.rows && column < p.columns)                                                       \
     store_reals(output + output_at(p, batch, tile.row + r, column), p.columns - column,            \
-                with_epilogue(clamp_reals(sum + bias, range.low, range.high), tile.row + r,        \
-                              column, addend, own_slopes, epilogue))
+                with_epilogue(clamp_reals(sum + bias, range.low, range.high), column,              \
+                              addend + residual_at(p, 0, tile.row + r, column), own_slopes,        \
+                              epilogue))
 
 __kernel void gemm_float(__global real *output, const __global real *a,
                          const __global real_lanes *packed, struct product p,

@@ -58,6 +58,7 @@ __kernel void gemm_patch(__global uchar *output, const __global uchar *a, const 
         struct channels channels = load_channels(table, column, stage);
         int4 sums = channels.start - row_sum;
         EACH_WORD(sums = dot4_lanes((uint4)words[w], b[w], sums));
-        finish(output, residual, first + column, p.columns - column, sums, channels, stage);
+        finish(output, residual + residual_at(p, 0, row, column), first + column,
+               p.columns - column, sums, channels, stage);
     }
 }

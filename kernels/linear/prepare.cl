@@ -1,5 +1,6 @@
 // Puts integer operands in the form that the products read. For constants this runs once.
 #include "kernels/abi/packing.h"
+#include "kernels/abi/spacing.h"
 #include "kernels/abi/stage.h"
 
 // To [batch][column / panel][k / run][column % panel][k % run], padded with 0.
@@ -68,15 +69,16 @@ __kernel void pack_map(__global short *table, const __global uchar *bytes, int f
 }
 
 // Lengthens each row so that the products can load whole words or vectors.
-__kernel void pad_rows(__global uint *padded, const __global uchar *rows, int count, int length,
-                       int padded_words, int fill)
+__kernel void pad_rows(__global uint *padded, const __global uchar *rows, struct spacing from,
+                       int count, int length, int padded_words, int fill)
 {
     int word = get_global_id(0), row = get_global_id(1);
     if (word >= padded_words || row >= count)
         return;
     uint bytes = 0;
     for (int i = 0; i < 4; i++)
-        bytes |= (uint)(4 * word + i < length ? rows[row * length + 4 * word + i] : (uchar)fill)
+        bytes |= (uint)(4 * word + i < length ? rows[from.start + row * from.pitch + 4 * word + i]
+                                              : (uchar)fill)
                  << 8 * i;
     padded[row * padded_words + word] = bytes;
 }

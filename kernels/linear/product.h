@@ -20,7 +20,7 @@ struct tap {
 // A row past the last one reads the last.
 INLINE struct place row_at(struct product p, int batch, int row)
 {
-    struct place place = {.offset = batch * p.a_batch_stride};
+    struct place place = {.offset = p.a_start + batch * p.a_batch_stride};
     uint pixel = min(row, p.rows - 1);
 #if GATHER
     uint line = pixel / p.output_width, image = line / p.output_height;
@@ -34,7 +34,13 @@ INLINE struct place row_at(struct product p, int batch, int row)
 
 INLINE int output_at(struct product p, int batch, int row, int column)
 {
-    return batch * p.output_batch_stride + row * p.output_row_stride + column;
+    return p.output_start + batch * p.output_batch_stride + row * p.output_row_stride + column;
+}
+
+// Of a tensor that is added to the output.
+INLINE uint residual_at(struct product p, int batch, int row, int column)
+{
+    return p.residual_start + batch * p.output_batch_stride + row * p.residual_row_stride + column;
 }
 
 INLINE struct tap tap_at(struct product p, int k)

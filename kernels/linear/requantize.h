@@ -244,25 +244,26 @@ INLINE int_lanes add_residual(int_lanes value, const __global uchar *residual, i
     return clamp_lanes(value + stage.total.zero_point, stage.total_low, stage.total_high);
 }
 
-INLINE int_lanes with_residual(int_lanes value, const __global uchar *residual, uint index,
-                               int valid, struct stage stage)
+// Here and below, `residual` points at the lanes' own addends.
+INLINE int_lanes with_residual(int_lanes value, const __global uchar *residual, int valid,
+                               struct stage stage)
 {
 #if RESIDUAL
-    value = add_residual(value, residual + index, valid, stage);
+    value = add_residual(value, residual, valid, stage);
 #endif
     return value;
 }
 
-INLINE int_lanes result_of(const __global uchar *residual, int index, int valid, int_lanes sum,
+INLINE int_lanes result_of(const __global uchar *residual, int valid, int_lanes sum,
                            struct channels channels, struct stage stage)
 {
-    return with_residual(requantize(sum, channels, stage), residual, index, valid, stage);
+    return with_residual(requantize(sum, channels, stage), residual, valid, stage);
 }
 
 INLINE void finish_requantized(__global uchar *output, const __global uchar *residual, int index,
                                int valid, int_lanes value, struct stage stage)
 {
-    value = with_residual(value, residual, index, valid, stage);
+    value = with_residual(value, residual, valid, stage);
     if (NARROW || stage.element_bytes == 1) {
         store_bytes(value, output + (uint)index, valid);
         return;

@@ -87,8 +87,9 @@ compute_block(__global uchar *restrict output, const __global uchar *a, const __
 #pragma nounroll
         for (int r = 0; r < 4 && row + r < end_row; r++) {
             REPEAT(4, i, tile[r][i] += channels[i].start);
-            finish_sixteen(output, residual, output_at(p, batch, row + r, column),
-                           p.columns - column, tile[r], channels, stage);
+            finish_sixteen(output, residual + residual_at(p, batch, row + r, column),
+                           output_at(p, batch, row + r, column), p.columns - column, tile[r],
+                           channels, stage);
         }
     }
 }

@@ -26,12 +26,12 @@ INLINE void finish_sixteen(__global uchar *output, const __global uchar *residua
                            struct stage stage)
 {
     if (NARROW && valid >= 16) {
-#define RESULT(i) result_of(residual, index + 4 * i, 4, sums[i], channels[i], stage)
+#define RESULT(i) result_of(residual + 4 * i, 4, sums[i], channels[i], stage)
         STORE_VECTOR(__global, uchar16, pack_sixteen(RESULT(0), RESULT(1), RESULT(2), RESULT(3)),
                      output + index);
         return;
     }
 #pragma nounroll
     for (int i = 0; i < 4 && 4 * i < valid; i++)
-        finish(output, residual, index + 4 * i, valid - 4 * i, sums[i], channels[i], stage);
+        finish(output, residual + 4 * i, index + 4 * i, valid - 4 * i, sums[i], channels[i], stage);
 }

@@ -91,8 +91,9 @@ INLINE void finish_panel(const struct tile *tile, int panel, __global uchar *out
     int rows_left = column + own_row < p.columns ? p.rows - (row - own_row) : 0;
     UNROLL
     for (int r = 0; r < ROWS; r++) {
-        int8 value = result_of(residual, output_at(p, batch, min(row + 8 * r, p.rows - 1), column),
-                               p.columns - column, tile_row(tile, r, panel, p), channels, stage);
+        int8 value =
+            result_of(residual + residual_at(p, batch, min(row + 8 * r, p.rows - 1), column),
+                      p.columns - column, tile_row(tile, r, panel, p), channels, stage);
         uint2 bytes = transpose_in_warp((uint2)(low_bytes(value.lo), low_bytes(value.hi)));
         UNROLL
         for (int i = 0; i < 8; i++, to += p.output_row_stride)
@@ -108,9 +109,12 @@ INLINE void finish_panel(const struct tile *tile, int panel, __global uchar *out
     // A row past the end repeats the last. Storing it again is cheaper than a branch.
     if (column < p.columns) {
         UNROLL
-        for (int r = 0; r < ROWS; r++)
-            finish(output, residual, output_at(p, batch, min(row + 8 * r, p.rows - 1), column),
-                   p.columns - column, tile_row(tile, r, panel, p), channels, stage);
+        for (int r = 0; r < ROWS; r++) {
+            int own = min(row + 8 * r, p.rows - 1);
+            finish(output, residual + residual_at(p, batch, own, column),
+                   output_at(p, batch, own, column), p.columns - column,
+                   tile_row(tile, r, panel, p), channels, stage);
+        }
     }
 }
 #endif

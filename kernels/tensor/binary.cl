@@ -46,14 +46,14 @@ kernel void binary_bytes(global const uchar *a, global const uchar *b, global uc
 {
     if (get_global_id(0) >= (size_t)shape.items)
         return;
-    struct span span = find_span(&shape);
+    struct span span = find_span(&shape, 2);
     for (int i = 0; i < span.length; i += CHUNK) {
         int8 x = shape.operands[0].stride[0]
-                     ? load_bytes(a, span.a + i, shape.operands[0].count, q.a.flip)
-                     : (int8)(a[span.a] ^ q.a.flip);
+                     ? load_bytes(a, span.operands[0] + i, shape.operands[0].count, q.a.flip)
+                     : (int8)(a[span.operands[0]] ^ q.a.flip);
         int8 y = shape.operands[1].stride[0]
-                     ? load_bytes(b, span.b + i, shape.operands[1].count, q.b.flip)
-                     : (int8)(b[span.b] ^ q.b.flip);
+                     ? load_bytes(b, span.operands[1] + i, shape.operands[1].count, q.b.flip)
+                     : (int8)(b[span.operands[1]] ^ q.b.flip);
         int8 result = combine(x - q.a.zero_point, y - q.b.zero_point, &q);
         result = finish_chunk(result, q.output.zero_point, q.low, q.high);
         store_bytes(output, span.output + i, span.length - i, result, q.output.flip);
@@ -65,12 +65,14 @@ kernel void binary_floats(global const float *a, global const float *b, global f
 {
     if (get_global_id(0) >= (size_t)shape.items)
         return;
-    struct span span = find_span(&shape);
+    struct span span = find_span(&shape, 2);
     for (int i = 0; i < span.length; i += CHUNK) {
-        float8 x = shape.operands[0].stride[0] ? load_floats(a, span.a + i, shape.operands[0].count)
-                                               : (float8)a[span.a];
-        float8 y = shape.operands[1].stride[0] ? load_floats(b, span.b + i, shape.operands[1].count)
-                                               : (float8)b[span.b];
+        float8 x = shape.operands[0].stride[0]
+                       ? load_floats(a, span.operands[0] + i, shape.operands[0].count)
+                       : (float8)a[span.operands[0]];
+        float8 y = shape.operands[1].stride[0]
+                       ? load_floats(b, span.operands[1] + i, shape.operands[1].count)
+                       : (float8)b[span.operands[1]];
         float8 result = combine_floats(x, y, function);
         store_floats(output, span.output + i, span.length - i, limit_floats(result, low, high));
     }

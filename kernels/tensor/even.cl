@@ -63,12 +63,12 @@ kernel void binary_even(global const uchar *a, global const uchar *b, global uch
 {
     if (get_global_id(0) >= (size_t)shape.items)
         return;
-    struct span span = find_span(&shape);
+    struct span span = find_span(&shape, 2);
     for (int i = 0; i < span.length; i += CHUNK) {
-        float8 x =
-            load_stored(a, span.a, i, shape.operands[0].stride[0], shape.operands[0].count, r.flip);
-        float8 y =
-            load_stored(b, span.b, i, shape.operands[1].stride[0], shape.operands[1].count, r.flip);
+        float8 x = load_stored(a, span.operands[0], i, shape.operands[0].stride[0],
+                               shape.operands[0].count, r.flip);
+        float8 y = load_stored(b, span.operands[1], i, shape.operands[1].stride[0],
+                               shape.operands[1].count, r.flip);
         if (r.multiplies)
             x = (x - r.a_zero_point) * (y - r.b_zero_point) * r.a + r.offset;
         else

@@ -65,8 +65,8 @@ kernel void join(EACH(PARAMETER), global uchar *output, struct join_args args)
         struct joined_input part = args.inputs[0];
         EACH(CHOOSE);
         int count = min(end, part.begin + part.width) - column;
-        int from = row * part.width + (column - part.begin);
-        int to = row * args.output_width + args.first_column + column;
+        int from = part.from.start + row * part.from.pitch + (column - part.begin);
+        int to = part.to + row * args.output_pitch + (column - part.begin);
         column += count;
         if (!part.is_rescaled) {
             copy_units(output, to, source, from, 1, count, args.unit);

@@ -27,8 +27,8 @@ INLINE struct window find_window(const struct pool_args *args)
     window.height = min(top + args->size[0], args->input[0]) - max(top, 0);
     window.width = min(left + args->size[1], args->input[1]) - max(left, 0);
     uint corner = (image * args->input[0] + max(top, 0)) * args->input[1] + max(left, 0);
-    window.input = corner * args->channels + channel;
-    window.output = pixel * args->channels + channel;
+    window.input = args->from.start + corner * args->from.pitch + channel;
+    window.output = args->to.start + pixel * args->to.pitch + channel;
     window.channels = args->channels - channel;
     return window;
 }
@@ -36,9 +36,9 @@ INLINE struct window find_window(const struct pool_args *args)
 #define FOR_EACH_OFFSET(offset)                                                                    \
     for (int y = 0; y < window.height; y++)                                                        \
         for (uint x = get_local_id(1),                                                             \
-                  offset = window.input + (y * args.input[1] + x) * args.channels;                 \
+                  offset = window.input + (y * args.input[1] + x) * args.from.pitch;               \
              x < (uint)window.width;                                                               \
-             x += get_local_size(1), offset += get_local_size(1) * args.channels)
+             x += get_local_size(1), offset += get_local_size(1) * args.from.pitch)
 
 kernel void pool_bytes(global const uchar *input, global uchar *output, struct pool_args args)
 {

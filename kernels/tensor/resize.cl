@@ -15,16 +15,19 @@ INLINE struct place find_place(const struct resize_args *args)
     uint channel = (item - pixel * args->runs_per_pixel) * args->run;
     uint row = pixel / args->output[1];
     uint image = row / args->output[0];
-    struct place place = {
-        row - image * args->output[0],    pixel - row * args->output[1],
-        image * args->input[0],           channel,
-        pixel * args->channels + channel, min(args->run, args->channels - (int)channel)};
+    struct place place = {row - image * args->output[0],
+                          pixel - row * args->output[1],
+                          image * args->input[0],
+                          channel,
+                          args->to.start + pixel * args->to.pitch + channel,
+                          min(args->run, args->channels - (int)channel)};
     return place;
 }
 
 INLINE uint input_offset(const struct resize_args *args, struct place place, int y, int x)
 {
-    return ((place.image_row + y) * args->input[1] + x) * args->channels + place.channel;
+    return args->from.start + ((place.image_row + y) * args->input[1] + x) * args->from.pitch +
+           place.channel;
 }
 
 INLINE int nearest(const struct resize_args *args, int axis, int position)

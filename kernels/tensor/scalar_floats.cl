@@ -58,11 +58,12 @@ kernel void scalar_floats(global const uchar *a, global const uchar *b, global u
 {
     if (get_global_id(0) >= (size_t)shape.items)
         return;
-    struct span span = find_span(&shape);
+    struct span span = find_span(&shape, 2);
     for (int i = 0; i < span.length; i++) {
         float x = evaluate_floats(
-            args.function, load_float(a, span.a + i * shape.operands[0].stride[0], args.from),
-            load_float(b, span.b + i * shape.operands[1].stride[0], args.from));
+            args.function,
+            load_float(a, span.operands[0] + i * shape.operands[0].stride[0], args.from),
+            load_float(b, span.operands[1] + i * shape.operands[1].stride[0], args.from));
         x = x < args.low ? args.low : x > args.high ? args.high : x;
         if (args.to <= STORAGE_F16)
             store_float(output, span.output + i, args.to, x);

@@ -97,13 +97,13 @@ kernel void scalar_integers(global const uchar *a, global const uchar *b,
 {
     if (get_global_id(0) >= (size_t)shape.items)
         return;
-    struct span span = find_span(&shape);
+    struct span span = find_span(&shape, 3);
     long low = truncate_float(args.low), high = truncate_float(args.high);
     for (int i = 0; i < span.length; i++) {
-        long x = load_integer(a, span.a + i * shape.operands[0].stride[0], args.from);
-        long y = load_integer(b, span.b + i * shape.operands[1].stride[0], args.from);
+        long x = load_integer(a, span.operands[0] + i * shape.operands[0].stride[0], args.from);
+        long y = load_integer(b, span.operands[1] + i * shape.operands[1].stride[0], args.from);
         if (args.function == FUNCTION_SELECT)
-            x = condition[span.c + i * shape.operands[2].stride[0]] ? x : y;
+            x = condition[span.operands[2] + i * shape.operands[2].stride[0]] ? x : y;
         else if (args.is_quantized)
             x = evaluate_quantized(&args, (int)x, (int)y);
         else

@@ -1,16 +1,18 @@
-// The common element-wise functions of one operand. Each work-item takes `run` neighbouring
-// elements.
+// The common element-wise functions of one operand.
 #include "kernels/tensor/chunks.h"
+#include "kernels/tensor/spans.h"
 
 #define LOOK_UP(i) table[x.s##i]
 
 kernel void look_up(global const uchar *input, global const uchar *table, global uchar *output,
-                    int count, int run)
+                    struct broadcast shape)
 {
-    uint first = get_global_id(0) * run;
-    for (uint at = first; at < min(first + run, (uint)count); at += CHUNK) {
-        int8 x = load_bytes(input, at, count, 0);
-        store_bytes(output, at, count - at, (int8)(EACH(LOOK_UP)), 0);
+    if (get_global_id(0) >= (size_t)shape.items)
+        return;
+    struct span span = find_span(&shape, 1);
+    for (int i = 0; i < span.length; i += CHUNK) {
+        int8 x = load_bytes(input, span.operands[0] + i, shape.operands[0].count, 0);
+        store_bytes(output, span.output + i, span.length - i, (int8)(EACH(LOOK_UP)), 0);
     }
 }
 
@@ -40,12 +42,15 @@ INLINE float8 evaluate(float8 x, int function, float alpha)
     }
 }
 
-kernel void unary_floats(global const float *input, global float *output, int count, int run,
+kernel void unary_floats(global const float *input, global float *output, struct broadcast shape,
                          int function, float alpha, float low, float high)
 {
-    uint first = get_global_id(0) * run;
-    for (uint at = first; at < min(first + run, (uint)count); at += CHUNK) {
-        float8 result = evaluate(load_floats(input, at, count), function, alpha);
-        store_floats(output, at, count - at, limit_floats(result, low, high));
+    if (get_global_id(0) >= (size_t)shape.items)
+        return;
+    struct span span = find_span(&shape, 1);
+    for (int i = 0; i < span.length; i += CHUNK) {
+        float8 x = load_floats(input, span.operands[0] + i, shape.operands[0].count);
+        store_floats(output, span.output + i, span.length - i,
+                     limit_floats(evaluate(x, function, alpha), low, high));
     }
 }

@@ -68,15 +68,16 @@ __kernel void gemm_x86(__global uchar *restrict output, const __global uchar *a,
             if (k + SLICE < p.depth)
                 continue;
             int at = output_at(p, batch, first_row, column);
+#define ADDENDS(r) (residual + residual_at(p, batch, first_row + r, column))
             if (p.columns - column >= 16)
                 for (int r = 0; r < rows; r++, at += p.output_row_stride)
-                    finish_sixteen(output, residual, at, block[r], channels, stage);
+                    finish_sixteen(output, ADDENDS(r), at, block[r], channels, stage);
             else
                 for (int side = 0; column + 8 * side < p.columns; side++)
                     for (int r = 0; r < rows; r++)
-                        finish(output, residual, at + r * p.output_row_stride + 8 * side,
-                               p.columns - column - 8 * side, block[r][side], channels[side],
-                               stage);
+                        finish(
+                            output, ADDENDS(r) + 8 * side, at + r * p.output_row_stride + 8 * side,
+                            p.columns - column - 8 * side, block[r][side], channels[side], stage);
         }
     }
 }

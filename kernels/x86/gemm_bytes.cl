@@ -43,8 +43,8 @@ __kernel void gemm_x86_bytes(__global uchar *restrict output, const __global uch
             int at = output_at(p, block.batch, block.row, block.column);
 #pragma clang loop unroll(disable)
             for (int r = 0; r < rows; r++, at += p.output_row_stride)
-                finish(output, residual, at, valid, block.sums[r][j] - (ROW_SUMS ? shares[r] : 0),
-                       channels, stage);
+                finish(output, residual + residual_at(p, block.batch, block.row + r, block.column),
+                       at, valid, block.sums[r][j] - (ROW_SUMS ? shares[r] : 0), channels, stage);
         }
     }
 }

@@ -32,7 +32,8 @@ __kernel void gemm_x86_floats(__global float *restrict output, const __global uc
             for (int r = 0; r < rows; r++, at += p.output_row_stride) {
                 const words sum = clamp_reals(block.sums[r][j] + bias, range.low, range.high);
                 store_reals(output + at, valid,
-                            with_epilogue(sum, row + r, column, addend, own_slopes, epilogue));
+                            with_epilogue(sum, column, addend + residual_at(p, 0, row + r, column),
+                                          own_slopes, epilogue));
             }
         }
     }

@@ -7,18 +7,18 @@
     const uint row = get_global_id(0), image = row / args.output[0], channels = args.channels;     \
     const int top = (row - image * args.output[0]) * args.stride[0] - args.before[0];              \
     const int height = SMALLER(top + args.size[0], args.input[0]) - LARGER(top, 0);                \
-    const uint line = args.input[1] * channels;                                                    \
-    input += (image * args.input[0] + LARGER(top, 0)) * line;                                      \
-    output += row * args.output[1] * channels;                                                     \
-    for (int column = 0; column < args.output[1]; column++, output += channels) {                  \
+    const uint pitch = args.from.pitch, line = args.input[1] * pitch;                              \
+    input += args.from.start + (image * args.input[0] + LARGER(top, 0)) * line;                    \
+    output += args.to.start + row * args.output[1] * args.to.pitch;                                \
+    for (int column = 0; column < args.output[1]; column++, output += args.to.pitch) {             \
         const int left = column * args.stride[1] - args.before[1];                                 \
-        const uint first = LARGER(left, 0) * channels,                                             \
-                   end = SMALLER(left + args.size[1], args.input[1]) * channels;                   \
+        const uint first = LARGER(left, 0) * pitch,                                                \
+                   end = SMALLER(left + args.size[1], args.input[1]) * pitch;                      \
         for (uint i = 0; i < channels; i += lanes) {                                               \
             const uint at = SMALLER(i, channels - lanes);                                          \
             type best = least;                                                                     \
             for (int y = 0; y < height; y++)                                                       \
-                _Pragma("clang loop unroll(disable)") for (uint x = first; x < end; x += channels) \
+                _Pragma("clang loop unroll(disable)") for (uint x = first; x < end; x += pitch)    \
                     best = LARGER(best, LOAD(y * line + x + at));                                  \
             best = best < lowest ? (type)lowest : best > highest ? (type)highest : best;           \
             STORE(best, at);                                                                       \

@@ -36,9 +36,9 @@ INLINE void copy_rows(entry *to, int pitch, const __global uchar *a, int a_bytes
 {
     struct tap tap = tap_at(p, k);
     // First layers have short patches, whose time would go on finding their taps.
-    bool simple = count == p.depth && p.dilation_x == 1 && p.channels == p.a_row_stride;
+    bool simple = count == p.depth && p.dilation_x == 1, has_gaps = p.channels != p.a_row_stride;
     int run = p.kernel_width * p.channels;
-    uint line = (uint)p.dilation_y * p.width * p.channels;
+    uint line = (uint)p.dilation_y * p.width * p.a_row_stride;
     int reach_y = (p.depth / run - 1) * p.dilation_y;
     struct place row = row_at(p, batch, first_row);
     for (int r = 0, column = first_row % p.output_width; r < rows; r++, to += pitch) {
@@ -46,8 +46,11 @@ INLINE void copy_rows(entry *to, int pitch, const __global uchar *a, int a_bytes
         if (simple && row.x >= 0 && row.x + p.kernel_width <= p.width && row.y >= 0 &&
             row.y + reach_y < p.height - 1 && p.width * p.channels >= 15) {
             const __global uchar *from = a + row.offset;
-            for (int done = 0; done < count; done += run, from += line)
+            for (int done = 0; !has_gaps && done < count; done += run, from += line)
                 copy_run(to + done, from, run, true, p);
+            for (int done = 0; has_gaps && done < count; from += line)
+                for (int x = 0; x < p.kernel_width; x++, done += p.channels)
+                    copy_run(to + done, from + x * p.a_row_stride, p.channels, true, p);
         } else {
             struct product copy = p;
             copy_taps(to, a, a_bytes, &copy, row, tap, count);

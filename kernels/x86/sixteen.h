@@ -22,11 +22,11 @@ INLINE void finish_sixteen(__global uchar *output, const __global uchar *residua
 {
 #if NARROW
     STORE_VECTOR(__global, uchar16,
-                 pack_low_bytes(result_of(residual, index, 8, sums[0], channels[0], stage),
-                                result_of(residual, index + 8, 8, sums[1], channels[1], stage)),
+                 pack_low_bytes(result_of(residual, 8, sums[0], channels[0], stage),
+                                result_of(residual + 8, 8, sums[1], channels[1], stage)),
                  output + index);
 #else
     for (int side = 0; side < 2; side++)
-        finish(output, residual, index + 8 * side, 8, sums[side], channels[side], stage);
+        finish(output, residual + 8 * side, index + 8 * side, 8, sums[side], channels[side], stage);
 #endif
 }

@@ -42,6 +42,15 @@ static bool check(struct node *node, struct status *status)
            convolution_finish_check(&convolution, node, status);
 }
 
+static void follow_view(const struct tensor *image, int32_t *start, int32_t *row_stride)
+{
+    if (!image->placement.host)
+        return;
+    const struct spacing spacing = spacing_of(image, 3);
+    *start = spacing.start;
+    *row_stride = spacing.pitch;
+}
+
 struct gemm conv2d_gemm(const struct convolution *convolution)
 {
     const struct image *input = &convolution->input;
@@ -57,6 +66,13 @@ struct gemm conv2d_gemm(const struct convolution *convolution)
     p->a_batch_stride = p->channels = (int32_t)(input->channels / convolution->linear.batches);
     p->output_row_stride = (int32_t)linear_channels(&convolution->linear);
     p->output_batch_stride = p->columns;
+    follow_view(convolution->linear.input, &p->a_start, &p->a_row_stride);
+    follow_view(linear_stored(&convolution->linear), &p->output_start, &p->output_row_stride);
+    const struct tensor *addend = convolution->linear.residual.addend;
+    if (addend) {
+        p->residual_row_stride = (int32_t)addend->shape.dims[3];
+        follow_view(addend, &p->residual_start, &p->residual_row_stride);
+    }
     p->height = (int32_t)input->height;
     p->width = (int32_t)input->width;
     p->output_height = (int32_t)window->output[0];
@@ -91,10 +107,27 @@ static void lower(const struct node *node, struct plan *plan)
     conv2d_lower(convolution_operands_of(node), wanted_rows(node, node->inputs[3]), plan);
 }
 
+bool conv2d_takes_view(const struct node *node, const Armcld__V1__ConvolutionParams *params,
+                       const struct tensor *tensor, const struct placement *placement)
+{
+    return tensor != node->inputs[1] && tensor->shape.rank == 4 && !node->inputs[0]->rows &&
+           params->layout == ARMCLD__V1__LAYOUT__LAYOUT_NHWC &&
+           node->inputs[0]->shape.dims[3] == node->inputs[1]->shape.dims[3] &&
+           has_aligned_pixels(tensor, placement);
+}
+
+static bool takes_view(const struct node *node, const struct tensor *tensor,
+                       const struct placement *placement, const struct plan *plan)
+{
+    (void)plan;
+    return !node->inputs[3] && conv2d_takes_view(node, node->params, tensor, placement);
+}
+
 const struct op op_conv2d = {
     .name = "conv2d",
     CONVOLUTION_PORTS(COUNT_PORT),
     .gives_sums = convolution_gives_sums,
     .check = check,
     .lower = lower,
+    .takes_view = takes_view,
 };

@@ -15,7 +15,7 @@ struct convolution_operands fused_operands_of(const struct node *node)
     else
         operands.output = &params->result;
     if (params->map)
-        operands.mapping.result = byte_map_result(params->map);
+        operands.mapping.result = params->add ? byte_map_result(params->map) : node->outputs[0];
     if (params->add)
         operands.residual = (struct residual){node->inputs[ADDEND_PLACE], node->outputs[0],
                                               params->add, params->result_first};
@@ -44,6 +44,16 @@ static void lower(const struct node *node, struct plan *plan)
         conv2d_lower(operands, wanted_rows(node, NULL), plan);
 }
 
+static bool takes_view(const struct node *node, const struct tensor *tensor,
+                       const struct placement *placement, const struct plan *plan)
+{
+    (void)plan;
+    const struct fused_convolution *params = node->params;
+    return node->op != &op_depthwise_map &&
+           !(node->op == &op_conv2d_floats && tensor == node->inputs[SLOPES_PLACE]) &&
+           conv2d_takes_view(node, params->convolution, tensor, placement);
+}
+
 #define FUSED_OP(op_name, ...)                                                                     \
     const struct op op_##op_name = {                                                               \
         .name = #op_name,                                                                          \
@@ -54,6 +64,7 @@ static void lower(const struct node *node, struct plan *plan)
         .outputs = {{.role = "output"}},                                                           \
         .check = check,                                                                            \
         .lower = lower,                                                                            \
+        .takes_view = takes_view,                                                                  \
     }
 
 FUSED_OP(conv2d_map);

@@ -10,7 +10,7 @@ struct gemm gemm_of(const struct linear *linear, int64_t rows)
         .linear = linear,
         .input = linear->input->buffer,
         .output = linear_stored(linear)->buffer,
-        .input_bytes = tensor_bytes(linear->input),
+        .input_bytes = buffer_elements(linear->input) * dtype_info(linear->input->dtype)->size,
         .product = {.rows = (int32_t)rows,
                     .columns = columns,
                     .depth = depth,
@@ -50,20 +50,24 @@ bool gemm_pads_rows(const struct gemm *gemm)
 void gemm_pad_channels(struct gemm *gemm, int multiple, struct plan *plan)
 {
     struct product *p = &gemm->product;
-    const int64_t length = round_up(p->channels, multiple), runs = gemm->input_bytes / p->channels;
+    const int64_t length = round_up(p->channels, multiple),
+                  runs = tensor_bytes(gemm->linear->input) / p->channels;
     if (length == p->channels)
         return;
+    const struct spacing from = {p->a_start, gemm->linear->input->placement.host ? p->a_row_stride
+                                                                                 : p->channels};
     gemm->input_bytes = size_multiply(runs, length);
     buffer_id padded = plan_scratch(plan, gemm->input_bytes);
-    plan_dispatch(plan,
-                  (struct dispatch){.program = plan_program(plan, "linear/prepare.cl", "%s", ""),
-                                    .kernel = "pad_rows",
-                                    .args = ARGS(WRITES(padded), READS(gemm->input), INT(runs),
-                                                 INT(p->channels), INT(length / 4), VALUE(p->fill)),
-                                    .global = {length / 4, runs, 1}});
+    plan_dispatch(plan, (struct dispatch){
+                            .program = plan_program(plan, "linear/prepare.cl", "%s", ""),
+                            .kernel = "pad_rows",
+                            .args = ARGS(WRITES(padded), READS(gemm->input), VALUE(from), INT(runs),
+                                         INT(p->channels), INT(length / 4), VALUE(p->fill)),
+                            .global = {length / 4, runs, 1}});
     gemm->input = padded;
     p->depth = (int32_t)(p->depth / p->channels * length);
-    p->a_row_stride = (int32_t)(p->a_row_stride / p->channels * length);
+    p->a_start = 0;
+    p->a_row_stride = (int32_t)(p->a_row_stride / from.pitch * length);
     p->a_batch_stride = (int32_t)(p->a_batch_stride / p->channels * length);
     p->channels = (int32_t)length;
 }

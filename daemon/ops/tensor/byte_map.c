@@ -95,4 +95,5 @@ const struct op op_byte_map = {
     .outputs = {{.role = "output", .dtypes = DTYPES_BYTES}},
     .check = check,
     .lower = lower,
+    .takes_view = elementwise_takes_view,
 };

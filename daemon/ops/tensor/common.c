@@ -90,9 +90,30 @@ int32_t host_rescale(int32_t x, struct fixed_point rescale)
     return host_shift_right(product, (int)max64(-rescale.exponent, 0));
 }
 
-int unit_of(int64_t bytes)
+bool is_cheaper_than_a_dispatch(const struct tensor *tensor, const struct plan *plan)
 {
-    return 1 << __builtin_ctzll((uint64_t)bytes | 16);
+    return tensor_elements(tensor) <= (plan->device.is_cpu ? 1 << 13 : 1 << 17);
+}
+
+bool suits_element_loops(const struct tensor *tensor, const struct placement *placement,
+                         const struct plan *plan)
+{
+    int64_t run = 1;
+    for (int axis = tensor->shape.rank - 1; axis >= 0; axis--) {
+        if (tensor->shape.dims[axis] > 1 && placement->strides[axis] != run)
+            return run >= CHUNK || is_cheaper_than_a_dispatch(tensor, plan);
+        run *= tensor->shape.dims[axis];
+    }
+    return true;
+}
+
+bool elementwise_takes_view(const struct node *node, const struct tensor *tensor,
+                            const struct placement *placement, const struct plan *plan)
+{
+    (void)node;
+    const int last = tensor->shape.rank - 1;
+    return (last < 0 || tensor->shape.dims[last] == 1 || placement->strides[last] == 1) &&
+           suits_element_loops(tensor, placement, plan);
 }
 
 int run_length(const struct plan *plan, int on_gpu)

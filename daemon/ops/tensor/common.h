@@ -25,7 +25,8 @@ _Static_assert(MAX_AXES == MAX_RANK, "the kernels take every rank");
         __VA_ARGS__,                                                                               \
     }
 #define MAP_OP(op_name, input_dtypes, ...)                                                         \
-    SIMPLE_OP(op_name, input_dtypes, .is_elementwise = true, __VA_ARGS__)
+    SIMPLE_OP(op_name, input_dtypes, .is_elementwise = true, .takes_view = elementwise_takes_view, \
+              __VA_ARGS__)
 
 // A negative axis counts from the end.
 bool read_axis(const char *name, int32_t given, const struct tensor *tensor, int *axis,
@@ -59,8 +60,13 @@ int32_t host_multiply_high(int32_t a, int32_t b);
 int32_t host_shift_right(int64_t x, int bits);
 int32_t host_rescale(int32_t x, struct fixed_point rescale);
 
-// The largest power of two, up to 16, that divides a number of bytes.
-int unit_of(int64_t bytes);
+// Whether going through the tensor in a slow way costs less than one more dispatch.
+bool is_cheaper_than_a_dispatch(const struct tensor *tensor, const struct plan *plan);
+// For an operator's `takes_view`, where an item takes a run along the last axis.
+bool suits_element_loops(const struct tensor *tensor, const struct placement *placement,
+                         const struct plan *plan);
+bool elementwise_takes_view(const struct node *node, const struct tensor *tensor,
+                            const struct placement *placement, const struct plan *plan);
 
 // How many neighbours one work-item takes: `on_gpu`, or enough to pay a CPU for finding its place.
 int run_length(const struct plan *plan, int on_gpu);

@@ -1,10 +1,12 @@
+#include "daemon/ops/tensor/concatenation.h"
+
 #include "daemon/ops/tensor/common.h"
 
-static bool is_rescaled(const struct tensor *input, const struct tensor *output)
+bool concatenation_rescales(const struct tensor *part, const struct tensor *whole)
 {
-    return dtype_in(input->dtype, DTYPES_QASYMM8) &&
-           (tensor_scale(input, 0) != tensor_scale(output, 0) ||
-            input->zero_point != output->zero_point);
+    return dtype_in(part->dtype, DTYPES_QASYMM8) &&
+           (tensor_scale(part, 0) != tensor_scale(whole, 0) ||
+            part->zero_point != whole->zero_point);
 }
 
 static bool check(struct node *node, struct status *status)
@@ -24,8 +26,9 @@ static bool check(struct node *node, struct status *status)
         struct shape expected = first->shape;
         if (input->shape.rank > axis)
             expected.dims[axis] = input->shape.dims[axis];
-        if (!(is_rescaled(input, output) ? require_rescalable(input, output, status)
-                                         : require_same_encoding(input, output, status)) ||
+        if (!(concatenation_rescales(input, output)
+                  ? require_rescalable(input, output, status)
+                  : require_same_encoding(input, output, status)) ||
             !require_shape(input, expected, status) || !pass_rows(input, output, axis > 0, status))
             return false;
         output->shape.dims[axis] += input->shape.dims[axis];
@@ -33,55 +36,90 @@ static bool check(struct node *node, struct status *status)
     return true;
 }
 
-static int64_t row_bytes(const struct tensor *tensor, int axis)
+int concatenation_axis(const struct node *node)
 {
-    return shape_product(&tensor->shape, axis, tensor->shape.rank) *
-           dtype_info(tensor->dtype)->size;
+    const int rank = node->outputs[0]->shape.rank;
+    return (((const Armcld__V1__ConcatenationParams *)node->params)->axis + rank) % rank;
 }
 
-static struct joined_input describe_input(const struct tensor *input, const struct tensor *output,
-                                          int begin, int width)
+// A tensor seen as rows, each of the axes from the joined one on. All count bytes.
+struct rows {
+    int64_t start, pitch, length;
+};
+
+static struct rows rows_of(const struct tensor *tensor, int axis)
 {
-    float scale = tensor_scale(input, 0) * (1.0F / tensor_scale(output, 0));
-    return (struct joined_input){begin, width, is_rescaled(input, output), scale,
-                                 (float)-input->zero_point * scale};
+    const int64_t size = dtype_info(tensor->dtype)->size;
+    const struct spacing spacing = spacing_of(tensor, axis);
+    return (struct rows){spacing.start * size, spacing.pitch * size,
+                         shape_product(&tensor->shape, axis, tensor->shape.rank) * size};
+}
+
+static struct joined_input describe_part(const struct tensor *part, const struct tensor *whole,
+                                         struct rows rows, int unit)
+{
+    const float scale = tensor_scale(part, 0) * (1.0F / tensor_scale(whole, 0));
+    return (struct joined_input){.width = (int)(rows.length / unit),
+                                 .from = {(int)(rows.start / unit), (int)(rows.pitch / unit)},
+                                 .is_rescaled = concatenation_rescales(part, whole),
+                                 .scale = scale,
+                                 .bias = (float)-part->zero_point * scale};
 }
 
 static void lower(const void *job, struct plan *plan)
 {
     const struct node *node = job;
-    const Armcld__V1__ConcatenationParams *params = node->params;
     const struct tensor *output = node->outputs[0];
-    int axis = (params->axis + output->shape.rank) % output->shape.rank;
-    int64_t widths = 0;
-    for (size_t i = 0; i < node->input_count; i++)
-        widths |= row_bytes(node->inputs[i], axis);
-    int unit = unit_of(widths);
+    const int axis = concatenation_axis(node);
+    const int64_t row_count = shape_product(&output->shape, 0, axis);
+    const struct rows whole = rows_of(output, axis);
+    int64_t offsets = whole.start | whole.pitch;
+    for (size_t i = 0; i < node->input_count; i++) {
+        const struct rows rows = rows_of(node->inputs[i], axis);
+        offsets |= rows.start | rows.pitch | rows.length;
+    }
+    const int unit = unit_of(offsets);
     struct join_args args = {
         .unit = unit,
-        .output_width = (int)(row_bytes(output, axis) / unit),
+        .output_pitch = (int)(whole.pitch / unit),
         .run = units_per_item(plan, unit),
         .lowest = -byte_encoding_of(output).flip,
         .zero_point = output->zero_point,
     };
 
-    for (size_t next = 0; next < node->input_count; args.first_column += args.columns) {
+    int64_t to = whole.start;
+    for (size_t next = 0; next < node->input_count;) {
         struct arg list[JOINED_INPUTS + 3] = {0};
-        args.columns = 0;
-        for (int slot = 0; slot < JOINED_INPUTS; slot++) {
-            const struct tensor *input = next < node->input_count ? node->inputs[next++] : NULL;
-            list[slot] = READS(input ? input->buffer : 0);
-            args.inputs[slot] = input ? describe_input(input, output, args.columns,
-                                                       (int)(row_bytes(input, axis) / unit))
-                                      : (struct joined_input){.begin = args.columns};
-            args.columns += args.inputs[slot].width;
+        int slot = args.columns = 0;
+        while (slot < JOINED_INPUTS && next < node->input_count) {
+            const struct tensor *part = node->inputs[next++];
+            const struct rows rows = rows_of(part, axis);
+            if (part->buffer != output->buffer || rows.start != to) {
+                list[slot] = READS(part->buffer);
+                args.inputs[slot] = describe_part(part, output, rows, unit);
+                args.inputs[slot].begin = args.columns;
+                args.inputs[slot].to = (int)(to / unit);
+                args.columns += args.inputs[slot++].width;
+            }
+            to += rows.length;
+        }
+        for (; slot < JOINED_INPUTS; slot++) {
+            list[slot] = READS(0);
+            args.inputs[slot] = (struct joined_input){.begin = args.columns};
         }
         args.runs_per_row = (int)divide_up(args.columns, args.run);
-        args.items = (int)shape_product(&output->shape, 0, axis) * args.runs_per_row;
-        list[JOINED_INPUTS] = args.first_column ? UPDATES(output->buffer) : WRITES(output->buffer);
+        args.items = (int)row_count * args.runs_per_row;
+        list[JOINED_INPUTS] = WRITES(output->buffer);
         list[JOINED_INPUTS + 1] = VALUE(args);
         dispatch_items(plan, "tensor/move.cl", "join", args.items, list);
     }
+}
+
+static bool takes_view(const struct node *node, const struct tensor *tensor,
+                       const struct placement *placement, const struct plan *plan)
+{
+    (void)plan;
+    return placement_pitch(*placement, &tensor->shape, concatenation_axis(node));
 }
 
 const struct variant variant_concatenation_portable = {.name = "concatenation.portable",
@@ -94,4 +132,5 @@ const struct op op_concatenation = {
     .outputs = {{.role = "output"}},
     .check = check,
     .family = "concatenation",
+    .takes_view = takes_view,
 };

@@ -88,10 +88,21 @@ static bool fits_elements(const void *job, const struct plan *plan)
 const struct variant variant_convert_portable = {
     .name = "convert.portable", .fits = fits_elements, .lower = lower_elements};
 
+static bool is_table(const struct node *node)
+{
+    return dtype_in(node->inputs[0]->dtype, DTYPES_QASYMM8) &&
+           dtype_in(node->outputs[0]->dtype, DTYPES_QASYMM8);
+}
+
+static bool takes_view(const struct node *node, const struct tensor *tensor,
+                       const struct placement *placement, const struct plan *plan)
+{
+    return is_table(node) && elementwise_takes_view(node, tensor, placement, plan);
+}
+
 static void lower(const struct node *node, struct plan *plan)
 {
-    if (dtype_in(node->inputs[0]->dtype, DTYPES_QASYMM8) &&
-        dtype_in(node->outputs[0]->dtype, DTYPES_QASYMM8))
+    if (is_table(node))
         lower_look_up(node, plan, requantize_steps);
     else
         plan_choose(plan, "convert", node);
@@ -108,7 +119,11 @@ static void lower_cast(const struct node *node, struct plan *plan)
 }
 
 MAP_OP(cast, DTYPES_MOVABLE, .check = check_cast, .lower = lower_cast);
-MAP_OP(quantize, DTYPES_FLOAT | DTYPES_PER_TENSOR, .check = check_quantize, .lower = lower);
-MAP_OP(quantize_to_even, DTYPE_BIT(F32), .check = check_to_even, .lower = lower);
-MAP_OP(dequantize, DTYPES_FLOAT | DTYPES_QUANTIZED | DTYPE_BIT(S32), .check = check_dequantize,
-       .lower = lower);
+
+#define CONVERSION_OP(name, dtypes, check_function)                                                \
+    SIMPLE_OP(name, dtypes, .is_elementwise = true, .check = (check_function), .lower = lower,     \
+              .takes_view = takes_view)
+
+CONVERSION_OP(quantize, DTYPES_FLOAT | DTYPES_PER_TENSOR, check_quantize);
+CONVERSION_OP(quantize_to_even, DTYPE_BIT(F32), check_to_even);
+CONVERSION_OP(dequantize, DTYPES_FLOAT | DTYPES_QUANTIZED | DTYPE_BIT(S32), check_dequantize);

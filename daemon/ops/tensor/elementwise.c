@@ -45,36 +45,49 @@ static const struct tensor *operand(const struct node *node, size_t place)
     return node->inputs[place < node->input_count ? place : 0];
 }
 
-// Neighbouring axes that broadcast alike become one.
-struct broadcast broadcast_of(const struct node *node, int run)
+// Neighbouring axes become one where every tensor goes through them evenly.
+struct broadcast broadcast_over(struct tensor *const *operands, size_t count,
+                                const struct tensor *output, int run)
 {
-    const struct tensor *output = node->outputs[0];
-    struct broadcast shape = {.size = {1}, .run = run};
-    for (size_t i = 0; i < MAX_OPERANDS; i++)
-        shape.operands[i].count = 1;
-    unsigned last_present = 0;
+    struct broadcast shape = {.rank = 1, .size = {1}, .run = run};
+    const struct tensor *tensors[MAX_OPERANDS + 1];
+    struct walk *walks[MAX_OPERANDS + 1];
+    for (size_t i = 0; i <= count; i++) {
+        tensors[i] = i < count ? operands[i] : output;
+        walks[i] = i < count ? &shape.operands[i] : &shape.output;
+        walks[i]->start = (int)tensors[i]->placement.start;
+        walks[i]->count = (int)buffer_elements(tensors[i]);
+    }
     for (int axis = 0; axis < output->shape.rank; axis++) {
-        const int size = (int)size_from_end(&output->shape, axis);
+        const int size = (int)size_from_end(&output->shape, axis), inner = shape.rank - 1;
         if (size == 1)
             continue;
-        unsigned present = 0;
-        for (size_t i = 0; i < MAX_OPERANDS; i++)
-            present |= (unsigned)(size_from_end(&operand(node, i)->shape, axis) == size) << i;
-        if (present == last_present) {
-            shape.size[shape.rank - 1] *= size;
-        } else {
-            for (size_t i = 0; i < MAX_OPERANDS; i++)
-                shape.operands[i].stride[shape.rank] =
-                    present >> i & 1 ? shape.operands[i].count : 0;
-            shape.size[shape.rank++] = size;
+        const bool is_first = shape.size[inner] == 1;
+        int strides[MAX_OPERANDS + 1];
+        bool merges = true;
+        for (size_t i = 0; i <= count; i++) {
+            const struct shape *own = &tensors[i]->shape;
+            strides[i] = size_from_end(own, axis) == 1
+                             ? 0
+                             : (int)placement_of(tensors[i]).strides[own->rank - 1 - axis];
+            merges &= is_first ? strides[i] <= 1
+                               : strides[i] == (int64_t)walks[i]->stride[inner] * shape.size[inner];
         }
-        for (size_t i = 0; i < MAX_OPERANDS; i++)
-            shape.operands[i].count *= present >> i & 1 ? size : 1;
-        last_present = present;
+        if (merges)
+            shape.size[inner] *= size;
+        else
+            shape.size[shape.rank++] = size;
+        for (size_t i = 0; i <= count && (is_first || !merges); i++)
+            walks[i]->stride[shape.rank - 1] = strides[i];
     }
     shape.runs_per_row = (int)divide_up(shape.size[0], run);
     shape.items = (int)(tensor_elements(output) / shape.size[0] * shape.runs_per_row);
     return shape;
+}
+
+struct broadcast broadcast_of(const struct node *node, int run)
+{
+    return broadcast_over(node->inputs, node->input_count, node->outputs[0], run);
 }
 
 // A selection only moves bits.

@@ -23,6 +23,9 @@ static inline int64_t size_from_end(const struct shape *shape, int axis)
 // False if the sizes along some axis differ, and neither is 1.
 bool broadcast_shapes(const struct shape *a, const struct shape *b, struct shape *both);
 
+// An item takes up to `run` neighbouring elements.
+struct broadcast broadcast_over(struct tensor *const *operands, size_t count,
+                                const struct tensor *output, int run);
 struct broadcast broadcast_of(const struct node *node, int run);
 
 // For a variant's `fits`.
@@ -39,5 +42,6 @@ void lower_scalars(const struct node *node, enum function function, struct plan 
                    {.role = (second), .dtypes = (input_dtypes), .variable_rows = true}},           \
         .outputs = {{.role = "output", .dtypes = (output_dtypes)}},                                \
         .is_elementwise = true,                                                                    \
+        .takes_view = elementwise_takes_view,                                                      \
         __VA_ARGS__,                                                                               \
     }

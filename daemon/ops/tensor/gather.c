@@ -9,12 +9,12 @@ struct gather {
 
 struct view view_of(const struct tensor *tensor)
 {
-    struct view view = {.rank = tensor->shape.rank};
-    int64_t stride = dtype_info(tensor->dtype)->size;
-    for (int axis = view.rank - 1; axis >= 0; axis--) {
-        int64_t size = tensor->shape.dims[axis];
-        view.axes[axis] = (struct view_axis){size, stride, 0, size};
-        stride *= size;
+    const struct placement placement = placement_of(tensor);
+    const int element = dtype_info(tensor->dtype)->size;
+    struct view view = {.rank = tensor->shape.rank, .start = placement.start * element};
+    for (int axis = 0; axis < view.rank; axis++) {
+        const int64_t size = tensor->shape.dims[axis];
+        view.axes[axis] = (struct view_axis){size, placement.strides[axis] * element, 0, size};
     }
     return view;
 }
@@ -99,4 +99,10 @@ void gather_view(struct plan *plan, const struct tensor *input, const struct vie
                  buffer_id output)
 {
     plan_choose(plan, "gather", &(struct gather){input, view, output});
+}
+
+bool gather_takes_view(const struct node *node, const struct tensor *tensor,
+                       const struct placement *placement, const struct plan *plan)
+{
+    return tensor == node->inputs[0] && suits_element_loops(tensor, placement, plan);
 }

@@ -28,3 +28,7 @@ int32_t fill_pattern(const struct tensor *tensor);
 
 void gather_view(struct plan *plan, const struct tensor *input, const struct view *view,
                  buffer_id output);
+
+// For an operator that only gathers its first input.
+bool gather_takes_view(const struct node *node, const struct tensor *tensor,
+                       const struct placement *placement, const struct plan *plan);

@@ -56,6 +56,7 @@ const struct op op_select = {
                {.role = "condition", .dtypes = DTYPE_BIT(BOOL), .variable_rows = true}},
     .outputs = {{.role = "output"}},
     .is_elementwise = true,
+    .takes_view = elementwise_takes_view,
     .check = check_select,
     .lower = lower_select,
 };

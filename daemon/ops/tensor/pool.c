@@ -52,7 +52,7 @@ void dispatch_pool(struct plan *plan, const struct node *node, buffer_id input,
                    struct pool_args args, struct real_range range)
 {
     const struct tensor *output = node->outputs[0];
-    args.input_count = (int)tensor_elements(node->inputs[0]);
+    args.input_count = (int)buffer_elements(node->inputs[0]);
     args.items = (int)(tensor_elements(output) / args.channels * divide_up(args.channels, CHUNK));
     args.input_encoding = byte_encoding_of(node->inputs[0]);
     args.output_encoding = byte_encoding_of(output);
@@ -113,7 +113,10 @@ static void lower_pooling(const struct node *node, struct plan *plan, enum pool_
     struct real_range range;
     if (!read_pooling(node, &window, &range, &plan->status))
         return;
-    struct pool_args args = {.function = function, .channels = (int)dims[3]};
+    struct pool_args args = {.function = function,
+                             .channels = (int)dims[3],
+                             .from = spacing_of(node->inputs[0], 3),
+                             .to = spacing_of(node->outputs[0], 3)};
     bool is_global = true;
     for (int axis = 0; axis < 2; axis++) {
         args.input[axis] = (int)dims[1 + axis];
@@ -153,6 +156,15 @@ static void lower_max(const struct node *node, struct plan *plan)
     lower_pooling(node, plan, POOL_MAX);
 }
 
+// A chunk that reached past a pixel could meet what the same dispatch writes.
+static bool takes_view(const struct node *node, const struct tensor *tensor,
+                       const struct placement *placement, const struct plan *plan)
+{
+    (void)node, (void)plan;
+    return has_aligned_pixels(tensor, placement) && tensor->shape.dims[3] % CHUNK == 0;
+}
+
 SIMPLE_OP(average_pool2d, DTYPES_REAL | DTYPES_BYTES, .check = check_average,
-          .lower = lower_average);
-SIMPLE_OP(max_pool2d, DTYPES_REAL | DTYPES_BYTES, .check = check_max, .lower = lower_max);
+          .lower = lower_average, .takes_view = takes_view);
+SIMPLE_OP(max_pool2d, DTYPES_REAL | DTYPES_BYTES, .check = check_max, .lower = lower_max,
+          .takes_view = takes_view);

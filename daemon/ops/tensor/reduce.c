@@ -224,6 +224,8 @@ static void lower(const struct node *node, struct plan *plan)
         .size = {(int)runs[REDUCED_OUTER], (int)runs[REDUCED_INNER]},
         .stride = {1, (int)runs[REDUCED_INNER]},
         .channels = (int)runs[KEPT_INNER],
+        .from.pitch = (int)runs[KEPT_INNER],
+        .to.pitch = (int)runs[KEPT_INNER],
         .rescale = mean_rescale(node, count),
     };
     dispatch_pool(plan, node, source, args, UNBOUNDED);

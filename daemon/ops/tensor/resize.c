@@ -32,6 +32,13 @@ static bool check_bilinear(struct node *node, struct status *status)
     return check(node, status);
 }
 
+static struct spacing pixels_of(const struct tensor *image, int unit)
+{
+    const struct spacing spacing = spacing_of(image, 3);
+    const int64_t size = dtype_info(image->dtype)->size;
+    return (struct spacing){(int)(spacing.start * size / unit), (int)(spacing.pitch * size / unit)};
+}
+
 void resize_launch(const struct node *node, struct plan *plan, const char *source,
                    const char *kernel, int unit, int run)
 {
@@ -43,6 +50,8 @@ void resize_launch(const struct node *node, struct plan *plan, const char *sourc
         .align_corners = params->align_corners,
         .channels = (int)(input->shape.dims[3] * dtype_info(input->dtype)->size / unit),
         .unit = unit,
+        .from = pixels_of(input, unit),
+        .to = pixels_of(output, unit),
         .input_count = (int)tensor_elements(input),
         .run = run,
     };
@@ -112,6 +121,14 @@ const struct variant variant_resize_bilinear_unsigned = {
 const struct variant variant_resize_nearest_portable = {.name = "resize_nearest.portable",
                                                         .lower = lower_nearest};
 
+static bool takes_view(const struct node *node, const struct tensor *tensor,
+                       const struct placement *placement, const struct plan *plan)
+{
+    (void)node, (void)plan;
+    return has_aligned_pixels(tensor, placement);
+}
+
 SIMPLE_OP(resize_bilinear, DTYPES_REAL | DTYPES_BYTES, .check = check_bilinear,
           .family = "resize_bilinear");
-SIMPLE_OP(resize_nearest_neighbor, DTYPES_MOVABLE, .check = check, .family = "resize_nearest");
+SIMPLE_OP(resize_nearest_neighbor, DTYPES_MOVABLE, .check = check, .family = "resize_nearest",
+          .takes_view = takes_view);

@@ -80,4 +80,5 @@ static void lower(const struct node *node, struct plan *plan)
     gather_view(plan, node->inputs[0], &view, node->outputs[0]->buffer);
 }
 
-SIMPLE_OP(strided_slice, DTYPES_MOVABLE, .check = check, .lower = lower);
+SIMPLE_OP(strided_slice, DTYPES_MOVABLE, .check = check, .lower = lower,
+          .takes_view = gather_takes_view);

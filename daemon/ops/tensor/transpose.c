@@ -68,7 +68,7 @@ static bool swaps_planes(const struct node *node, struct transposition *job)
 static void lower(const struct node *node, struct plan *plan)
 {
     struct transposition job;
-    if (swaps_planes(node, &job)) {
+    if (!node->inputs[0]->placement.host && swaps_planes(node, &job)) {
         plan_choose(plan, "layout", &job);
         return;
     }
@@ -76,4 +76,13 @@ static void lower(const struct node *node, struct plan *plan)
     gather_view(plan, node->inputs[0], &view, node->outputs[0]->buffer);
 }
 
-SIMPLE_OP(transpose, DTYPES_MOVABLE, .check = check, .lower = lower);
+// A view has to be gathered, which is the slower way to swap planes.
+static bool takes_view(const struct node *node, const struct tensor *tensor,
+                       const struct placement *placement, const struct plan *plan)
+{
+    return gather_takes_view(node, tensor, placement, plan) &&
+           (is_cheaper_than_a_dispatch(tensor, plan) ||
+            !swaps_planes(node, &(struct transposition){0}));
+}
+
+SIMPLE_OP(transpose, DTYPES_MOVABLE, .check = check, .lower = lower, .takes_view = takes_view);

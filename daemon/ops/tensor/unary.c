@@ -41,9 +41,11 @@ void lower_look_up(const struct node *node, struct plan *plan, table_function *f
     plan_choose(plan, "unary", &(struct unary){.node = node, .steps = function});
 }
 
-static buffer_id fill_table(const struct unary *unary, struct plan *plan)
+buffer_id unary_table(const struct unary *unary, struct plan *plan)
 {
     const struct node *node = unary->node;
+    if (!unary->steps)
+        return node->inputs[1]->buffer;
     const struct tensor *input = node->inputs[0];
     const struct tensor *output = node->outputs[0];
     const struct dtype_info *from = dtype_info(input->dtype);
@@ -57,36 +59,28 @@ static buffer_id fill_table(const struct unary *unary, struct plan *plan)
     return table_id;
 }
 
-void look_up_launch(const struct unary *unary, int run, struct dispatch dispatch, struct plan *plan)
+struct broadcast unary_shape(const struct unary *unary, int run)
 {
-    const struct tensor *input = unary->node->inputs[0], *output = unary->node->outputs[0];
-    const buffer_id table_id =
-        unary->steps ? fill_table(unary, plan) : unary->node->inputs[1]->buffer;
-    const int64_t count = tensor_elements(input);
-    dispatch.args =
-        ARGS(READS(input->buffer), READS(table_id), WRITES(output->buffer), INT(count), INT(run));
-    dispatch.global[0] = (size_t)divide_up(count, run);
-    dispatch.global[1] = dispatch.global[2] = 1;
-    plan_dispatch(plan, dispatch);
+    return broadcast_over(unary->node->inputs, 1, unary->node->outputs[0], run);
 }
 
 static void lower_table(const void *job, struct plan *plan)
 {
-    look_up_launch(
-        job, run_length(plan, CHUNK),
-        (struct dispatch){.program = tensor_program(plan, "tensor/unary.cl"), .kernel = "look_up"},
-        plan);
+    const struct node *node = ((const struct unary *)job)->node;
+    const struct broadcast shape = unary_shape(job, run_length(plan, CHUNK));
+    dispatch_items(plan, "tensor/unary.cl", "look_up", shape.items,
+                   ARGS(READS(node->inputs[0]->buffer), READS(unary_table(job, plan)),
+                        WRITES(node->outputs[0]->buffer), VALUE(shape)));
 }
 
 static void lower_floats(const void *job, struct plan *plan)
 {
     const struct unary *unary = job;
     const struct node *node = unary->node;
-    int64_t count = tensor_elements(node->inputs[0]);
-    int run = run_length(plan, CHUNK);
-    dispatch_items(plan, "tensor/unary.cl", "unary_floats", divide_up(count, run),
+    const struct broadcast shape = unary_shape(unary, run_length(plan, CHUNK));
+    dispatch_items(plan, "tensor/unary.cl", "unary_floats", shape.items,
                    ARGS(READS(node->inputs[0]->buffer), WRITES(node->outputs[0]->buffer),
-                        INT(count), INT(run), INT(unary->function), FLOAT(unary->alpha),
+                        VALUE(shape), INT(unary->function), FLOAT(unary->alpha),
                         FLOAT(unary->range.low), FLOAT(unary->range.high)));
 }
 
@@ -109,6 +103,12 @@ static void lower_given_table(const struct node *node, struct plan *plan)
     lower_look_up(node, plan, NULL);
 }
 
+static bool takes_view(const struct node *node, const struct tensor *tensor,
+                       const struct placement *placement, const struct plan *plan)
+{
+    return tensor != node->inputs[1] && elementwise_takes_view(node, tensor, placement, plan);
+}
+
 const struct op op_look_up = {
     .name = "look_up",
     .inputs = {{.role = "input", .dtypes = DTYPES_BYTES, .variable_rows = true},
@@ -116,4 +116,5 @@ const struct op op_look_up = {
     .outputs = {{.role = "output"}},
     .check = check_look_up,
     .lower = lower_given_table,
+    .takes_view = takes_view,
 };

@@ -19,10 +19,10 @@ bool check_unary(struct node *node, struct status *status);
 void lower_unary(struct unary job, struct plan *plan);
 void lower_look_up(const struct node *node, struct plan *plan, table_function *function);
 
-// For the variants that look bytes up, `run` to an item.
+// For the variants.
 bool maps_bytes(const void *job, const struct plan *plan);
-void look_up_launch(const struct unary *unary, int run, struct dispatch dispatch,
-                    struct plan *plan);
+struct broadcast unary_shape(const struct unary *unary, int run);
+buffer_id unary_table(const struct unary *unary, struct plan *plan);
 
 static inline float input_scale(const struct node *node)
 {

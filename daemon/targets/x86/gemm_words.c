@@ -65,6 +65,7 @@ static void lower_floats(const void *job, struct plan *plan)
     // Rows are copied as bytes.
     p->padded_depth = p->depth *= sizeof(float);
     p->channels *= sizeof(float);
+    p->a_start *= sizeof(float);
     p->a_row_stride *= sizeof(float);
     p->a_batch_stride *= sizeof(float);
     p->fill = p->flip = 0;

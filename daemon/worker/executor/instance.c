@@ -58,7 +58,7 @@ static cl_mem sub_buffer_new(cl_mem block, const struct buffer *buffer, struct s
 }
 
 // One that is mapped again for each run had better lie where the host can reach it.
-static cl_mem_flags placement_of(const struct routes *routes, buffer_id id)
+static cl_mem_flags host_flags_of(const struct routes *routes, buffer_id id)
 {
     const struct route *route;
     for (size_t i = 0; routes->remaps && (route = routes_at(routes, i)); i++)
@@ -72,7 +72,7 @@ static cl_mem output_block_new(struct setup *setup, struct status *status)
     const struct resident *resident = setup->resident;
     if (!resident->routes.block_on_host)
         return setup_add_buffer(setup, resident->output_bytes, NULL,
-                                placement_of(&resident->routes, OUTPUT_BLOCK), status);
+                                host_flags_of(&resident->routes, OUTPUT_BLOCK), status);
     cl_int error;
     cl_mem block = device_new_host_buffer(resident->device, resident->output_bytes, &error);
     return opencl_check(error, "pin memory for the output", status) ? block : NULL;
@@ -92,7 +92,7 @@ static bool create_scratch(struct instance *instance, const struct resident *res
             continue;
         instance->buffers[id] =
             buffer->owner ? setup_add_buffer(&setup, buffer->size, NULL,
-                                             placement_of(&resident->routes, id), status)
+                                             host_flags_of(&resident->routes, id), status)
                           : sub_buffer_new(instance->buffers[OUTPUT_BLOCK], buffer, status);
         if (!instance->buffers[id])
             return false;
