@@ -111,7 +111,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/ops/linear/depthwise_portable.c \
 	daemon/ops/linear/depthwise_segments.c daemon/ops/linear/depthwise_segments.h \
 	daemon/ops/linear/dots.h \
-	daemon/ops/linear/fully_connected.c \
+	daemon/ops/linear/fully_connected.c daemon/ops/linear/fully_connected.h \
 	daemon/ops/linear/fused_convolution.c daemon/ops/linear/fused_convolution.h \
 	daemon/ops/linear/gemm.c daemon/ops/linear/gemm.h \
 	daemon/ops/linear/gemm_dot.c daemon/ops/linear/gemm_dot.h \
@@ -119,6 +119,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/ops/linear/gemm_lowp.c \
 	daemon/ops/linear/layout.c daemon/ops/linear/layout.h \
 	daemon/ops/linear/options.c daemon/ops/linear/options.h \
+	daemon/ops/linear/pooled.c daemon/ops/linear/pooled.h \
 	daemon/ops/linear/quantize_down.c \
 	daemon/ops/linear/separable.c daemon/ops/linear/separable.h \
 	daemon/ops/linear/stage.c daemon/ops/linear/stage.h \
@@ -136,20 +137,22 @@ daemon_libcore_la_SOURCES = \
 	daemon/ops/tensor/convert.c \
 	daemon/ops/tensor/elementwise.c daemon/ops/tensor/elementwise.h \
 	daemon/ops/tensor/even.c daemon/ops/tensor/even.h \
+	daemon/ops/tensor/formula.c daemon/ops/tensor/formula.h \
 	daemon/ops/tensor/functions.c \
 	daemon/ops/tensor/gather.c daemon/ops/tensor/gather.h \
 	daemon/ops/tensor/indexing.c \
 	daemon/ops/tensor/l2_normalization.c \
 	daemon/ops/tensor/logic.c \
+	daemon/ops/tensor/moments.c daemon/ops/tensor/moments.h \
 	daemon/ops/tensor/nonzero.c \
 	daemon/ops/tensor/pad.c \
 	daemon/ops/tensor/pool.c daemon/ops/tensor/pool.h \
-	daemon/ops/tensor/reduce.c \
+	daemon/ops/tensor/reduce.c daemon/ops/tensor/reduce.h \
 	daemon/ops/tensor/reshape.c \
 	daemon/ops/tensor/resize.c daemon/ops/tensor/resize.h \
 	daemon/ops/tensor/rows.c \
 	daemon/ops/tensor/slices.c daemon/ops/tensor/slices.h \
-	daemon/ops/tensor/softmax.c \
+	daemon/ops/tensor/softmax.c daemon/ops/tensor/softmax.h \
 	daemon/ops/tensor/strided_slice.c \
 	daemon/ops/tensor/tile.c \
 	daemon/ops/tensor/top_k.c \
@@ -161,20 +164,25 @@ daemon_libcore_la_SOURCES = \
 	daemon/passes/absorb_epilogue.c \
 	daemon/passes/absorb_map.c \
 	daemon/passes/absorb_pad.c \
+	daemon/passes/absorb_pooling.c \
 	daemon/passes/absorb_rectifier.c \
 	daemon/passes/absorb_signedness.c \
 	daemon/passes/chain_separable.c \
 	daemon/passes/compose.c daemon/passes/compose.h \
+	daemon/passes/compose_formulas.c \
 	daemon/passes/compose_maps.c \
+	daemon/passes/cone.c daemon/passes/cone.h \
 	daemon/passes/draft.c daemon/passes/draft.h \
 	daemon/passes/drop_idle_transposes.c \
 	daemon/passes/extend_separable.c \
 	daemon/passes/fold.c daemon/passes/fold.h \
 	daemon/passes/fold_scaling.c \
+	daemon/passes/hoist_map.c \
 	daemon/passes/hoist_quantize.c \
 	daemon/passes/integer_arithmetic.c \
 	daemon/passes/integer_products.c \
 	daemon/passes/merge_repeats.c \
+	daemon/passes/pair_moments.c \
 	daemon/passes/pair_separable.c \
 	daemon/passes/pass.h \
 	daemon/passes/patterns.c daemon/passes/patterns.h \

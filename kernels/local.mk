@@ -6,11 +6,13 @@ KERNELS = \
 	kernels/abi/depthwise.h \
 	kernels/abi/encoding.h \
 	kernels/abi/fixed_point.h \
+	kernels/abi/formula.h \
 	kernels/abi/function.h \
 	kernels/abi/greedy_nms.h \
 	kernels/abi/index.h \
 	kernels/abi/layout.h \
 	kernels/abi/packing.h \
+	kernels/abi/pooled.h \
 	kernels/abi/postprocess.h \
 	kernels/abi/product.h \
 	kernels/abi/proposals.h \
@@ -54,11 +56,13 @@ KERNELS = \
 	kernels/linear/gemm_patch.cl \
 	kernels/linear/lanes.h \
 	kernels/linear/layout.cl \
+	kernels/linear/pooled.cl \
 	kernels/linear/prepare.cl \
 	kernels/linear/product.h \
 	kernels/linear/quantize_down.cl \
 	kernels/linear/real.h \
 	kernels/linear/requantize.h \
+	kernels/linear/requantize_one.h \
 	kernels/linear/tile.h \
 	kernels/neon/depthwise.cl \
 	kernels/neon/gemm.cl \
@@ -79,12 +83,15 @@ KERNELS = \
 	kernels/tensor/convert.cl \
 	kernels/tensor/even.cl \
 	kernels/tensor/fixed_functions.h \
+	kernels/tensor/formula.cl \
+	kernels/tensor/functions.h \
 	kernels/tensor/index.cl \
 	kernels/tensor/move.cl \
 	kernels/tensor/nonzero.cl \
 	kernels/tensor/normalize.cl \
 	kernels/tensor/picks.h \
 	kernels/tensor/pool.cl \
+	kernels/tensor/pool.h \
 	kernels/tensor/reduce.cl \
 	kernels/tensor/resize.cl \
 	kernels/tensor/rows.cl \

@@ -8,17 +8,23 @@ void graph_remove_node(struct graph *graph, struct node *node)
     graph_unlink_node(graph, node);
 }
 
+struct node *graph_insert_helper(struct graph *graph, struct node *next, const struct node *kin,
+                                 const struct node_spec *spec, struct status *status)
+{
+    struct node *node = graph_insert_node(graph, next, spec, status);
+    if (node) {
+        node->id = kin->id;
+        graph->node_ids--;
+    }
+    return node;
+}
+
 struct node *graph_replace_node(struct graph *graph, struct node *old, const struct node_spec *spec,
                                 struct status *status)
 {
     struct node *next = TAILQ_NEXT(old, link);
     graph_remove_node(graph, old);
-    struct node *node = graph_insert_node(graph, next, spec, status);
-    if (node) {
-        node->id = old->id;
-        graph->node_ids--;
-    }
-    return node;
+    return graph_insert_helper(graph, next, old, spec, status);
 }
 
 bool graph_replace_input(struct graph *graph, struct node *node, size_t place,

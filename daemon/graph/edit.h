@@ -12,6 +12,10 @@ void graph_remove_node(struct graph *graph, struct node *node);
 struct node *graph_replace_node(struct graph *graph, struct node *old, const struct node_spec *spec,
                                 struct status *status);
 
+// Adds a node before `next` that does part of the work of `kin`, and so shares its id.
+struct node *graph_insert_helper(struct graph *graph, struct node *next, const struct node *kin,
+                                 const struct node_spec *spec, struct status *status);
+
 // Makes the node read another tensor. Its parameters may be changed just before.
 bool graph_replace_input(struct graph *graph, struct node *node, size_t place,
                          struct tensor *tensor, struct status *status);

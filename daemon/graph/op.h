@@ -5,6 +5,7 @@
 
 enum { MAX_PORTS = 5 };
 
+struct calculation;
 struct node;
 struct placement;
 struct plan;
@@ -24,6 +25,8 @@ struct op {
     struct port outputs[MAX_PORTS];
 
     bool is_elementwise; // each output element depends on one of each input, and those broadcast
+    // Optional: what an element-wise node computes.
+    struct calculation (*calculation)(const struct node *node);
     // Optional: whether these parameters ask for S32 sums, when the request names no outputs.
     bool (*gives_sums)(const void *params);
 

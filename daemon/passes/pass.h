@@ -18,13 +18,17 @@ typedef bool rewrite(struct graph *graph, struct node *node, struct plan *plan);
     X(absorb_signedness) \
     X(absorb_rectifier) \
     X(absorb_epilogue) \
+    X(hoist_map) \
     X(compose_maps) \
     X(absorb_add) \
     X(pair_separable) \
     X(extend_separable) \
     X(chain_separable) \
     X(absorb_map) \
-    X(absorb_add)
+    X(absorb_pooling) \
+    X(absorb_add) \
+    X(pair_moments) \
+    X(compose_formulas)
 // clang-format on
 
 // NOLINTBEGIN(readability-redundant-declaration): one runs twice

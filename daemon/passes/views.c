@@ -13,11 +13,6 @@ struct search {
     int visits;
 };
 
-static bool is_reshape(const struct node *node)
-{
-    return node->op == &op_reshape || node->op == &op_squeeze;
-}
-
 static bool takes(const struct node *node, const struct tensor *tensor,
                   const struct placement *placement, const struct search *search)
 {

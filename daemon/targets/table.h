@@ -86,7 +86,10 @@
     X(reduce_floats) \
     X(top_k_portable) \
     X(l2_normalization_bytes) \
-    X(l2_normalization_floats)
+    X(l2_normalization_floats) \
+    X(formula_portable) \
+    X(moments_floats) \
+    X(pooled_portable)
 // clang-format on
 
 #define NUMBER_VARIANT(name) VARIANT_##name,

@@ -72,6 +72,12 @@ INLINE void store_floats(global float *target, uint offset, int wanted, float8 c
     }
 }
 
+INLINE int8 look_up_chunk(global const uchar *table, int8 bytes)
+{
+#define ENTRY(i) table[bytes.s##i]
+    return (int8)(EACH(ENTRY));
+}
+
 // Unlike clamp, it lets NaN through.
 INLINE float8 limit_floats(float8 x, float low, float high)
 {

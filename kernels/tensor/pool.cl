@@ -1,7 +1,6 @@
 // Pooling and means. A work-item takes a chunk of one output pixel's channels, and a team shares
 // the columns of its window.
-#include "kernels/tensor/arithmetic.h"
-#include "kernels/tensor/chunks.h"
+#include "kernels/tensor/pool.h"
 #include "kernels/tensor/teams.h"
 
 // The part of a window that lies inside the image. A work-item without a pixel has an empty one.
@@ -55,18 +54,9 @@ kernel void pool_bytes(global const uchar *input, global uchar *output, struct p
     if (get_local_id(1) > 0 || !window.channels)
         return;
 
-    int count = window.height * window.width;
-    if (args.function == POOL_AVERAGE) {
-        // Ties go away from the stored 0.
-        total -= flip * count;
-        total = (total + (total < 0 ? (int8)(-(count / 2)) : (int8)(count / 2))) / count + flip;
-    } else if (args.function == POOL_MEAN) {
-        total -= args.input_encoding.zero_point * count;
-        total = finish_chunk(rescale_chunk(total, args.rescale), args.output_encoding.zero_point, 0,
-                             255);
-    }
     store_bytes(output, window.output, window.channels,
-                finish_chunk(total, 0, (int)args.low, (int)args.high), args.output_encoding.flip);
+                finish_pooling(total, window.height * window.width, &args),
+                args.output_encoding.flip);
 }
 
 kernel void pool_floats(global const float *input, global float *output, struct pool_args args)

@@ -52,6 +52,25 @@ kernel void reduce_floats(global const float *input, global float *output, struc
         output[get_global_id(0)] = args.divisor > 1 ? total / args.divisor : total;
 }
 
+kernel void moments(global const float *input, global float *means, global float *variances,
+                    struct reduce_args args)
+{
+    local float shared[MAX_TEAM];
+    struct part part = find_part(&args);
+    float mean = 0, variance = 0;
+    FOR_EACH_ELEMENT (at)
+        mean += input[at];
+    REDUCE_IN_TEAM(float, shared, mean, mean + other);
+    mean /= args.depth;
+    FOR_EACH_ELEMENT (at)
+        variance += (input[at] - mean) * (input[at] - mean);
+    REDUCE_IN_TEAM(float, shared, variance, variance + other);
+    if (HAS_OUTPUT) {
+        means[get_global_id(0)] = mean;
+        variances[get_global_id(0)] = variance / args.depth;
+    }
+}
+
 kernel void reduce_integers(global const uchar *input, global uchar *output,
                             struct reduce_args args)
 {

@@ -9,8 +9,9 @@
 
 // table[d] is the exponential, with 31 fraction bits, of an input that is d below the row's
 // largest. table[256 + d] is that difference itself, with 26.
-kernel void softmax_bytes(global const uchar *input, global const int *table, global uchar *output,
-                          int rows, int depth, int flip, int is_log)
+kernel void softmax_bytes(global const uchar *input, global const int *table,
+                          global const uchar *map, global uchar *output, int rows, int depth,
+                          int flip, int is_log, int has_map)
 {
     local uint shared[MAX_TEAM];
     uint length = get_global_id(0) < (size_t)rows ? depth : 0;
@@ -39,7 +40,9 @@ kernel void softmax_bytes(global const uchar *input, global const int *table, gl
     FOR_EACH_CHUNK (at) {
         int8 below = ((int)peak - load_bytes(input, start + at, count, flip)) & 255;
         int8 result = is_log ? max((int8)(EACH(LOGARITHM)), (int8)0) : (int8)(EACH(SHARE));
-        store_bytes(output, start + at, length - at, min(result, (int8)255), flip);
+        result = min(result, (int8)255) ^ flip;
+        store_bytes(output, start + at, length - at,
+                    has_map ? look_up_chunk(map, result & 255) : result, 0);
     }
 }
 

@@ -53,7 +53,7 @@ class Known:
         self.family, self.is_rounded, self.is_large = family, is_rounded, is_large
         self.graph, self.outputs, self.kind, self._tensors = armcld.Graph(), [], None, 0
 
-    def _place(self, spec):
+    def place(self, spec):
         """Tensors are serialized in the order in which nodes first name them."""
         if "tensor" in spec:
             return spec
@@ -69,8 +69,8 @@ class Known:
         listed = {
             role: specs if isinstance(specs, list) else [specs] for role, specs in inputs.items()
         }
-        listed = {role: [self._place(spec) for spec in specs] for role, specs in listed.items()}
-        outputs = {role: self._place(spec) for role, spec in outputs.items()}
+        listed = {role: [self.place(spec) for spec in specs] for role, specs in listed.items()}
+        outputs = {role: self.place(spec) for role, spec in outputs.items()}
         self.graph.add(
             op,
             {role: [spec["tensor"] for spec in specs] for role, specs in listed.items()},

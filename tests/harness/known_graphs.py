@@ -116,6 +116,38 @@ def chains():
         yield known
 
 
+def pooled():
+    for dtype in (U8, S8):
+        known = Known("pooled")
+        image = {"input": tensor(dtype, (2, 3, 5, 21))}
+        narrow = known.add("mean", image, encoding(dtype, 0.004), axes=(1, 2), keep_dims=True)
+        if dtype == S8:
+            narrow = known.look_up(known.convolve(narrow, 11, **WIDE_STAGES[0]))
+        known.convolve(narrow, 70)
+        yield known
+
+
+def formulas():
+    for dtype in (U8, S8, "F32"):
+        known = Known("formula", is_rounded=dtype == "F32")
+        pair = {"a": tensor(dtype, (2, 9)), "b": tensor(dtype, (9,))}
+        product = known.add("mul", pair, encoding(dtype, 0.03))
+        if dtype == "F32":
+            bent = known.add("hard_swish", {"input": product}, encoding(dtype))
+        else:
+            bent = known.look_up(product)
+        less = known.add("sub", {"a": tensor(dtype, (2, 1)), "b": bent}, encoding(dtype, 0.04))
+        op = "div" if dtype == "F32" else "add"
+        known.add(op, {"a": less, "b": product}, encoding(dtype, 0.05))
+        yield known
+    known = Known("moments", is_rounded=True)
+    x, axes = known.place(tensor("F32", (2, 37, 3))), {"axes": [1], "keep_dims": True}
+    mean = known.add("mean", {"input": x}, encoding("F32"), **axes)
+    squares = known.add("squared_difference", {"a": x, "b": mean}, encoding("F32"))
+    known.add("mean", {"input": squares}, encoding("F32"), **axes)
+    yield known
+
+
 def layouts():
     for dtype in (U8, *FLOATS):
         yield layer("layout", dtype, (2, 17, 3, 6), 19, layout="NCHW")
@@ -275,5 +307,6 @@ def cameras():
 
 
 def known_graphs():
-    for group in (products, depthwise, chains, layouts, detection, cameras, tensor_graphs):
+    for group in (products, depthwise, chains, pooled, formulas, layouts, detection, cameras):
         yield from group()
+    yield from tensor_graphs()

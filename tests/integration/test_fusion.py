@@ -7,6 +7,7 @@ import armcld
 import harness
 from harness.network import MIDDLE, Network
 from harness.references import usable_variants
+from harness.tangles import DTYPES, Tangle
 
 USABLE = usable_variants(harness.device_status())
 VARIANTS = [name for name in USABLE if name.startswith("gemm.") and "floats" not in name]
@@ -141,11 +142,11 @@ def test_padding(client, op, batch_padding, params, saved):
     [
         (3, [(0, 6), (6, 16)], 2),
         (-3, [(0, 1), (1, 3), (3, 99)], 3),
-        (3, [(6, 16), (0, 6)], 0),
-        (3, [(0, 6), (6, 15)], 0),
-        (3, [(0, 6), (5, 15)], 0),
-        (3, [(0, 16, 2), (8, 16)], 0),
-        (3, [(0, 4), (0, 8), (8, 16), (8, 16)], 2),
+        (3, [(6, 16), (0, 6)], 2),
+        (3, [(0, 6), (6, 15)], 2),
+        (3, [(0, 6), (5, 15)], 2),
+        (3, [(0, 16, 2), (8, 16)], 1),
+        (3, [(0, 4), (0, 8), (8, 16), (8, 16)], 4),
     ],
 )
 def test_slices_that_are_joined_again(client, axis, spans, saved, exports):
@@ -228,7 +229,8 @@ def test_a_chain_longer_than_one_table(client):
     x = net.input
     for step in range(20):
         x = net.node("neg", {"input": x}, 0.02 + step / 1000)
-    assert net.saved_dispatches(client, x) == 18
+    # Its two tables then make one formula.
+    assert net.saved_dispatches(client, x) == 19
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -277,3 +279,66 @@ def test_float_epilogues(client, channels, shorter, size):
         assert fused.info.dispatches == 3
         for got, expected in zip(fused.run(data), apart.run(data), strict=True):
             np.testing.assert_array_equal(got, expected)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_element_wise_nodes_on_several_tensors_are_one_formula(client, dtype):
+    tangle = Tangle(0, dtype, channels=13)
+    assert tangle.saved_dispatches(client, tangle.mix(tangle.input)) == 4
+
+
+def test_a_formula_ends_where_it_runs_out_of_operands_or_registers(client):
+    tangle = Tangle(1, "F32")
+    x = tangle.input
+    for _ in range(7):
+        x = tangle.shift(x)
+    assert tangle.saved_dispatches(client, x) == 5
+
+    tangle = Tangle(1, "F32")
+    values = [tangle.bend(tangle.input) for _ in range(4)]
+    x = values[0]
+    for value in values[1:] + values:
+        x = tangle.node("add", {"a": x, "b": value})
+    assert 0 < tangle.saved_dispatches(client, x) < 10
+
+
+@pytest.mark.parametrize(
+    ("axes", "squares", "saved"),
+    [
+        ((3,), "square", 6),
+        ((1, 2), "mul", 6),
+        ((1, 2, 3), "squared_difference", 6),
+        ((1, 3), "square", 3),
+    ],
+)
+def test_a_normalisation_is_two_dispatches(client, axes, squares, saved):
+    tangle = Tangle(2, "F32", batch=2)
+    assert tangle.saved_dispatches(client, tangle.normalize(tangle.input, axes, squares)) == saved
+
+
+@pytest.mark.parametrize("dtype", MIDDLE)
+@pytest.mark.parametrize(
+    ("reduce", "channels", "batch"), [("mean", 77, 2), ("average_pool2d", 16, 1), ("mean", 3, 4)]
+)
+def test_a_squeeze_and_excite_block_is_two_dispatches(client, dtype, reduce, channels, batch):
+    tangle = Tangle(3, dtype, channels, batch)
+    assert tangle.saved_dispatches(client, tangle.excite(tangle.input, reduce)) == 3
+
+
+def test_the_end_of_a_classifier_is_two_dispatches(client):
+    tangle = Tangle(4, "QASYMM8_SIGNED", 40, batch=2)
+    means = tangle.node("mean", {"input": tangle.input}, scale=0.004, axes=(1, 2), keep_dims=True)
+    weights = armcld.Tensor("QASYMM8_SIGNED", data=tangle.values(301, 40), scale=0.02, zero_point=3)
+    bias = armcld.Tensor("S32", data=tangle.rng.integers(-9999, 9999, 301, np.int32))
+    row = tangle.node("reshape", {"input": means}, scale=0.004, shape=(2, 40))
+    logits = tangle.node("fully_connected", {"input": row, "weights": weights, "bias": bias})
+    shares = tangle.node("softmax", {"input": logits}, scale=1 / 256, zero=-120, beta=3)
+    unsigned = armcld.Tensor("QASYMM8", scale=1 / 256, zero_point=0)
+    tangle.graph.add("quantize", {"input": shares}, {"output": unsigned})
+    assert tangle.saved_dispatches(client, unsigned) == 2
+    assert tangle.saved_dispatches(client, logits, unsigned) == 2
+
+
+def test_a_table_moves_up_to_the_convolutions_of_a_concatenation(client):
+    tangle = Tangle(5, "QASYMM8")
+    assert tangle.saved_dispatches(client, tangle.stack_and_cut(tangle.input)) == 2

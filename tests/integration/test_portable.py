@@ -12,6 +12,7 @@ import harness
 from harness.daemon import wait_for_device
 from harness.layer import layer
 from harness.references import OPERATORS, cases_of, check_cases, has_rivals, serves, usable_variants
+from harness.tangles import check_tangle
 
 pytestmark = pytest.mark.portable
 
@@ -51,8 +52,9 @@ def test_rusticl_gives_the_same_results(rusticl, op):
     check_small_cases(rusticl, op)
 
 
-@pytest.mark.parametrize("op", OPERATORS)
-def test_oclgrind_finds_nothing(start_daemon, tmp_path, op):
+@pytest.fixture
+def oclgrind(start_daemon, tmp_path):
+    """A daemon, and a check that Oclgrind has found nothing so far."""
     harness.require(OCLGRIND.exists(), "Oclgrind")
     log = tmp_path / "oclgrind.log"
     env = {"OCL_ICD_VENDORS": OCLGRIND, "OCL_ICD_FILENAMES": None, "OCLGRIND_LOG": log}
@@ -65,5 +67,20 @@ def test_oclgrind_finds_nothing(start_daemon, tmp_path, op):
     def check_log():
         assert not log.read_text(), log.read_text()
 
+    return daemon, check_log
+
+
+@pytest.mark.parametrize("op", OPERATORS)
+def test_oclgrind_finds_nothing(oclgrind, op):
+    daemon, check_log = oclgrind
     # It misses an overrun that stays inside a buffer, so each tensor gets its own.
     check_small_cases(daemon, op, after_each=check_log, share_memory=False)
+
+
+def test_fused_graphs(rusticl, oclgrind):
+    for daemon in (rusticl, oclgrind[0]):
+        with daemon.connect() as client:
+            for seed in range(3):
+                assert check_tangle(client, seed, 24, share_memory=False) > 0
+            assert not [variant for variant in client.status()["variants"] if variant["disabled"]]
+    oclgrind[1]()

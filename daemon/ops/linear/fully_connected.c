@@ -1,8 +1,10 @@
+#include "daemon/ops/linear/fully_connected.h"
+
 #include <inttypes.h>
 
 #include "daemon/ops/linear/gemm.h"
 
-static struct linear linear_of(const struct node *node)
+struct linear fully_connected_linear(const struct node *node)
 {
     const struct shape *weights = &node->inputs[1]->shape;
     return (struct linear){node->inputs[0],
@@ -19,7 +21,7 @@ static struct linear linear_of(const struct node *node)
 
 static bool check(struct node *node, struct status *status)
 {
-    const struct linear linear = linear_of(node);
+    const struct linear linear = fully_connected_linear(node);
     const struct tensor *input = linear.input;
     if (!stage_check_types(&linear, status) || !require_rank(linear.weights, 2, 2, status) ||
         !stage_check(&linear, status) || !require_one_element(node->inputs[3], status))
@@ -43,7 +45,7 @@ static bool check(struct node *node, struct status *status)
 
 static void lower(const struct node *node, struct plan *plan)
 {
-    const struct linear linear = linear_of(node);
+    const struct linear linear = fully_connected_linear(node);
     struct gemm gemm = gemm_of(&linear, linear.output->shape.dims[0]);
     gemm.wanted = wanted_rows(node, node->inputs[3]);
     gemm_lower(gemm, plan);

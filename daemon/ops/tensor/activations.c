@@ -1,9 +1,9 @@
 // Activation functions. The 8-bit tables repeat TensorFlow Lite's arithmetic, step for step.
 #include "daemon/ops/tensor/unary.h"
 
-FORMULA_OP(logistic, LOGISTIC, DTYPES_REAL, 1 / (1 + expf(-x)));
-FORMULA_OP(tanh, TANH, DTYPES_REAL, tanhf(x));
-FORMULA_OP(elu, ELU, DTYPES_REAL, x < 0 ? expm1f(x) : x);
+TABULATED_OP(logistic, LOGISTIC, DTYPES_REAL, 1 / (1 + expf(-x)));
+TABULATED_OP(tanh, TANH, DTYPES_REAL, tanhf(x));
+TABULATED_OP(elu, ELU, DTYPES_REAL, x < 0 ? expm1f(x) : x);
 
 static int32_t same_steps(const struct node *node, int32_t steps)
 {
@@ -41,14 +41,10 @@ static bool check_clamp(struct node *node, struct status *status)
     return read_clamp(node, &(struct real_range){0}, status) && check_unary(node, status);
 }
 
-static void lower_clamp(const struct node *node, struct plan *plan)
-{
-    lower_unary((struct unary){node, clamp_steps, FUNCTION_CLAMP, 0, clamp_of(node)}, plan);
-}
-
-MAP_OP(clamp, DTYPES_REAL, .check = check_clamp, .lower = lower_clamp);
-MAP_OP(relu, DTYPES_REAL, .check = check_clamp, .lower = lower_clamp);
-MAP_OP(relu6, DTYPES_REAL, .check = check_clamp, .lower = lower_clamp);
+CALCULATION(clamp, FUNCTION_CLAMP, clamp_of(node))
+CHECKED_UNARY_OP(clamp, clamp, DTYPES_REAL, check_clamp);
+CHECKED_UNARY_OP(relu, clamp, DTYPES_REAL, check_clamp);
+CHECKED_UNARY_OP(relu6, clamp, DTYPES_REAL, check_clamp);
 
 static float alpha_of(const struct node *node)
 {
@@ -70,14 +66,8 @@ static bool check_leaky_relu(struct node *node, struct status *status)
     return check_unary(node, status);
 }
 
-static void lower_leaky_relu(const struct node *node, struct plan *plan)
-{
-    lower_unary(
-        (struct unary){node, leaky_relu_steps, FUNCTION_LEAKY_RELU, alpha_of(node), UNBOUNDED},
-        plan);
-}
-
-MAP_OP(leaky_relu, DTYPES_REAL, .check = check_leaky_relu, .lower = lower_leaky_relu);
+CALCULATION(leaky_relu, FUNCTION_LEAKY_RELU, UNBOUNDED, alpha_of(node))
+CHECKED_UNARY_OP(leaky_relu, leaky_relu, DTYPES_REAL, check_leaky_relu);
 
 static bool is_approximate(const struct node *node)
 {
@@ -93,13 +83,8 @@ static int32_t gelu_steps(const struct node *node, int32_t steps)
                                                    : erfcf(x * (float)-M_SQRT1_2)));
 }
 
-static void lower_gelu(const struct node *node, struct plan *plan)
-{
-    const enum function function = is_approximate(node) ? FUNCTION_GELU_TANH : FUNCTION_GELU;
-    lower_unary((struct unary){node, gelu_steps, function, 0, UNBOUNDED}, plan);
-}
-
-MAP_OP(gelu, DTYPES_REAL, .check = check_unary, .lower = lower_gelu);
+CALCULATION(gelu, is_approximate(node) ? FUNCTION_GELU_TANH : FUNCTION_GELU, UNBOUNDED)
+CHECKED_UNARY_OP(gelu, gelu, DTYPES_REAL, check_unary);
 
 static int32_t multiply_high_16(int32_t x, struct fixed_point rescale)
 {

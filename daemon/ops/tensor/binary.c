@@ -76,6 +76,13 @@ struct binary_quantization add_quantization(const struct tensor *a, const struct
     return quantization_of(FUNCTION_ADD, params_range(params), a, b, sum);
 }
 
+struct binary_quantization binary_quantization_of(const struct node *node)
+{
+    const struct calculation own = node->op->calculation(node);
+    return quantization_of(own.function, own.range, node->inputs[0], node->inputs[1],
+                           node->outputs[0]);
+}
+
 static void lower_floats(const void *job, struct plan *plan)
 {
     const struct elementwise *own = job;
@@ -92,8 +99,7 @@ static void lower_bytes(const void *job, struct plan *plan)
     const struct elementwise *own = job;
     const struct node *node = own->node;
     struct broadcast shape = broadcast_of(node, run_length(plan, CHUNK));
-    struct binary_quantization q = quantization_of(own->function, own->range, node->inputs[0],
-                                                   node->inputs[1], node->outputs[0]);
+    const struct binary_quantization q = binary_quantization_of(node);
     dispatch_items(plan, "tensor/binary.cl", "binary_bytes", shape.items,
                    ARGS(READS(node->inputs[0]->buffer), READS(node->inputs[1]->buffer),
                         WRITES(node->outputs[0]->buffer), VALUE(shape), VALUE(q)));
@@ -110,21 +116,19 @@ const struct variant variant_binary_floats = {
 const struct variant variant_binary_bytes = {
     .name = "binary.bytes", .fits = fits_bytes, .lower = lower_bytes};
 
-static void lower(const struct node *node, enum function function, struct real_range range,
-                  struct plan *plan)
+static void lower(const struct node *node, struct plan *plan)
 {
+    const struct calculation own = node->op->calculation(node);
     const bool is_common =
-        function <= FUNCTION_LAST_BINARY && !dtype_in(node->inputs[0]->dtype, DTYPES_WIDE);
+        own.function <= FUNCTION_LAST_BINARY && !dtype_in(node->inputs[0]->dtype, DTYPES_WIDE);
     plan_choose(plan, is_common ? "binary" : "scalar",
-                &(struct elementwise){node, function, range});
+                &(struct elementwise){node, own.function, own.range});
 }
 
 #define BINARY_OP(name, first, second, function, dtypes, check_function, range)                    \
-    static void lower_##name(const struct node *node, struct plan *plan)                           \
-    {                                                                                              \
-        lower(node, FUNCTION_##function, range, plan);                                             \
-    }                                                                                              \
-    PAIR_OP(name, first, second, dtypes, 0, .check = (check_function), .lower = lower_##name)
+    CALCULATION(name, FUNCTION_##function, range)                                                  \
+    PAIR_OP(name, first, second, dtypes, 0, .calculation = name##_calculation,                     \
+            .check = (check_function), .lower = lower)
 
 #define ACTIVATED_OP(name, function)                                                               \
     BINARY_OP(name, "a", "b", function, DTYPES_REAL | DTYPES_WIDE, check_activated,                \

@@ -7,3 +7,6 @@
 struct binary_quantization add_quantization(const struct tensor *a, const struct tensor *b,
                                             const struct tensor *sum,
                                             const Armcld__V1__ArithmeticParams *params);
+
+// Of an 8-bit node whose function is one of binary.cl.
+struct binary_quantization binary_quantization_of(const struct node *node);

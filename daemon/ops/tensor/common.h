@@ -28,6 +28,11 @@ _Static_assert(MAX_AXES == MAX_RANK, "the kernels take every rank");
     SIMPLE_OP(op_name, input_dtypes, .is_elementwise = true, .takes_view = elementwise_takes_view, \
               __VA_ARGS__)
 
+static inline bool is_reshape(const struct node *node)
+{
+    return node->op == &op_reshape || node->op == &op_squeeze;
+}
+
 // A negative axis counts from the end.
 bool read_axis(const char *name, int32_t given, const struct tensor *tensor, int *axis,
                struct status *status);
@@ -52,6 +57,20 @@ bool check_row_function(struct node *node, int steps_per_unit, int zero_point,
 enum { ROW_CHUNK_WORK = 64 };
 
 #define UNBOUNDED ((struct real_range){-INFINITY, INFINITY})
+
+struct calculation {
+    enum function function;
+    struct real_range range; // of the result
+    float alpha;             // of a leaky ReLU
+};
+
+// Defines NAME_calculation, whose members may use `node`.
+#define CALCULATION(name, function, ...)                                                           \
+    static struct calculation name##_calculation(const struct node *node)                          \
+    {                                                                                              \
+        (void)node;                                                                                \
+        return (struct calculation){function, .range = __VA_ARGS__};                               \
+    }
 
 struct byte_encoding byte_encoding_of(const struct tensor *tensor);
 

@@ -3,18 +3,18 @@
 
 #define DTYPES_SIGNED (DTYPES_REAL | DTYPES_WIDE | DTYPE_BIT(S8))
 
-FORMULA_OP(neg, NEG, DTYPES_SIGNED, -x);
-FORMULA_OP(sign, SIGN, DTYPES_SIGNED, (float)((x > 0) - (x < 0)));
-FORMULA_OP(square, SQUARE, DTYPES_SIGNED, (x * x));
-FORMULA_OP(sqrt, SQRT, DTYPES_REAL, sqrtf(x));
-FORMULA_OP(exp, EXP, DTYPES_REAL, expf(x));
-FORMULA_OP(log, LOG, DTYPES_REAL, x > 0 ? logf(x) : -INFINITY);
-FORMULA_OP(sin, SIN, DTYPES_REAL, sinf(x));
-FORMULA_OP(cos, COS, DTYPES_REAL, cosf(x));
-FORMULA_OP(floor, FLOOR, DTYPES_REAL, floorf(x));
-FORMULA_OP(ceil, CEIL, DTYPES_REAL, ceilf(x));
-FORMULA_OP(round, ROUND, DTYPES_REAL, rintf(x));
-FORMULA_OP(erf, ERF, DTYPES_REAL, erff(x));
+TABULATED_OP(neg, NEG, DTYPES_SIGNED, -x);
+TABULATED_OP(sign, SIGN, DTYPES_SIGNED, (float)((x > 0) - (x < 0)));
+TABULATED_OP(square, SQUARE, DTYPES_SIGNED, (x * x));
+TABULATED_OP(sqrt, SQRT, DTYPES_REAL, sqrtf(x));
+TABULATED_OP(exp, EXP, DTYPES_REAL, expf(x));
+TABULATED_OP(log, LOG, DTYPES_REAL, x > 0 ? logf(x) : -INFINITY);
+TABULATED_OP(sin, SIN, DTYPES_REAL, sinf(x));
+TABULATED_OP(cos, COS, DTYPES_REAL, cosf(x));
+TABULATED_OP(floor, FLOOR, DTYPES_REAL, floorf(x));
+TABULATED_OP(ceil, CEIL, DTYPES_REAL, ceilf(x));
+TABULATED_OP(round, ROUND, DTYPES_REAL, rintf(x));
+TABULATED_OP(erf, ERF, DTYPES_REAL, erff(x));
 
 static int32_t abs_steps(const struct node *node, int32_t steps)
 {

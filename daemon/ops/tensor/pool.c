@@ -1,6 +1,8 @@
 // average_pool2d and max_pool2d.
 #include "daemon/ops/tensor/pool.h"
 
+#include "daemon/ops/tensor/reduce.h"
+
 // This many bytes can be summed in 32 bits.
 enum { MAX_SUMMED = 1 << 23 };
 
@@ -48,8 +50,8 @@ const struct variant variant_pool_bytes = {
     .parameters = "pool_bytes",
 };
 
-void dispatch_pool(struct plan *plan, const struct node *node, buffer_id input,
-                   struct pool_args args, struct real_range range)
+static struct pool_args completed(const struct node *node, struct pool_args args,
+                                  struct real_range range)
 {
     const struct tensor *output = node->outputs[0];
     args.input_count = (int)buffer_elements(node->inputs[0]);
@@ -63,7 +65,14 @@ void dispatch_pool(struct plan *plan, const struct node *node, buffer_id input,
     }
     args.low = range.low;
     args.high = range.high;
-    plan_choose(plan, "pool", &(struct pool_job){input, output, args});
+    return args;
+}
+
+void dispatch_pool(struct plan *plan, const struct node *node, buffer_id input,
+                   struct pool_args args, struct real_range range)
+{
+    plan_choose(plan, "pool",
+                &(struct pool_job){input, node->outputs[0], completed(node, args, range)});
 }
 
 static bool read_pooling(const struct node *node, struct window *window, struct real_range *range,
@@ -106,14 +115,14 @@ static bool check_pooling(struct node *node, bool sums, struct status *status)
            require_terms(input, count, MAX_WINDOW_TERMS, status);
 }
 
-static void lower_pooling(const struct node *node, struct plan *plan, enum pool_function function)
+static struct pool_args args_of(const struct node *node)
 {
     const int64_t *dims = node->inputs[0]->shape.dims;
     struct window window;
     struct real_range range;
-    if (!read_pooling(node, &window, &range, &plan->status))
-        return;
-    struct pool_args args = {.function = function,
+    struct status checked;
+    read_pooling(node, &window, &range, &checked);
+    struct pool_args args = {.function = node->op == &op_max_pool2d ? POOL_MAX : POOL_AVERAGE,
                              .channels = (int)dims[3],
                              .from = spacing_of(node->inputs[0], 3),
                              .to = spacing_of(node->outputs[0], 3)};
@@ -133,7 +142,27 @@ static void lower_pooling(const struct node *node, struct plan *plan, enum pool_
         args.size[0] = args.input[0] = 1;
         args.before[0] = args.before[1] = 0;
     }
-    dispatch_pool(plan, node, node->inputs[0]->buffer, args, range);
+    return completed(node, args, range);
+}
+
+bool averages_whole_images(const struct node *node, struct pool_args *args)
+{
+    struct reduction run;
+    if ((node->op != &op_average_pool2d && node->op != &op_mean) ||
+        !dtype_in(node->inputs[0]->dtype, DTYPES_QASYMM8) || !tensor_elements(node->inputs[0]))
+        return false;
+    if (node->op == &op_average_pool2d) {
+        *args = args_of(node);
+        return args->input[0] == 1 && args->output[0] * args->output[1] == 1 && !args->before[1] &&
+               args->size[1] == args->input[1];
+    }
+    if (!reduces_one_run(node, &run))
+        return false;
+    const struct pool_args mean = {POOL_MEAN, .size = {1, (int)run.depth},
+                                   .channels = (int)run.inner,
+                                   .rescale = mean_rescale(node, run.depth)};
+    *args = completed(node, mean, UNBOUNDED);
+    return true;
 }
 
 static bool check_average(struct node *node, struct status *status)
@@ -146,14 +175,10 @@ static bool check_max(struct node *node, struct status *status)
     return check_pooling(node, false, status);
 }
 
-static void lower_average(const struct node *node, struct plan *plan)
+static void lower(const struct node *node, struct plan *plan)
 {
-    lower_pooling(node, plan, POOL_AVERAGE);
-}
-
-static void lower_max(const struct node *node, struct plan *plan)
-{
-    lower_pooling(node, plan, POOL_MAX);
+    plan_choose(plan, "pool",
+                &(struct pool_job){node->inputs[0]->buffer, node->outputs[0], args_of(node)});
 }
 
 // A chunk that reached past a pixel could meet what the same dispatch writes.
@@ -164,7 +189,7 @@ static bool takes_view(const struct node *node, const struct tensor *tensor,
     return has_aligned_pixels(tensor, placement) && tensor->shape.dims[3] % CHUNK == 0;
 }
 
-SIMPLE_OP(average_pool2d, DTYPES_REAL | DTYPES_BYTES, .check = check_average,
-          .lower = lower_average, .takes_view = takes_view);
-SIMPLE_OP(max_pool2d, DTYPES_REAL | DTYPES_BYTES, .check = check_max, .lower = lower_max,
+SIMPLE_OP(average_pool2d, DTYPES_REAL | DTYPES_BYTES, .check = check_average, .lower = lower,
+          .takes_view = takes_view);
+SIMPLE_OP(max_pool2d, DTYPES_REAL | DTYPES_BYTES, .check = check_max, .lower = lower,
           .takes_view = takes_view);

@@ -25,3 +25,7 @@ bool require_summable(const struct tensor *input, int64_t count, struct status *
 // `args` needs only the function, the geometry and the rescale. `input` holds the node's input.
 void dispatch_pool(struct plan *plan, const struct node *node, buffer_id input,
                    struct pool_args args, struct real_range range);
+
+// Whether the node is an 8-bit mean over all the pixels of each image. The arguments then have them
+// as one row, size[1] long.
+bool averages_whole_images(const struct node *node, struct pool_args *args);

@@ -1,4 +1,6 @@
 // mean, sum, reduce_max, reduce_min and reduce_prod.
+#include "daemon/ops/tensor/reduce.h"
+
 #include "daemon/ops/tensor/gather.h"
 #include "daemon/ops/tensor/pool.h"
 
@@ -65,7 +67,7 @@ static bool check(struct node *node, struct status *status)
 }
 
 // The division by the count is folded into the multiplier, truncating, as TensorFlow Lite does it.
-static struct fixed_point mean_rescale(const struct node *node, int64_t count)
+struct fixed_point mean_rescale(const struct node *node, int64_t count)
 {
     struct fixed_point rescale = fixed_point_of((double)tensor_scale(node->inputs[0], 0) /
                                                 tensor_scale(node->outputs[0], 0));
@@ -92,6 +94,24 @@ static bool find_runs(const struct shape *shape, unsigned axes, int64_t *runs)
     return true;
 }
 
+unsigned reduced_axes(const struct node *node)
+{
+    const Armcld__V1__MeanParams *params = node->params;
+    struct status checked;
+    unsigned axes;
+    read_axes("axes", params->axes, params->n_axes, node->inputs[0], &axes, &checked);
+    return axes;
+}
+
+bool reduces_one_run(const struct node *node, struct reduction *reduction)
+{
+    int64_t runs[RUN_COUNT] = {1, 1, 1, 1, 1};
+    const bool is_simple = find_runs(&node->inputs[0]->shape, reduced_axes(node), runs);
+    *reduction =
+        (struct reduction){node, node->inputs[0]->buffer, runs[REDUCED_INNER], runs[KEPT_INNER]};
+    return is_simple && runs[REDUCED_OUTER] == 1;
+}
+
 static buffer_id move_axes_outward(struct plan *plan, const struct tensor *input, unsigned axes)
 {
     const struct view stored = view_of(input);
@@ -105,13 +125,6 @@ static buffer_id move_axes_outward(struct plan *plan, const struct tensor *input
         gather_view(plan, input, &view, moved);
     return moved;
 }
-
-// The job of the family "reduce". The input is [outer, depth, inner].
-struct reduction {
-    const struct node *node;
-    buffer_id input;
-    int64_t depth, inner;
-};
 
 static bool reduces_floats(const void *job, const struct plan *plan)
 {
@@ -197,11 +210,8 @@ const struct variant variant_reduce_integers = {.name = "reduce.integers",
 
 static void lower(const struct node *node, struct plan *plan)
 {
-    const Armcld__V1__MeanParams *params = node->params;
     const struct tensor *input = node->inputs[0];
-    unsigned axes;
-    if (!read_axes("axes", params->axes, params->n_axes, input, &axes, &plan->status))
-        return;
+    const unsigned axes = reduced_axes(node);
     const int64_t count = product_of_axes(&input->shape, axes);
     const bool pools =
         node->op == &op_mean && dtype_in(input->dtype, DTYPES_REAL) && count <= MAX_POOLED;

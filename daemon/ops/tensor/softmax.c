@@ -1,6 +1,8 @@
 // softmax and log_softmax. The 8-bit form has gemmlowp's fixed-point exponential in a table, since
 // it has only 256 inputs.
-#include "daemon/ops/tensor/common.h"
+#include "daemon/ops/tensor/softmax.h"
+
+#include "daemon/ops/tensor/elementwise.h"
 
 enum { INPUT_FRACTION_BITS = 26, QUARTER = 1 << (INPUT_FRACTION_BITS - 2) };
 
@@ -85,12 +87,15 @@ static void lower_bytes(const void *job, struct plan *plan)
     const struct tensor *input = node->inputs[0];
     int64_t depth = input->shape.dims[input->shape.rank - 1];
     int64_t rows = tensor_elements(input) / depth;
-    buffer_id table = exponential_table(plan, (double)beta_of(node) * tensor_scale(input, 0));
+    const struct mapped_softmax *mapped = node->op == &op_softmax_map ? node->params : NULL;
+    const float beta = beta_of(mapped ? mapped->softmax : node);
+    const buffer_id table = exponential_table(plan, (double)beta * tensor_scale(input, 0));
+    const buffer_id map = mapped ? byte_map_table(mapped->map, plan) : 0;
     dispatch_reduction(plan, "tensor/rows.cl", "softmax_bytes", rows, divide_up(depth, CHUNK),
                        divide_up(depth, CHUNK) * ROW_CHUNK_WORK,
-                       ARGS(READS(input->buffer), READS(table), WRITES(node->outputs[0]->buffer),
-                            INT(rows), INT(depth), INT(byte_encoding_of(input).flip),
-                            INT(is_log(node))));
+                       ARGS(READS(input->buffer), READS(table), READS(map),
+                            WRITES(node->outputs[0]->buffer), INT(rows), INT(depth),
+                            INT(byte_encoding_of(input).flip), INT(is_log(node)), INT(map != 0)));
 }
 
 const struct variant variant_softmax_floats = {
@@ -101,3 +106,4 @@ const struct variant variant_softmax_bytes = {
 
 SIMPLE_OP(softmax, DTYPES_REAL, .check = check, .family = "softmax");
 SIMPLE_OP(log_softmax, DTYPES_REAL, .check = check, .family = "softmax");
+SIMPLE_OP(softmax_map, DTYPES_QASYMM8, .check = check_broadcast, .family = "softmax");

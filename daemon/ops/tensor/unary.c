@@ -16,14 +16,14 @@ int32_t nearest_steps(const struct node *node, float real)
     return isnan(steps) ? 0 : (int32_t)roundf(fminf(fmaxf(steps, -512), 512));
 }
 
-void lower_unary(struct unary job, struct plan *plan)
+void lower_unary(const struct node *node, struct plan *plan, table_function *steps)
 {
-    const enum dtype dtype = job.node->inputs[0]->dtype;
-    if (dtype_in(dtype, DTYPES_QASYMM8) ||
-        (dtype == DTYPE_F32 && job.function <= FUNCTION_LAST_UNARY))
-        plan_choose(plan, "unary", &job);
+    const enum dtype dtype = node->inputs[0]->dtype;
+    const enum function function = node->op->calculation(node).function;
+    if (dtype_in(dtype, DTYPES_QASYMM8) || (dtype == DTYPE_F32 && function <= FUNCTION_LAST_UNARY))
+        plan_choose(plan, "unary", &(struct unary){node, steps});
     else
-        lower_scalars(job.node, job.function, plan);
+        lower_scalars(node, function, plan);
 }
 
 static bool maps_floats(const void *job, const struct plan *plan)
@@ -78,10 +78,11 @@ static void lower_floats(const void *job, struct plan *plan)
     const struct unary *unary = job;
     const struct node *node = unary->node;
     const struct broadcast shape = unary_shape(unary, run_length(plan, CHUNK));
+    const struct calculation own = node->op->calculation(node);
     dispatch_items(plan, "tensor/unary.cl", "unary_floats", shape.items,
                    ARGS(READS(node->inputs[0]->buffer), WRITES(node->outputs[0]->buffer),
-                        VALUE(shape), INT(unary->function), FLOAT(unary->alpha),
-                        FLOAT(unary->range.low), FLOAT(unary->range.high)));
+                        VALUE(shape), INT(own.function), FLOAT(own.alpha), FLOAT(own.range.low),
+                        FLOAT(own.range.high)));
 }
 
 const struct variant variant_unary_floats = {

@@ -6,17 +6,14 @@
 // Takes the input less its zero point, and gives the output less its own, before saturation.
 typedef int32_t table_function(const struct node *node, int32_t steps);
 
-// The job of the family "unary": `function` for floats, and `steps` for bytes.
+// The job of the family "unary". Floats follow the node's calculation, and bytes `steps`.
 struct unary {
     const struct node *node;
     table_function *steps;
-    enum function function;
-    float alpha;
-    struct real_range range;
 };
 
 bool check_unary(struct node *node, struct status *status);
-void lower_unary(struct unary job, struct plan *plan);
+void lower_unary(const struct node *node, struct plan *plan, table_function *steps);
 void lower_look_up(const struct node *node, struct plan *plan, table_function *function);
 
 // For the variants.
@@ -37,19 +34,25 @@ static inline float output_scale(const struct node *node)
 // The output's steps that are nearest to a real value, as TensorFlow Lite's tables have them.
 int32_t nearest_steps(const struct node *node, float real);
 
-// An operator without parameters. It needs a table_function called NAME_steps.
-#define UNARY_OP(name, function, dtypes)                                                           \
+// An operator whose calculation and table_function are called KIND_calculation and KIND_steps.
+#define CHECKED_UNARY_OP(name, kind, dtypes, check_function)                                       \
     static void lower_##name(const struct node *node, struct plan *plan)                           \
     {                                                                                              \
-        lower_unary((struct unary){node, name##_steps, FUNCTION_##function, 0, UNBOUNDED}, plan);  \
+        lower_unary(node, plan, kind##_steps);                                                     \
     }                                                                                              \
-    MAP_OP(name, dtypes, .check = check_unary, .lower = lower_##name)
+    MAP_OP(name, dtypes, .calculation = kind##_calculation, .check = (check_function),             \
+           .lower = lower_##name)
 
-// The same, with a table that is filled from `formula`, an expression of the float `x`.
-#define FORMULA_OP(name, function, dtypes, formula)                                                \
+// An operator without parameters. It needs a table_function called NAME_steps.
+#define UNARY_OP(name, function, dtypes)                                                           \
+    CALCULATION(name, FUNCTION_##function, UNBOUNDED)                                              \
+    CHECKED_UNARY_OP(name, name, dtypes, check_unary)
+
+// The same, with a table that is filled from `result`, an expression of the float `x`.
+#define TABULATED_OP(name, function, dtypes, result)                                               \
     static int32_t name##_steps(const struct node *node, int32_t steps)                            \
     {                                                                                              \
         const float x = input_scale(node) * (float)steps;                                          \
-        return nearest_steps(node, formula);                                                       \
+        return nearest_steps(node, result);                                                        \
     }                                                                                              \
     UNARY_OP(name, function, dtypes)

@@ -1,0 +1,153 @@
+#include "daemon/ops/tensor/formula.h"
+
+#include "daemon/ops/tensor/binary.h"
+#include "daemon/ops/tensor/byte_map.h"
+#include "daemon/ops/tensor/elementwise.h"
+#include "daemon/ops/tensor/even.h"
+
+static bool is_table(const struct node *node)
+{
+    return (node->input_count == 1 || (node->op == &op_look_up && is_fixed_operand(node, 1))) &&
+           dtype_in(node->inputs[0]->dtype, DTYPES_QASYMM8) &&
+           dtype_in(node->outputs[0]->dtype, DTYPES_QASYMM8) &&
+           (node->op == &op_byte_map || can_be_map_step(node));
+}
+
+bool can_be_formula_step(const struct node *node)
+{
+    if (is_table(node))
+        return true;
+    if (!node->op->calculation)
+        return false;
+    const enum function function = node->op->calculation(node).function;
+    if (node->outputs[0]->dtype != DTYPE_F32)
+        return dtype_in(node->outputs[0]->dtype, DTYPES_QASYMM8) &&
+               function <= FUNCTION_LAST_BINARY &&
+               !((function <= FUNCTION_MUL) && has_even_ties(node));
+    return function <= FUNCTION_DIV ||
+           (function >= FUNCTION_LOGISTIC && function <= FUNCTION_LAST_UNARY) ||
+           function == FUNCTION_SQRT || function == FUNCTION_RSQRT || function == FUNCTION_ERF;
+}
+
+// Whether a step that runs after this one reads the tensor.
+static bool is_read_after(const struct formula *formula, size_t step, const struct tensor *tensor)
+{
+    while (step--)
+        for (size_t i = 0; i < formula->steps[step]->input_count; i++)
+            if (formula->steps[step]->inputs[i] == tensor)
+                return true;
+    return false;
+}
+
+// Gives each step its sources and its register. False if there are too few registers or buffers.
+static bool allocate(const struct formula *formula, struct instruction *program)
+{
+    const struct tensor *sources[FORMULA_REGISTERS + MAX_OPERANDS] = {0};
+    int source_count = FORMULA_REGISTERS;
+    for (size_t i = 0; i < formula->operand_count; i++)
+        sources[source_count++] = formula->operands[i];
+    for (size_t step = formula->count; step--; program++) {
+        const struct node *node = formula->steps[step];
+        *program = (struct instruction){.table = is_table(node) ? source_count++ : 0};
+        while (sources[program->a] != node->inputs[0])
+            program->a++;
+        while (sources[program->b] != node->inputs[program->table ? 0 : node->input_count - 1])
+            program->b++;
+        while (program->to < FORMULA_REGISTERS &&
+               is_read_after(formula, step, sources[program->to]))
+            program->to++;
+        if (program->to == FORMULA_REGISTERS || source_count > FORMULA_REGISTERS + FORMULA_BUFFERS)
+            return false;
+        sources[program->to] = node->outputs[0];
+    }
+    return true;
+}
+
+static bool has_floats(const struct formula *formula)
+{
+    return dtype_in(formula->steps[0]->outputs[0]->dtype, DTYPES_FLOAT);
+}
+
+static bool fits(const void *job, const struct plan *plan)
+{
+    (void)plan;
+    return allocate(job, (struct instruction[MAX_FORMULA_STEPS]){0});
+}
+
+// A CPU spends about as long on finding each step as on doing it.
+static bool pays(const void *job, const struct plan *plan)
+{
+    return !plan->device.is_cpu ||
+           is_cheaper_than_a_dispatch(((const struct formula *)job)->steps[0]->outputs[0], plan);
+}
+
+static buffer_id table_of(struct node *step, struct plan *plan)
+{
+    const struct byte_map alone = {step->inputs[0], {step}, 1};
+    return byte_map_table(step->op == &op_byte_map ? step->params : &alone, plan);
+}
+
+static void describe_step(struct node *step, struct instruction *instruction, struct arg *buffers,
+                          struct plan *plan)
+{
+    if (instruction->table) {
+        buffers[instruction->table - FORMULA_REGISTERS] = READS(table_of(step, plan));
+        instruction->q.a = byte_encoding_of(step->inputs[0]);
+        instruction->q.output = byte_encoding_of(step->outputs[0]);
+    } else if (dtype_in(step->outputs[0]->dtype, DTYPES_FLOAT)) {
+        const struct calculation own = step->op->calculation(step);
+        instruction->q.function = own.function;
+        instruction->alpha = own.alpha;
+        instruction->low = own.range.low;
+        instruction->high = own.range.high;
+    } else {
+        instruction->q = binary_quantization_of(step);
+    }
+}
+
+static void lower_formula(const void *job, struct plan *plan)
+{
+    const struct formula *formula = job;
+    const struct tensor *output = formula->steps[0]->outputs[0];
+    buffer_id program_buffer;
+    struct instruction *program =
+        plan_table(plan, (int64_t)(formula->count * sizeof(*program)), &program_buffer);
+    if (!program || !allocate(formula, program))
+        return;
+    const struct broadcast shape =
+        broadcast_over(formula->operands, formula->operand_count, output, run_length(plan, CHUNK));
+    struct arg args[] = {[FORMULA_BUFFERS] = WRITES(output->buffer),
+                         VALUE(shape),
+                         READS(program_buffer),
+                         INT(formula->count),
+                         NO_ARG};
+    for (size_t i = 0; i < FORMULA_BUFFERS; i++)
+        args[i] = READS(i < formula->operand_count ? formula->operands[i]->buffer : 0);
+    for (size_t i = 0; i < formula->count; i++)
+        describe_step(formula->steps[formula->count - 1 - i], &program[i], args, plan);
+    plan_dispatch(
+        plan, (struct dispatch){
+                  .program = plan_program(plan, "tensor/formula.cl", "%s %s",
+                                          plan->dialect.vector_option, exact_math_options(plan)),
+                  .kernel = has_floats(formula) ? "formula_floats" : "formula_bytes",
+                  .args = args,
+                  .global = {(size_t)shape.items, 1, 1},
+                  .work = (int64_t)formula->count * min64(shape.run, shape.size[0]) * 64});
+}
+
+const struct variant variant_formula_portable = {
+    .name = "formula.portable", .fits = fits, .pays = pays, .lower = lower_formula};
+
+static void lower(const struct node *node, struct plan *plan)
+{
+    plan_choose(plan, "formula", node->params);
+}
+
+const struct op op_formula = {
+    .name = "formula",
+    .inputs = {{.role = "operands", .repeats = true, .variable_rows = true}},
+    .outputs = {{.role = "output"}},
+    .check = check_broadcast,
+    .lower = lower,
+    .takes_view = elementwise_takes_view,
+};

@@ -1,0 +1,21 @@
+// Element-wise nodes that one kernel computes together, with no trip through memory between them.
+// Each step rounds as its node would have.
+#pragma once
+
+#include "daemon/ops/tensor/common.h"
+#include "kernels/abi/formula.h"
+
+enum { MAX_FORMULA_STEPS = 16 };
+
+// The job of the family "formula". The steps are no longer in the graph.
+struct formula {
+    struct node *steps[MAX_FORMULA_STEPS]; // the last to run comes first
+    size_t count;
+    struct tensor *operands[MAX_OPERANDS]; // what they read and do not write
+    size_t operand_count;
+};
+
+// Its parameters are a formula, and its inputs the operands. Only a pass makes one.
+extern const struct op op_formula;
+
+bool can_be_formula_step(const struct node *node);

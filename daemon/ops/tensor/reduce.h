@@ -1,0 +1,20 @@
+// What fused nodes need to know of a checked reduction.
+#pragma once
+
+#include "daemon/ops/tensor/common.h"
+
+// The job of the family "reduce". The input is [outer, depth, inner].
+struct reduction {
+    const struct node *node;
+    buffer_id input;
+    int64_t depth, inner;
+};
+
+// A set, with one bit for each axis.
+unsigned reduced_axes(const struct node *node);
+
+// False unless the reduced axes are neighbours.
+bool reduces_one_run(const struct node *node, struct reduction *reduction);
+
+// Of an 8-bit mean of `count` elements.
+struct fixed_point mean_rescale(const struct node *node, int64_t count);

@@ -1,0 +1,103 @@
+// Runs a formula on a chunk at a time. Every branch goes the same way for all work-items, and the
+// registers are named, since an array that a variable indexes would lie in memory.
+#include "kernels/abi/formula.h"
+#include "kernels/detection/exact_math.h"
+#include "kernels/tensor/functions.h"
+#include "kernels/tensor/spans.h"
+
+#define PARAMETER(i) global const uchar *buffer##i
+#define BUFFER(i) buffer##i
+
+struct source {
+    global const uchar *buffer;
+    uint at, count;
+    bool is_broadcast;
+};
+
+INLINE struct source find_source(int number, global const uchar *const buffers[FORMULA_BUFFERS],
+                                 const struct broadcast *shape, const struct span *span, int done)
+{
+    struct source source = {buffers[0]};
+    number -= FORMULA_REGISTERS;
+    REPEAT(FORMULA_BUFFERS, i, source.buffer = number == i ? buffers[i] : source.buffer);
+    REPEAT(
+        MAX_OPERANDS, i, if (number == i) {
+            source.at = span->operands[i] + done * shape->operands[i].stride[0];
+            source.count = shape->operands[i].count;
+            source.is_broadcast = !shape->operands[i].stride[0];
+        });
+    return source;
+}
+
+#define SOURCE(number) find_source(number, buffers, &shape, &span, done)
+#define REGISTER(number) (number == 0 ? r0 : number == 1 ? r1 : r2)
+
+// `FETCH` takes a source and its flip, and `RESULT` has `a`, `b` and `step`.
+#define RUN_FORMULA(type, FETCH, RESULT, STORE)                                                    \
+    if (get_global_id(0) >= (size_t)shape.items)                                                   \
+        return;                                                                                    \
+    global const uchar *const buffers[] = {EACH(BUFFER)};                                          \
+    const struct span span = find_span(&shape, MAX_OPERANDS);                                      \
+    for (int done = 0; done < span.length; done += CHUNK) {                                        \
+        type r0 = 0, r1 = 0, r2 = 0, result = 0;                                                   \
+        for (int i = 0; i < length; i++) {                                                         \
+            const struct instruction step = program[i];                                            \
+            const type a = step.a < FORMULA_REGISTERS ? REGISTER(step.a)                           \
+                                                      : FETCH(SOURCE(step.a), step.q.a.flip);      \
+            const type b = step.b == step.a             ? a                                        \
+                           : step.b < FORMULA_REGISTERS ? REGISTER(step.b)                         \
+                                                        : FETCH(SOURCE(step.b), step.q.b.flip);    \
+            result = RESULT;                                                                       \
+            if (step.to == 0)                                                                      \
+                r0 = result;                                                                       \
+            else if (step.to == 1)                                                                 \
+                r1 = result;                                                                       \
+            else                                                                                   \
+                r2 = result;                                                                       \
+        }                                                                                          \
+        STORE;                                                                                     \
+    }
+
+INLINE int8 fetch_bytes(struct source from, int flip)
+{
+    return from.is_broadcast ? (int8)(from.buffer[from.at] ^ flip)
+                             : load_bytes(from.buffer, from.at, from.count, flip);
+}
+
+INLINE int8 map_bytes(int8 x, global const uchar *table, const struct binary_quantization *q)
+{
+    return look_up_chunk(table, x ^ q->a.flip) ^ q->output.flip;
+}
+
+kernel void formula_bytes(EACH(PARAMETER), global uchar *output, struct broadcast shape,
+                          global const struct instruction *program, int length){
+    RUN_FORMULA(int8, fetch_bytes,
+                step.table ? map_bytes(a, SOURCE(step.table).buffer, &step.q)
+                           : combine_bytes(a, b, &step.q),
+                store_bytes(output, span.output + done, span.length - done, result,
+                            program[length - 1].q.output.flip))}
+
+INLINE float8 fetch_floats(struct source from, int flip)
+{
+    global const float *floats = (global const float *)from.buffer;
+    return from.is_broadcast ? (float8)floats[from.at] : load_floats(floats, from.at, from.count);
+}
+
+INLINE float8 calculate(float8 a, float8 b, const struct instruction *step)
+{
+#define QUOTIENT(i) exact_divide(a.s##i, b.s##i)
+    const int function = step->q.function;
+    return function <= FUNCTION_LAST_BINARY ? combine_floats(a, b, function)
+           : function == FUNCTION_DIV       ? (float8)(EACH(QUOTIENT))
+           : function == FUNCTION_SQRT      ? sqrt(a)
+           : function == FUNCTION_RSQRT     ? rsqrt(a)
+           : function == FUNCTION_ERF       ? erf(a)
+                                            : evaluate(a, function, step->alpha);
+}
+
+kernel void formula_floats(EACH(PARAMETER), global float *output, struct broadcast shape,
+                           global const struct instruction *program, int length)
+{
+    RUN_FORMULA(float8, fetch_floats, limit_floats(calculate(a, b, &step), step.low, step.high),
+                store_floats(output, span.output + done, span.length - done, result))
+}
