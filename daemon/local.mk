@@ -177,6 +177,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/passes/extend_separable.c \
 	daemon/passes/fold.c daemon/passes/fold.h \
 	daemon/passes/fold_scaling.c \
+	daemon/passes/halve.c daemon/passes/halve.h \
 	daemon/passes/hoist_map.c \
 	daemon/passes/hoist_quantize.c \
 	daemon/passes/integer_arithmetic.c \

@@ -33,6 +33,7 @@ static const char help[] =
     "  --as DEVICE         the device to plan for: mali-g610, adreno-740, cortex-a76,\n"
     "                      h100, x86-avx2 and others; a wrong name lists them\n"
     "  --with-setup        print those that run once, at the load, too\n"
+    "  --in-half           plan as for a client that asks for the precision f16\n"
     "  --config FILE       read these settings (default: " DEFAULT_CONFIG_PATH ")\n"
     "  --check-config      check the settings and exit\n"
     "  --log-level LEVEL   error, warning, info or debug (default: info)\n"
@@ -43,13 +44,21 @@ static const char help[] =
     "SIGHUP reloads the settings. SIGTERM finishes open requests, then stops.\n";
 
 static const struct option long_options[] = {
-    {"socket", required_argument, NULL, 's'},     {"cache-dir", required_argument, NULL, 'c'},
-    {"device", required_argument, NULL, 'd'},     {"list-devices", no_argument, NULL, 'l'},
-    {"print-plan", required_argument, NULL, 'P'}, {"as", required_argument, NULL, 'a'},
-    {"with-setup", no_argument, NULL, 'w'},       {"config", required_argument, NULL, 'f'},
-    {"check-config", no_argument, NULL, 'k'},     {"log-level", required_argument, NULL, 'v'},
-    {"exit-with-parent", no_argument, NULL, 'p'}, {"help", no_argument, NULL, 'h'},
-    {"version", no_argument, NULL, 'V'},          {0},
+    {"socket", required_argument, NULL, 's'},
+    {"cache-dir", required_argument, NULL, 'c'},
+    {"device", required_argument, NULL, 'd'},
+    {"list-devices", no_argument, NULL, 'l'},
+    {"print-plan", required_argument, NULL, 'P'},
+    {"as", required_argument, NULL, 'a'},
+    {"with-setup", no_argument, NULL, 'w'},
+    {"config", required_argument, NULL, 'f'},
+    {"check-config", no_argument, NULL, 'k'},
+    {"log-level", required_argument, NULL, 'v'},
+    {"exit-with-parent", no_argument, NULL, 'p'},
+    {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, 'V'},
+    {"in-half", no_argument, NULL, 'H'},
+    {0},
 };
 
 static int usage_error(void)
@@ -95,7 +104,7 @@ int main(int argc, char **argv)
     struct server_options options = {
         .socket_path = socket_path && *socket_path ? socket_path : DEFAULT_SOCKET_PATH};
     const char *model_path = NULL, *profile = NULL;
-    bool only_list = false, only_check = false, with_setup = false;
+    bool only_list = false, only_check = false, with_setup = false, in_half = false;
     for (int option; (option = getopt_long(argc, argv, "h", long_options, NULL)) != -1;) {
         switch (option) {
         case 's':
@@ -118,6 +127,9 @@ int main(int argc, char **argv)
             break;
         case 'w':
             with_setup = true;
+            break;
+        case 'H':
+            in_half = true;
             break;
         case 'f':
             options.flags.path = optarg;
@@ -150,7 +162,7 @@ int main(int argc, char **argv)
         return usage_error();
     }
     if (model_path)
-        return print_plan(model_path, profile, with_setup);
+        return print_plan(model_path, profile, with_setup, in_half);
     if (only_list)
         return device_list();
 

@@ -68,13 +68,13 @@ static void print_dispatch(const struct plan *plan, const struct dispatch *dispa
 }
 
 static bool print_file(const char *path, const struct device_info *device, bool with_setup,
-                       struct status *status)
+                       bool in_half, struct status *status)
 {
     size_t size;
     AUTO_FREE uint8_t *bytes = read_file(path, INT32_MAX, &size);
     if (!bytes)
         return status_fail(status, STATUS_MODEL, "cannot read it: %m");
-    const struct plan_options options = {.fuse = true, .share_memory = true};
+    const struct plan_options options = {.fuse = true, .in_half = in_half, .share_memory = true};
     struct graph *graph = read_either(bytes, size, status);
     struct plan *plan = graph ? graph_plan(graph, device, &options, status) : NULL;
     for (size_t i = 0; plan && i < plan->dispatch_count; i++)
@@ -86,11 +86,11 @@ static bool print_file(const char *path, const struct device_info *device, bool 
     return planned;
 }
 
-int print_plan(const char *path, const char *device_name, bool with_setup)
+int print_plan(const char *path, const char *device_name, bool with_setup, bool in_half)
 {
     struct status status;
     const struct device_info *device = find_device(device_name, &status);
-    if (device && print_file(path, device, with_setup, &status))
+    if (device && print_file(path, device, with_setup, in_half, &status))
         return EXIT_SUCCESS;
     if (device)
         status_prefix(&status, "%s: ", path);

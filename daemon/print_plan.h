@@ -4,4 +4,4 @@
 #include <stdbool.h>
 
 // Returns the exit status.
-int print_plan(const char *path, const char *device_name, bool with_setup);
+int print_plan(const char *path, const char *device_name, bool with_setup, bool in_half);

@@ -62,6 +62,7 @@ enum value_type {
     REAL,
     PER_COLOUR,
     PRIORITY,
+    PRECISION,
     VARIANT,
     INPUT_SHAPE,
     SHOW_HELP,
@@ -93,6 +94,8 @@ static const struct setting {
      "what top and the metrics call this client"},
     {"variant", "NAME", VARIANT, PREPARING, AT(variants),
      "force a kernel variant; may be repeated"},
+    {"precision", "TYPE", PRECISION, PREPARING | TUNE, AT(precision),
+     "f32, or f16 for quicker and less exact floats"},
     {"no-fuse", NULL, FLAG, PREPARING | TUNE, AT(no_fuse), "do not fuse operators"},
     {"batch", "N", COUNT, INFER | INSPECT | BENCH | WARM | TUNE, AT(batch),
      "replace the model's batch size"},
@@ -243,6 +246,10 @@ static const char *store_value(const struct setting *setting, char *text, void *
                 return NULL;
         }
         return "high, normal or low";
+    case PRECISION:
+        *(armcld_precision *)member =
+            strcasecmp(text, "f16") ? ARMCLD_PRECISION_F32 : ARMCLD_PRECISION_F16;
+        return !strcasecmp(text, "f16") || !strcasecmp(text, "f32") ? NULL : "f32 or f16";
     case VARIANT:
         for (size_t i = 0; i < MAX_VARIANTS; i++) {
             if (!((const char **)member)[i]) {

@@ -28,6 +28,7 @@ struct options {
     armcld_priority priority;
 
     const char *variants[MAX_VARIANTS + 1];
+    armcld_precision precision;
     bool no_fuse;
     long batch;
     struct input_shapes input_shapes;

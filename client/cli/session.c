@@ -82,6 +82,7 @@ void session_configure(const struct options *options, armcld_graph *graph)
 {
     for (const char *const *variant = options->variants; *variant; variant++)
         armcld_graph_use_variant(graph, *variant);
+    armcld_graph_set_precision(graph, options->precision);
     if (options->no_fuse)
         armcld_graph_set_fusion(graph, false);
     if (options->batch)

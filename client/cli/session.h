@@ -18,7 +18,7 @@ bool session_connect(const struct options *options, armcld_client **client);
 // The same, for commands whose answers come at once: they time out even without --timeout.
 bool session_connect_briefly(const struct options *options, armcld_client **client);
 
-// Applies --batch, --input-shape, --variant and --no-fuse.
+// Applies --batch, --input-shape, --variant, --precision and --no-fuse.
 void session_configure(const struct options *options, armcld_graph *graph);
 // A model file, configured.
 bool session_read_model(const struct options *options, const char *path, armcld_graph **graph);

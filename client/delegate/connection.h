@@ -9,6 +9,7 @@
 struct connection {
     char *socket;
     armcld_priority priority;
+    armcld_precision precision; // of what is prepared through it
     int timeout_ms;
 
     _Atomic pid_t owner;

@@ -54,12 +54,19 @@ static const char *set_option(struct delegate *delegate, const char *key, const 
         connection->priority = priority;
         return NULL;
     }
+    if (strcasecmp(key, "precision") == 0) {
+        int precision = find_word(value, (const char *[]){"f32", "f16", NULL});
+        if (precision < 0)
+            return "it must be f32 or f16";
+        connection->precision = precision;
+        return NULL;
+    }
     if (strcasecmp(key, "verbose") == 0) {
         int word = find_word(value, (const char *[]){"0", "1", "false", "true", "no", "yes", NULL});
         delegate->verbose = word % 2 == 1;
         return word < 0 ? "it must be true or false" : NULL;
     }
-    return "the options are timeout, socket, priority and verbose";
+    return "the options are timeout, socket, priority, precision and verbose";
 }
 
 static bool configure(struct delegate *delegate, const char *const *keys, const char *const *values,

@@ -101,6 +101,7 @@ static armcld_error load(void *data)
     partition->generation = connection->generation;
     armcld_graph *graph =
         subgraph_export(&partition->subgraph, partition->context, (struct stand_in){0});
+    armcld_graph_set_precision(graph, connection->precision);
     armcld_error error = armcld_prepare_start(connection->client, graph, &partition->model);
     armcld_graph_free(graph);
     if (!error)

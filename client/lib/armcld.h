@@ -200,7 +200,13 @@ void armcld_graph_set_input_shape_at(armcld_graph *graph, size_t index, size_t r
                                      const int64_t *dims);
 /* Asks for a kernel variant, named as in the status, wherever it fits. */
 void armcld_graph_use_variant(armcld_graph *graph, const char *variant);
-/* Both are on at first, and neither changes a result. */
+typedef enum armcld_precision {
+    ARMCLD_PRECISION_F32 = 0,
+    ARMCLD_PRECISION_F16 = 1
+} armcld_precision;
+/* F16 makes a float model quicker on a GPU, and less exact. Its ports keep their types. */
+void armcld_graph_set_precision(armcld_graph *graph, armcld_precision precision);
+/* Both are on at first, and neither changes an integer result. */
 void armcld_graph_set_fusion(armcld_graph *graph, bool enabled);
 void armcld_graph_set_memory_sharing(armcld_graph *graph, bool enabled);
 

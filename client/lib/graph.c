@@ -251,6 +251,15 @@ void armcld_graph_use_variant(armcld_graph *graph, const char *variant)
         free(name);
 }
 
+void armcld_graph_set_precision(armcld_graph *graph, armcld_precision precision)
+{
+    if (!graph)
+        return;
+    // An older daemon would refuse the field.
+    graph->options->has_precision = precision != ARMCLD_PRECISION_F32;
+    graph->options->precision = (Armcld__V1__Precision)precision;
+}
+
 void armcld_graph_set_fusion(armcld_graph *graph, bool enabled)
 {
     if (!graph)

@@ -24,7 +24,7 @@ void graph_free(struct graph *graph)
 
 size_t tensor_reader_count(const struct tensor *tensor)
 {
-    return tensor->use_count + tensor->exports;
+    return tensor->use_count + tensor->exports + tensor->is_pinned;
 }
 
 struct tensor *graph_link_tensor(struct graph *graph, const struct tensor *description)

@@ -60,7 +60,7 @@ struct graph *graph_new(const struct graph_limits *limits, struct status *status
 struct graph *graph_copy(const struct graph *original, struct status *status);
 void graph_free(struct graph *graph);
 
-// The graph's outputs count.
+// The graph's outputs count, and so does a pin.
 size_t tensor_reader_count(const struct tensor *tensor);
 
 // For the builder and the editor: these keep the ties between tensors and nodes, and check nothing.

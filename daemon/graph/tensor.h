@@ -105,6 +105,7 @@ struct tensor {
     bool is_input;
     bool is_fixed;    // it depends on no input, so it is worked out once, in setup
     unsigned exports; // how often it is among the graph's outputs
+    bool is_pinned;   // a fused node reads it in setup, and not through a port
     struct node *writer;
     LIST_HEAD(, use) readers;
     size_t use_count; // of `readers`

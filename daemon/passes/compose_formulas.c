@@ -45,16 +45,8 @@ bool compose_formulas(struct graph *graph, struct node *node, struct plan *plan)
     if (!node_count)
         return true;
 
-    struct binding operands[MAX_OPERANDS];
-    for (size_t i = 0; i < longest.operand_count; i++)
-        operands[i] = (struct binding){"operands", longest.operands[i]};
-    const struct node_spec spec = {
-        .name = node->name,
-        .op = &op_formula,
-        .params = pool_copy(&graph->pool, &longest, sizeof(longest)),
-        .inputs = {operands, longest.operand_count},
-        .outputs = BINDINGS({"output", node->outputs[0]}),
-    };
+    struct binding bindings[MAX_OPERANDS + 1];
+    const struct node_spec spec = formula_spec(&longest, bindings, &graph->pool);
     return spec.params ? cone_replace(&cone, node_count, graph, &spec, &plan->status)
                        : status_out_of_memory(&plan->status);
 }

@@ -48,7 +48,12 @@ bool cone_grow(struct cone *cone)
 bool cone_replace(const struct cone *cone, size_t count, struct graph *graph,
                   const struct node_spec *spec, struct status *status)
 {
-    for (size_t i = 1; i < count; i++)
-        graph_remove_node(graph, cone->nodes[i]);
+    for (size_t i = 0; i < count; i++) {
+        struct node *node = cone->nodes[i];
+        for (size_t place = 0; place < node->input_count; place++)
+            node->inputs[place]->is_pinned |= !cone->counts(node, place);
+        if (i)
+            graph_remove_node(graph, node);
+    }
     return graph_replace_node(graph, cone->nodes[0], spec, status);
 }

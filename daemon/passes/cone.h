@@ -23,6 +23,6 @@ struct cone {
 bool cone_start(struct cone *cone, struct node *tip);
 bool cone_grow(struct cone *cone);
 
-// Replaces the first `count` nodes.
+// Replaces the first `count` nodes, and pins what they read beside the front.
 bool cone_replace(const struct cone *cone, size_t count, struct graph *graph,
                   const struct node_spec *spec, struct status *status);

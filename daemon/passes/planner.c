@@ -1,5 +1,6 @@
 #include "daemon/passes/planner.h"
 
+#include "daemon/passes/halve.h"
 #include "daemon/passes/pass.h"
 #include "daemon/passes/views.h"
 #include "daemon/plan/lower.h"
@@ -26,6 +27,8 @@ static bool run_passes(struct graph *graph, struct plan *plan)
         FOR_EACH_NODE (node, graph)
             if (!passes[i](graph, node, plan))
                 return false;
+    if (plan->options.in_half && !halve_floats(graph, &plan->status))
+        return false;
     if (plan->options.fuse)
         make_views(graph, plan);
     return true;

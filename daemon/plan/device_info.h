@@ -11,6 +11,7 @@ enum device_feature {
     FEATURE_DOT_ARM_ACCUMULATE = 1 << 2, // cl_arm_integer_dot_product_accumulate_int8
     FEATURE_EXACT_DIVIDE = 1 << 3,       // -cl-fp32-correctly-rounded-divide-sqrt
     FEATURE_DOT_QCOM = 1 << 4,           // cl_qcom_dot_product8
+    FEATURE_HALF = 1 << 5,               // cl_khr_fp16
     FEATURE_FIRST_OF_TARGETS = 1 << 8,   // targets/features.h has the rest
 };
 

@@ -92,6 +92,7 @@ struct plan_options {
     const size_t *group_limits; // by node, or NULL: where it is not 0, a lower max_group_size
     size_t max_dispatches;      // unless 0
     bool fuse;
+    bool in_half;      // floats may be stored and multiplied in half
     bool share_memory; // if false, every scratch buffer is its own owner
 };
 

@@ -23,6 +23,10 @@ bool model_options_read(struct model_options *options, const Armcld__V1__Prepare
                            "the options have field %u, which armcld " PACKAGE_VERSION
                            " does not know",
                            message->base.unknown_fields[0].tag);
+    if ((unsigned)message->precision > ARMCLD__V1__PRECISION__PRECISION_F16)
+        return status_fail(status, STATUS_PARAM, "precision is %d; it must be 0 (f32) or 1 (f16)",
+                           (int)message->precision);
+    options->precision = message->precision;
     options->fuse = message->fuse;
     options->share_memory = message->share_memory;
     bool named[VARIANT_END] = {0};
@@ -42,6 +46,7 @@ bool model_options_read(struct model_options *options, const Armcld__V1__Prepare
 static bool options_equal(const struct model_options *a, const struct model_options *b)
 {
     return a->fuse == b->fuse && a->share_memory == b->share_memory &&
+           a->precision == b->precision &&
            memcmp(a->variants, b->variants, sizeof(a->variants)) == 0;
 }
 
@@ -313,6 +318,7 @@ void holding_describe(const struct holding *holding, uint64_t max_device_bytes,
     command->options.n_variants = model->options.variant_count;
     SET(command->options, fuse, model->options.fuse);
     SET(command->options, share_memory, model->options.share_memory);
+    SET(command->options, precision, model->options.precision);
     command->message.options = &command->options;
     SET(command->message, graph, model->id);
     SET(command->message, limits,

@@ -11,6 +11,7 @@ struct model_options {
     const char *variants[VARIANT_END]; // the table's own strings
     size_t variant_count;
     bool fuse, share_memory;
+    Armcld__V1__Precision precision;
 };
 
 // Waits for a model to be on the device.

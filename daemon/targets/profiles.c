@@ -4,7 +4,7 @@
 
 #define MOBILE_GPU(family, generation, units, dots)                                                \
     {                                                                                              \
-        .features = (dots), .compute_units = (units), .max_group_size = 1024,                      \
+        .features = (dots) | FEATURE_HALF, .compute_units = (units), .max_group_size = 1024,       \
         .local_memory_bytes = 32 << 10, .buffer_alignment = 128, .gpu = {                          \
             family,                                                                                \
             generation                                                                             \

@@ -39,6 +39,9 @@
     X(gemm_tile_2x4) \
     X(gemm_tile_4x8) \
     X(gemm_x86_floats) \
+    X(gemm_tensor_core_halves_staged) \
+    X(gemm_tensor_core_halves) \
+    X(gemm_halves) \
     X(gemm_floats) \
     X(nms_serial) \
     X(nms_narrow) \

@@ -127,6 +127,7 @@ static void read_command(struct order *order, const Armcld__Worker__Prepare *com
         .max_dispatches = (size_t)clamp64(
             (int64_t)(command->max_device_bytes / HOST_BYTES_PER_DISPATCH), 1, INT32_MAX),
         .fuse = options->fuse,
+        .in_half = options->precision == ARMCLD__V1__PRECISION__PRECISION_F16,
         .share_memory = options->share_memory,
     };
     preparation->max_device_bytes = command->max_device_bytes;

@@ -100,6 +100,7 @@ struct pool_args {
     int function;
     int input[2], output[2], size[2], stride[2], before[2];
     int channels, input_count, items;
+    int is_half;
     struct spacing from, to; // of the pixels
     struct byte_encoding input_encoding, output_encoding;
     struct fixed_point rescale; // of a mean
@@ -112,7 +113,7 @@ struct resize_args {
     int scale_q10[2];
     int half_pixel_centers, align_corners;
     int channels; // elements, or units for the nearest neighbour
-    int unit;
+    int unit, is_half;
     struct spacing from, to; // of the pixels
     int input_count, items, run, runs_per_pixel;
 };

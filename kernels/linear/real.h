@@ -1,5 +1,5 @@
 // Vectors of F32 or, with HALF, F16 values. Sums are binary32 either way, so no extension is
-// needed.
+// needed. Only with HALF_MATH does a product keep its weights and sums in half.
 #pragma once
 
 #include "kernels/abi/stage.h"
@@ -17,6 +17,17 @@ typedef float real;
 #define LOAD_REAL(pointer, index) (pointer)[index]
 #define LOAD_ALIGNED_REALS(count, pointer) (*(const __global JOIN(float, count) *)(pointer))
 #define STORE_REAL(value, pointer, index) ((pointer)[index] = (value))
+#endif
+
+#ifdef HALF_MATH
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+typedef half4 sum_lanes;
+#define WIDEN(sum) ((real_lanes)((float)(sum).x, (float)(sum).y, (float)(sum).z, (float)(sum).w))
+#define STORE_PACKED(value, pointer, index) STORE_REAL(value, (__global half *)pointer, index)
+#else
+typedef real_lanes sum_lanes;
+#define WIDEN(sum) (sum)
+#define STORE_PACKED(value, pointer, index) ((pointer)[index] = (value))
 #endif
 
 // Comparisons, unlike fmin and fmax, let a NaN through.
@@ -60,6 +71,9 @@ INLINE void store_reals(__global real *to, int valid, real_lanes sum)
 #if ALIGNED && !HALF
     *(__global real_lanes *)to = sum;
     return;
+#elif ALIGNED
+    JOIN(JOIN(vstorea_half, LANES), _rte)(sum, 0, to);
+    return;
 #elif !HALF
     if (valid >= LANES) {
         STORE_LANES(__global, float, sum, to);
@@ -71,7 +85,7 @@ INLINE void store_reals(__global real *to, int valid, real_lanes sum)
 }
 #endif
 
-// To binary32 [batch][column / panel][1 + k][column % panel], with the bias first.
+// To [batch][column / panel][1 + k][column % panel], with the bias first.
 __kernel void pack_reals(__global float *packed, const __global real *weights,
                          const __global real *bias, int depth, int columns, int depth_stride,
                          int column_stride, int batch_stride, int channel_step, int has_bias,
@@ -87,6 +101,7 @@ __kernel void pack_reals(__global float *packed, const __global real *weights,
             LOAD_REAL(weights, batch * batch_stride + column * column_stride + k * depth_stride);
     else if (column < columns && has_bias)
         value = LOAD_REAL(bias, batch * channel_step + column);
-    packed[((batch * panels + column / panel) * (depth + 1) + k + 1) * panel + column % panel] =
-        value;
+    STORE_PACKED(value, packed,
+                 ((batch * panels + column / panel) * (depth + 1) + k + 1) * panel +
+                     column % panel);
 }

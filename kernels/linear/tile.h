@@ -12,7 +12,17 @@
 #include "kernels/linear/product.h"
 
 // The STEP elements of a row that are loaded at once.
-#if STEP == 4
+#if STEP == 8
+#define OF_STEP(v, i)                                                                              \
+    (i == 0   ? (v).s0                                                                             \
+     : i == 1 ? (v).s1                                                                             \
+     : i == 2 ? (v).s2                                                                             \
+     : i == 3 ? (v).s3                                                                             \
+     : i == 4 ? (v).s4                                                                             \
+     : i == 5 ? (v).s5                                                                             \
+     : i == 6 ? (v).s6                                                                             \
+              : (v).s7)
+#elif STEP == 4
 #define OF_STEP(v, i) (i == 0 ? (v).x : i == 1 ? (v).y : i == 2 ? (v).z : (v).w)
 #elif STEP == 2
 #define OF_STEP(v, i) (i == 0 ? (v).x : (v).y)

@@ -7,7 +7,7 @@
 __kernel __attribute__((reqd_work_group_size(128, 1, 1))) void
 gemm_mma(__global uchar *restrict output, const __global uchar *restrict a,
          const __global uchar *restrict b, const __global int *restrict table,
-         const __global uchar *restrict residual, struct product p, struct stage stage)
+         const __global uchar *restrict residual, struct product p, STAGE_PARAMETERS)
 {
     uint warp = (uint)get_global_id(0) / 32, thread = get_local_id(0) % 32, part = warp % PARTS;
     int batch = get_global_id(2), row = warp / PARTS / p.column_tiles * 16 * TILES;
@@ -37,10 +37,10 @@ gemm_mma(__global uchar *restrict output, const __global uchar *restrict a,
     for (int other = 0; other < PARTS - 1; other++) {
         UNROLL
         for (int j = 0; j < 4; j++)
-            tile.sums[0][0][j] += others[other][j][thread];
+            tile.sums[0][0][j] = ADD_SUMS(tile.sums[0][0][j], others[other][j][thread]);
         tile.row_sums[0] += others[other][4][thread];
     }
 #endif
-    tile_finish(&tile, output, table, residual, p, stage, batch, row + thread / 4,
+    tile_finish(&tile, output, table, residual, p, STAGE_ARGUMENTS, batch, row + thread / 4,
                 column + thread % 4 * 8);
 }

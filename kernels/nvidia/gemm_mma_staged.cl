@@ -61,7 +61,7 @@ INLINE void load_operands(uint4 inputs[TILES], uint2 weights[PANELS][4], const _
 __kernel __attribute__((reqd_work_group_size(128, 1, 1))) void
 gemm_mma_staged(__global uchar *restrict output, const __global uchar *restrict a,
                 const __global uchar *restrict b, const __global int *restrict table,
-                const __global uchar *restrict residual, struct product p, struct stage stage)
+                const __global uchar *restrict residual, struct product p, STAGE_PARAMETERS)
 {
     __local uint4 storage[SLOTS * SLOT_BYTES / 16] __attribute__((aligned(128)));
     __local uchar *slots = (__local uchar *)storage;
@@ -102,5 +102,5 @@ gemm_mma_staged(__global uchar *restrict output, const __global uchar *restrict 
         fetch(slots + spent, a, b, p, rows, k + 64 * SLOTS);
         tile_multiply(&tile, inputs[1], weights[1]);
     }
-    tile_finish(&tile, output, table, residual, p, stage, batch, row, column);
+    tile_finish(&tile, output, table, residual, p, STAGE_ARGUMENTS, batch, row, column);
 }

@@ -1,11 +1,26 @@
 // A warp's tile on NVIDIA's tensor cores: TILES times 16 rows by PANELS times 32 columns.
 // A tile does not care which columns it holds. So matrix j of a panel takes columns 2j and 2j + 1
 // of every eight, which leaves each thread with eight neighbouring results to store at once.
+// With REAL the operands are F16, the sums hold the bits of floats, and the table is the bias.
 #pragma once
 
 #define ROWS (2 * TILES)
+#include "kernels/abi/stage.h"
+#include "kernels/linear/lanes.h"
 #include "kernels/linear/product.h"
+#if REAL
+#define EPILOGUE
+#include "kernels/linear/epilogue.h"
+#define STAGE_PARAMETERS                                                                           \
+    struct real_range range, struct real_epilogue epilogue, const __global real *slopes
+#define STAGE_ARGUMENTS range, epilogue, slopes
+#define ADD_SUMS(a, b) as_int4(as_float4(a) + as_float4(b))
+#else
 #include "kernels/linear/requantize.h"
+#define STAGE_PARAMETERS struct stage stage
+#define STAGE_ARGUMENTS stage
+#define ADD_SUMS(a, b) ((a) + (b))
+#endif
 
 struct tile {
     int4 sums[TILES][PANELS][4];
@@ -58,7 +73,31 @@ INLINE int8 tile_row(const struct tile *tile, int r, int panel, struct product p
     return ROW_SUMS ? sum - row_sum * p.b_zero_point : sum;
 }
 
-#if LANES == 8
+#if REAL
+// `row` and `column` are the thread's first.
+INLINE void tile_finish(const struct tile *tile, __global uchar *output, const __global int *table,
+                        const __global uchar *addend, struct product p, STAGE_PARAMETERS, int batch,
+                        int row, int column)
+{
+    UNROLL
+    for (int n = 0; n < PANELS; n++, column += 32) {
+        const int valid = p.columns - column;
+        const real_lanes own_slopes =
+            epilogue.has_slopes && valid > 0 ? load_reals(slopes + column, valid) : (real_lanes)0;
+        UNROLL
+        for (int r = 0; r < ROWS; r++) {
+            if (valid <= 0 || row + 8 * r >= p.rows)
+                continue;
+            const real_lanes sum =
+                clamp_reals(as_float8(tile_row(tile, r, n, p)), range.low, range.high);
+            const __global real *addends =
+                (const __global real *)addend + residual_at(p, 0, row + 8 * r, column);
+            store_reals((__global real *)output + output_at(p, batch, row + 8 * r, column), valid,
+                        with_epilogue(sum, column, addends, own_slopes, epilogue));
+        }
+    }
+}
+#elif LANES == 8
 #if NARROW && !ALIGNED
 // From eight columns of one row in each thread to one column of eight rows.
 INLINE uint2 transpose_in_warp(uint2 bytes)

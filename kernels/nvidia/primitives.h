@@ -15,6 +15,18 @@ INLINE uint load_unaligned(const __global uchar *from, int count, uint otherwise
 #endif
 
 #if TENSOR_CORES
+#if REAL
+// The warp's 16x8 floats += 16x16 halves times 16x8. Their words lie as those of bytes do.
+INLINE int4 matrix_tile(uint4 a, uint2 b, int4 sum)
+{
+    float s0 = as_float(sum.x), s1 = as_float(sum.y), s2 = as_float(sum.z), s3 = as_float(sum.w);
+    __asm__ volatile("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32"
+                     " {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+                     : "+f"(s0), "+f"(s1), "+f"(s2), "+f"(s3)
+                     : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y));
+    return as_int4((float4)(s0, s1, s2, s3));
+}
+#else
 // The warp's 16x8 tile += 16x32 bytes (see UNSIGNED_A) times 32x8 signed bytes.
 INLINE int4 matrix_tile(uint4 a, uint2 b, int4 sum)
 {
@@ -30,6 +42,7 @@ INLINE int4 matrix_tile(uint4 a, uint2 b, int4 sum)
                      : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y));
     return (int4)(s0, s1, s2, s3);
 }
+#endif
 
 // The value of the thread whose number differs from this one's by `bits`. All of the warp take
 // part.

@@ -77,10 +77,12 @@ kernel void formula_bytes(EACH(PARAMETER), global uchar *output, struct broadcas
                 store_bytes(output, span.output + done, span.length - done, result,
                             program[length - 1].q.output.flip))}
 
-INLINE float8 fetch_floats(struct source from, int flip)
+INLINE float8 fetch_floats(struct source from, bool is_half)
 {
-    global const float *floats = (global const float *)from.buffer;
-    return from.is_broadcast ? (float8)floats[from.at] : load_floats(floats, from.at, from.count);
+    if (!from.is_broadcast)
+        return load_reals(from.buffer, from.at, from.count, is_half);
+    return is_half ? vload_half(from.at, (global const half *)from.buffer)
+                   : ((global const float *)from.buffer)[from.at];
 }
 
 INLINE float8 calculate(float8 a, float8 b, const struct instruction *step)
@@ -95,9 +97,10 @@ INLINE float8 calculate(float8 a, float8 b, const struct instruction *step)
                                             : evaluate(a, function, step->alpha);
 }
 
-kernel void formula_floats(EACH(PARAMETER), global float *output, struct broadcast shape,
-                           global const struct instruction *program, int length)
+kernel void formula_floats(EACH(PARAMETER), global uchar *output, struct broadcast shape,
+                           global const struct instruction *program, int length, int is_half)
 {
-    RUN_FORMULA(float8, fetch_floats, limit_floats(calculate(a, b, &step), step.low, step.high),
-                store_floats(output, span.output + done, span.length - done, result))
+#define FETCH_FLOATS(source, flip) fetch_floats(source, is_half)
+    RUN_FORMULA(float8, FETCH_FLOATS, limit_floats(calculate(a, b, &step), step.low, step.high),
+                store_reals(output, span.output + done, span.length - done, result, is_half))
 }

@@ -59,14 +59,14 @@ kernel void pool_bytes(global const uchar *input, global uchar *output, struct p
                 args.output_encoding.flip);
 }
 
-kernel void pool_floats(global const float *input, global float *output, struct pool_args args)
+kernel void pool_floats(global const uchar *input, global uchar *output, struct pool_args args)
 {
     local float8 shared[MAX_TEAM];
     struct window window = find_window(&args);
     bool is_max = args.function == POOL_MAX;
     float8 total = is_max ? -INFINITY : 0.0F;
     FOR_EACH_OFFSET (offset) {
-        float8 values = load_floats(input, offset, args.input_count);
+        float8 values = load_reals(input, offset, args.input_count, args.is_half);
         total = is_max ? LARGER(total, values) : total + values;
     }
     REDUCE_IN_TEAM(float8, shared, total, is_max ? LARGER(total, other) : total + other);
@@ -74,5 +74,6 @@ kernel void pool_floats(global const float *input, global float *output, struct 
         return;
     if (!is_max)
         total /= (float)(window.height * window.width);
-    store_floats(output, window.output, window.channels, limit_floats(total, args.low, args.high));
+    store_reals(output, window.output, window.channels, limit_floats(total, args.low, args.high),
+                args.is_half);
 }

@@ -48,11 +48,11 @@ kernel void resize_nearest(global const uchar *input, global uchar *output, stru
 }
 
 #define OFFSET(y, x) (input_offset(&args, place, y, x) + i)
-#define FLOATS(y, x) load_floats(input, OFFSET(y, x), args.input_count)
+#define FLOATS(y, x) load_reals(input, OFFSET(y, x), args.input_count, args.is_half)
 #define UNSIGNED_BYTES(y, x) CONVERT(float, load_bytes(input, OFFSET(y, x), args.input_count, 0))
 #define SIGNED_BYTES(y, x) (load_bytes(input, OFFSET(y, x), args.input_count, 128) - 128)
 
-kernel void bilinear_floats(global const float *input, global float *output,
+kernel void bilinear_floats(global const uchar *input, global uchar *output,
                             struct resize_args args)
 {
     if (get_global_id(0) >= (size_t)args.items)
@@ -61,7 +61,7 @@ kernel void bilinear_floats(global const float *input, global float *output,
     struct neighbours y = real_neighbours(&args, 0, place.y);
     struct neighbours x = real_neighbours(&args, 1, place.x);
     for (int i = 0; i < place.length; i += CHUNK)
-        store_floats(output, place.output + i, place.length - i, BLEND(FLOATS));
+        store_reals(output, place.output + i, place.length - i, BLEND(FLOATS), args.is_half);
 }
 
 kernel void bilinear_unsigned(global const uchar *input, global uchar *output,

@@ -49,8 +49,9 @@ def given(dtype, values, **quantization):
 class Known:
     """The results of its last node are the answer, exact unless `is_rounded`."""
 
-    def __init__(self, family, is_rounded=False, is_large=False):
+    def __init__(self, family, is_rounded=False, is_large=False, in_half=False):
         self.family, self.is_rounded, self.is_large = family, is_rounded, is_large
+        self.in_half = in_half
         self.graph, self.outputs, self.kind, self._tensors = armcld.Graph(), [], None, 0
 
     def place(self, spec):

@@ -11,6 +11,7 @@ import numpy as np
 
 from .known_graphs import known_graphs
 
+FLAGS = ("is_large", "in_half")
 XXH64 = ctypes.CDLL("libxxhash.so.0").XXH64
 XXH64.argtypes = ctypes.c_char_p, ctypes.c_size_t, ctypes.c_uint64
 XXH64.restype = ctypes.c_uint64
@@ -36,7 +37,7 @@ def literal(data):
 
 def entry(known):
     graph = known.graph.serialize()
-    fields = [str(len(graph)), *([".is_large = true"] if known.is_large else [])]
+    fields = [str(len(graph)), *(f".{flag} = true" for flag in FLAGS if getattr(known, flag))]
     if known.is_rounded:
         values = np.concatenate([output.ravel() for output in known.outputs])
         listed = ", ".join(f"{value:.6e}F" for value in values)

@@ -59,6 +59,17 @@ def products():
         yield layer("gemm", dtype, (1, 5, 6, 5), 11, size=3, stride=(1, 2), activation="relu6")
         yield layer("gemm", dtype, (1, 3, 7, 24), 16)
         yield layer("gemm", dtype, (1, 1, 1, 72), 16)
+    yield layer("gemm", "F16", (1, 5, 6, 16), 16, size=3)
+    for channels, size in ((32, 1), (2, 3)):
+        # Whole numbers this small are exact in half.
+        shapes = {"input": (1, 3, 3, channels), "weights": (4, size, size, channels), "bias": (4,)}
+        inputs = {
+            role: given("F16", noise(number, U8, shape) % 7 - 3.0)
+            for number, (role, shape) in enumerate(shapes.items())
+        }
+        known = Known("gemm", in_half=True)
+        known.add("conv2d", inputs, encoding("F16"), padding_mode="same")
+        yield known
     for channels, padding in ((16, 8), (11, 3)):
         known = Known("gemm")
         result = known.convolve(tensor("F32", (1, 3, 7, 8)), channels)

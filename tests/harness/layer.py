@@ -4,7 +4,7 @@ guards              bytes after each buffer, checked after each slice, and poiso
                     cleared; prepare with share_memory=False so that each tensor has its own
 poison              new buffers hold 0xCD
 serial              one thread at a time is let into the driver
-extensions          to advertise; the dot products' built-ins are emulated
+extensions          to advertise; the dot products' built-ins and vectors of half are emulated
 wrong_dot           the emulation is wrong for -128
 driver              the version to report; set it with wrong_dot, to keep the cache clean
 gpu, compute_units  what the device claims to be

@@ -342,3 +342,11 @@ def test_the_end_of_a_classifier_is_two_dispatches(client):
 def test_a_table_moves_up_to_the_convolutions_of_a_concatenation(client):
     tangle = Tangle(5, "QASYMM8")
     assert tangle.saved_dispatches(client, tangle.stack_and_cut(tangle.input)) == 2
+
+
+def test_a_constant_that_a_table_needs_is_not_fused_away(client):
+    tangle = Tangle(6, "QASYMM8")
+    number = tangle.bend(tangle.tensor(1, data=np.uint8([33])))
+    first = tangle.node("add", {"a": tangle.bend(tangle.input), "b": number})
+    second = tangle.node("sub", {"a": tangle.input, "b": tangle.bend(number)})
+    assert tangle.saved_dispatches(client, first, second) == 1

@@ -54,7 +54,8 @@ class Filled(armcld.Graph):
 
 
 def run(client, known, variant, **options):
-    with client.prepare(Filled(known), variants=[variant], **options) as model:
+    precision = "f16" if known.in_half else None
+    with client.prepare(Filled(known), variants=[variant], precision=precision, **options) as model:
         return model.run(), model.info.variants
 
 

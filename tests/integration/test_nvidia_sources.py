@@ -17,6 +17,8 @@ KERNELS = {
     "nvidia/gemm_mma.cl": f"{MMA} GRANULE SPLIT",
     "nvidia/gemm_mma_shallow.cl": f"{MMA} GRANULE=8 GATHER",
     "nvidia/gemm_mma_staged.cl": MMA,
+    "nvidia/gemm_mma.cl halves": f"{MMA} GRANULE=4 SPLIT REAL HALF",
+    "nvidia/gemm_mma_staged.cl halves": f"{MMA} REAL HALF",
     "linear/gemm_dot.cl": f"{STAGE} LANES=4 DOT_DP4A STEP=4 ROWS=4 PANELS=2 SPLIT=0 ROW_SUMS FLIP",
     "linear/depthwise_tiled.cl": f"{DEPTHWISE} COLUMNS=2",
     "linear/depthwise_planar.cl": f"{DEPTHWISE} COLUMNS",

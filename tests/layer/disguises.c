@@ -24,6 +24,11 @@ static const char DOT_PRODUCTS[] =
     "{ return add_sat(sum, dot(as_uchar4(unsigned_bytes), as_char4(signed_bytes))); }\n"
     "#line 1\n";
 
+static const char HALF_VECTORS[] =
+    "#define EMULATED_HALF(n) typedef _Float16 half##n __attribute__((ext_vector_type(n)));\n"
+    "EMULATED_HALF(2) EMULATED_HALF(4) EMULATED_HALF(8)\n"
+    "#line 1\n";
+
 static cl_int answer(const void *value, size_t size, size_t room, void *out, size_t *out_size)
 {
     if (out && room < size)
@@ -109,10 +114,12 @@ static cl_program create_program(cl_context context, cl_uint count, const char *
         setting("WRONG_DOT") ? "#define EMULATION_ERROR(a) ((char)a.x == -128 ? 256 * a.y : 0)\n"
                              : "#define EMULATION_ERROR(a) 0\n",
         extensions && strstr(extensions, "dot_product") ? DOT_PRODUCTS : "\n",
+        extensions && strstr(extensions, "fp16") ? HALF_VECTORS : "\n",
         refused && strstr(sources[0], refused) ? "#error refused by the test layer\n" : "\n",
         sources[0],
     };
-    return next.clCreateProgramWithSource(context, 4, parts, NULL, error);
+    return next.clCreateProgramWithSource(context, sizeof(parts) / sizeof(*parts), parts, NULL,
+                                          error);
 }
 
 // On a CPU device, all memory is the host's.

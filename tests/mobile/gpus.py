@@ -37,11 +37,12 @@ ROWS = {
     "Requantizing, per output": (18, 24),
     "Float product, per multiply-add": (1.6, 1.6),
     "The same for patches, or a ragged depth": None,
+    "Half-precision product, per multiply-add": (1, 1),
+    "The same for patches, or a depth that is no multiple of 8": None,
     SPILLS: (0, 0),
 }
-PRODUCT, RAGGED, WINDOW, FIRST, DEPTHWISE, STRIDED, *WITH_TABLE, STAGE, FLOATS, OTHER_FLOATS, _ = (
-    ROWS
-)
+PRODUCT, RAGGED, WINDOW, FIRST, DEPTHWISE, STRIDED, *WITH_TABLE, STAGE = list(ROWS)[:9]
+FLOATS, OTHER_FLOATS, HALVES, OTHER_HALVES = list(ROWS)[9:13]
 WINDOW_CHANNELS = 32
 
 
@@ -51,9 +52,10 @@ def planned(gpu):
         folders = (SHARED / "models" / name, SHARED / "zoo/tflite" / name)
         model = (folders[0] if folders[0].exists() else folders[1]) / "model.tflite"
         command = [BUILD / "daemon/armcld", "--print-plan", model, "--as", gpu, "--with-setup"]
-        for line in subprocess.check_output(command, text=True).splitlines():
-            _, kernel, _, _, _, options, source = line.split("\t")
-            yield Program(f"kernels/{source}", options, kernel)
+        for flags in ([], ["--in-half"]):
+            for line in subprocess.check_output(command + flags, text=True).splitlines():
+                _, kernel, _, _, _, options, source = line.split("\t")
+                yield Program(f"kernels/{source}", options, kernel)
 
 
 def figures(program, code):
@@ -79,7 +81,11 @@ def figures(program, code):
             (depthwise if value["STRIDE"] == 1 else STRIDED),
             code.loops_with(3 * outputs)[0] / outputs,
         )
-    elif program.kernel == "gemm_float" and value["ROWS"] > 1:
+    elif "-DHALF_MATH" in program.options and program.kernel == "gemm_float" and value["ROWS"] > 1:
+        products = 4 * value["STEP"] * value["ROWS"]
+        row = HALVES if value["STEP"] == 8 and not value["GATHER"] else OTHER_HALVES
+        yield row, code.loops_with(products // 4)[0] / products
+    elif program.kernel == "gemm_float" and value["ROWS"] > 1 and not value["HALF"]:
         products = 4 * value["STEP"] * value["ROWS"]
         whole_step = 2 if value["SPLIT"] and "-DMALI" in program.options else 4
         is_plain = value["STEP"] == whole_step and not value["GATHER"]

@@ -34,7 +34,7 @@ def valhall(text):
     branches = (re.match(r"BRANCH.*offset:(-\d+)", line) for line in lines)
     jumps = [(at, at + 1 + int(branch[1])) for at, branch in enumerate(branches) if branch]
     costs = [not line.startswith("NOP") for line in lines]
-    products = [line.startswith(("IDPADD", "FMA.f32")) for line in lines]
+    products = [line.startswith(("IDPADD", "FMA.f32", "FMA.v2f16")) for line in lines]
     spills = sum(map(int, re.search(r"(\d+):(\d+) spills", figures).groups()))
     registers = int(re.search(r"(\d+) registers", figures)[1])
     return Code(sum(costs), loops_of(costs, products, jumps), spills, registers)
@@ -52,7 +52,7 @@ def ir3(text):
     repeats = [1 + int((re.search(r"\(rpt(\d)\)", line) or "00")[1]) for line in lines]
     costs = [repeat * (name != "nop") for name, repeat in zip(names, repeats, strict=True)]
     products = [
-        cost * name.startswith(("dp4acc", "dp2acc", "mad.f32", "mul.f"))
+        cost * name.startswith(("dp4acc", "dp2acc", "mad.f", "mul.f"))
         for name, cost in zip(names, costs, strict=True)
     ]
     branches = (re.search(r"\b(?:jump|br\w*) .*#(l\d+)", line) for line in lines)

@@ -123,6 +123,7 @@ class Client:
         batch_size: int | None = None,
         input_shapes: InputShapes | None = None,
         pipeline: Pipeline | None = None,
+        precision: str | None = None,
         variants: Sequence[str] = (),
         fuse: bool = True,
         share_memory: bool = True,
@@ -134,6 +135,7 @@ class Client:
         `{"image": (1, 320, 320, 3)}`; a key may also be an input's position. `variants` forces
         kernel variants, named as in `status`. `fuse` and `share_memory` (between intermediates)
         can be turned off to debug. `pipeline` makes a model take a camera's frames.
+        `precision="f16"` stores and multiplies floats in half.
         `progress(built, total)` is called while programs are compiled.
         """
         request = source_request(
@@ -142,6 +144,7 @@ class Client:
             input_shapes,
             pipeline,
             batch_size=batch_size,
+            precision=precision,
             variants=variants,
             fuse=fuse,
             share_memory=share_memory,
@@ -166,6 +169,7 @@ class Client:
         labels: Labels | None = None,
         kind_labels: Labels | None = None,
         input_shapes: InputShapes | None = None,
+        precision: str | None = None,
         progress: Progress | None = None,
         **options: Any,
     ) -> "Detector":
@@ -176,7 +180,7 @@ class Client:
         """
         reader = ObjectReader(width, height, pixel_format, labels, kind_labels, options)
         model = self.prepare(
-            source, input_shapes=input_shapes, pipeline=reader.pipeline, progress=progress
+            source, input_shapes=input_shapes, pipeline=reader.pipeline, precision=precision, progress=progress
         )
         return Detector(model, reader)
 

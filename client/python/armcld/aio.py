@@ -112,6 +112,7 @@ class Client:
         batch_size: int | None = None,
         input_shapes: InputShapes | None = None,
         pipeline: Pipeline | None = None,
+        precision: str | None = None,
         variants: Sequence[str] = (),
         fuse: bool = True,
         share_memory: bool = True,
@@ -125,6 +126,7 @@ class Client:
             input_shapes,
             pipeline,
             batch_size=batch_size,
+            precision=precision,
             variants=variants,
             fuse=fuse,
             share_memory=share_memory,
@@ -146,6 +148,7 @@ class Client:
         labels: Labels | None = None,
         kind_labels: Labels | None = None,
         input_shapes: InputShapes | None = None,
+        precision: str | None = None,
         progress: Progress | None = None,
         **options: Any,
     ) -> "Detector":
@@ -156,7 +159,7 @@ class Client:
         """
         reader = ObjectReader(width, height, pixel_format, labels, kind_labels, options)
         model = await self.prepare(
-            source, input_shapes=input_shapes, pipeline=reader.pipeline, progress=progress
+            source, input_shapes=input_shapes, pipeline=reader.pipeline, precision=precision, progress=progress
         )
         return Detector(model, reader)
 

@@ -114,7 +114,8 @@ void depthwise_launch(const struct convolution *convolution, struct depthwise_la
     const bool is_float = linear_is_float(linear);
     struct packed packed = {0};
     if (is_float)
-        packed.weights = pack_reals(plan, linear, launch.dispatch.program, launch.layout.panel);
+        packed.weights =
+            pack_reals(plan, linear, launch.dispatch.program, launch.layout.panel, sizeof(float));
     else
         packed = pack_integers(plan, linear, &launch.stage, launch.layout);
 

@@ -34,6 +34,18 @@ struct gemm gemm_of(const struct linear *linear, int64_t rows)
     };
 }
 
+void gemm_count_bytes(struct gemm *gemm)
+{
+    struct product *p = &gemm->product;
+    const int size = dtype_info(gemm->linear->input->dtype)->size;
+    p->depth *= size;
+    p->channels *= size;
+    p->a_start *= size;
+    p->a_row_stride *= size;
+    p->a_batch_stride *= size;
+    p->fill = p->flip = 0;
+}
+
 int gemm_granule(const struct gemm *gemm)
 {
     int32_t channels = gemm->product.channels;

@@ -25,6 +25,10 @@ void gemm_lower(struct gemm gemm, struct plan *plan);
 // For a variant's `fits`.
 bool gemm_is_integer(const void *job, const struct plan *plan);
 
+// For a kernel that moves floats as bytes: makes the depth, the channels and the strides of A count
+// those.
+void gemm_count_bytes(struct gemm *gemm);
+
 // The widest aligned load that never straddles two pixels.
 int gemm_granule(const struct gemm *gemm);
 // How many tiles of this size each compute unit would get.

@@ -6,14 +6,24 @@ static bool fits(const void *job, const struct plan *plan)
     return !gemm_is_integer(job, plan);
 }
 
+static bool fits_halves(const void *job, const struct plan *plan)
+{
+    const struct gemm *gemm = job;
+    return plan->options.in_half && gemm->linear->input->dtype == DTYPE_F16 &&
+           gemm->product.channels % 2 == 0;
+}
+
+// A variant's parameter is whether it multiplies in half.
 static void lower(const void *job, struct plan *plan)
 {
     struct gemm gemm = *(const struct gemm *)job;
     struct product *p = &gemm.product;
     const bool is_cpu = plan->device.is_cpu;
-    const int lanes = lanes_for(plan, gemm.linear);
+    const bool in_half = *(const bool *)plan_parameters(plan);
+    const int lanes = in_half ? 4 : lanes_for(plan, gemm.linear), packed_size = in_half ? 2 : 4;
     // A Mali has no registers for more rows, and nor has an Adreno for those of a patch.
-    const bool has_room = is_cpu || (!gemm.gather && plan->device.gpu.family != GPU_MALI);
+    const bool has_room =
+        is_cpu || (!gemm.gather && (in_half || plan->device.gpu.family != GPU_MALI));
     const struct tiling own = {.rows = p->rows == 1 ? 1
                                        : has_room   ? 8
                                                     : 4,
@@ -27,21 +37,21 @@ static void lower(const void *job, struct plan *plan)
     const buffer_id slopes = gemm.linear->slopes;
     // Adding up parts takes a Mali's last registers. Shorter steps free enough for another row.
     const bool is_split_on_mali = tiling.log_parts && plan->device.gpu.family == GPU_MALI;
-    tiling.rows += is_split_on_mali && !gemm.gather && tiling.rows == 4;
+    tiling.rows += is_split_on_mali && !in_half && !gemm.gather && tiling.rows == 4;
     const bool is_tight = is_split_on_mali || gemm_is_tight(&gemm, plan);
-    int step = is_cpu ? 1 : is_tight ? 2 : 4;
+    int step = in_half ? 8 : is_cpu ? 1 : is_tight ? 2 : 4;
     while (p->channels % step)
         step /= 2;
     const struct real_epilogue epilogue = stage_real_epilogue(gemm.linear);
     program_id program = plan_program(
-        plan, "linear/gemm_float.cl", "%s %s -DSTEP=%d%s%s",
+        plan, "linear/gemm_float.cl", "%s %s -DSTEP=%d%s%s%s",
         lane_options(plan, gemm.linear, NULL, lanes, p->columns | epilogue.addend_channels).text,
         gemm_tile_options(&gemm, tiling, most).text, step, gemm_follow_count(&gemm),
-        addend || slopes ? " -DEPILOGUE" : "");
+        addend || slopes ? " -DEPILOGUE" : "", in_half ? " -DHALF_MATH" : "");
     // A CPU's cache likes an item's weights together, and a GPU those of neighbouring items.
     const int panel = is_cpu ? lanes : (int)round_up(max64(p->columns, 1), lanes);
-    p->b_row_bytes = (uint32_t)panel * sizeof(float);
-    buffer_id packed = pack_reals(plan, gemm.linear, program, panel);
+    p->b_row_bytes = (uint32_t)(panel * packed_size);
+    buffer_id packed = pack_reals(plan, gemm.linear, program, panel, packed_size);
     struct real_range range = stage_real_range(gemm.linear);
     const int64_t work = (int64_t)p->depth * 12 >> tiling.log_parts;
     p->column_tiles = (int32_t)divide_up(p->columns, lanes);
@@ -67,4 +77,16 @@ const struct variant variant_gemm_floats = {
     .fits = fits,
     .lower = lower,
     .settings = TILING_SETTINGS,
+    .parameters = &(const bool){false},
+};
+
+const struct variant variant_gemm_halves = {
+    .name = "gemm.halves",
+    .features = FEATURE_HALF,
+    .group_size = 8,
+    .fits = fits_halves,
+    .rank = 10,
+    .lower = lower,
+    .settings = TILING_SETTINGS,
+    .parameters = &(const bool){true},
 };

@@ -14,6 +14,45 @@ static void pack_map(struct plan *plan, program_id program, const struct mapping
                                 .global = {MAP_LENGTH, 1, 1}});
 }
 
+static void pack_bytes(struct plan *plan, buffer_id packed, buffer_id source,
+                       struct packing packing, int64_t batches)
+{
+    plan_dispatch(plan, (struct dispatch){
+                            .program = plan_program(plan, "linear/prepare.cl", "%s", ""),
+                            .kernel = "pack_weights",
+                            .args = ARGS(UPDATES(packed), READS(source), VALUE(packing)),
+                            .global = {(size_t)packing.padded_depth / packing.run * packing.panel,
+                                       packing.padded_columns / packing.panel, batches},
+                            .local = {32}});
+}
+
+struct packed pack_halves(struct plan *plan, const struct linear *linear, program_id program,
+                          struct weight_layout layout)
+{
+    const int64_t columns = round_up(linear->columns, layout.column_multiple);
+    const int64_t depth = round_up(2 * linear->depth, layout.depth_multiple);
+    struct linear only_bias = *linear;
+    only_bias.depth = 0;
+    const struct packed packed = {
+        .weights = plan_scratch(plan, size_multiply(linear->batches * columns, depth)),
+        .table = pack_reals(plan, &only_bias, program, (int)columns, sizeof(float)),
+        .padded_columns = (int32_t)columns,
+        .padded_depth = (int32_t)depth};
+    const struct packing packing = {.depth = (int)(2 * linear->depth),
+                                    .columns = (int)linear->columns,
+                                    .padded_depth = packed.padded_depth,
+                                    .padded_columns = packed.padded_columns,
+                                    .depth_stride = 1,
+                                    .column_stride = (int)(2 * linear->column_stride),
+                                    .batch_stride = (int)(2 * linear->batch_stride),
+                                    .panel = layout.panel,
+                                    .run = layout.run,
+                                    .tap_depth = (int)(2 * linear->depth),
+                                    .padded_tap_depth = packed.padded_depth};
+    pack_bytes(plan, packed.weights, linear->weights->buffer, packing, linear->batches);
+    return packed;
+}
+
 struct packed pack_integers(struct plan *plan, const struct linear *linear,
                             struct stage_setup *stage, struct weight_layout layout)
 {
@@ -60,13 +99,7 @@ struct packed pack_integers_into(struct plan *plan, const struct linear *linear,
 
     program_id program = plan_program(plan, "linear/prepare.cl", "%s", "");
     buffer_id source = weights ? weights->buffer : 0;
-    plan_dispatch(plan, (struct dispatch){
-                            .program = program,
-                            .kernel = "pack_weights",
-                            .args = ARGS(UPDATES(packed.weights), READS(source), VALUE(packing)),
-                            .global = {depth / layout.run * layout.panel, columns / layout.panel,
-                                       linear->batches},
-                            .local = {32}});
+    pack_bytes(plan, packed.weights, source, packing, linear->batches);
     plan_dispatch(
         plan,
         (struct dispatch){
@@ -86,12 +119,12 @@ struct packed pack_integers_into(struct plan *plan, const struct linear *linear,
     return packed;
 }
 
-buffer_id pack_reals(struct plan *plan, const struct linear *linear, program_id program, int panel)
+buffer_id pack_reals(struct plan *plan, const struct linear *linear, program_id program, int panel,
+                     int element_size)
 {
     int64_t columns = round_up(linear->columns, panel);
-    buffer_id packed =
-        plan_scratch(plan, size_multiply(linear->batches * columns,
-                                         (linear->depth + 1) * (int64_t)sizeof(float)));
+    buffer_id packed = plan_scratch(
+        plan, size_multiply(linear->batches * columns, (linear->depth + 1) * element_size));
     plan_dispatch(
         plan, (struct dispatch){.program = program,
                                 .kernel = "pack_reals",

@@ -30,7 +30,8 @@ struct packed pack_integers_into(struct plan *plan, const struct linear *linear,
                                  buffer_id weights_buffer, buffer_id table_buffer);
 
 // `program` includes kernels/linear/real.h. A panel is whole vectors of it.
-buffer_id pack_reals(struct plan *plan, const struct linear *linear, program_id program, int panel);
+buffer_id pack_reals(struct plan *plan, const struct linear *linear, program_id program, int panel,
+                     int element_size);
 
 // A tensor's zero point once its bytes are made signed, and the top bits that do it.
 static inline int32_t signed_zero_point(const struct tensor *tensor)
@@ -64,3 +65,8 @@ static inline uint32_t zero_point_bytes(const struct tensor *tensor)
 {
     return (uint8_t)tensor->zero_point * 0x01010101U;
 }
+
+// F16 weights whose depth is contiguous, laid out as if each were two bytes of it. The table is the
+// bias, in binary32. `program` has pack_reals.
+struct packed pack_halves(struct plan *plan, const struct linear *linear, program_id program,
+                          struct weight_layout layout);

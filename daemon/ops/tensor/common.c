@@ -175,7 +175,7 @@ void dispatch_reduction(struct plan *plan, const char *source, const char *kerne
 bool reads_floats(const void *job, const struct plan *plan)
 {
     (void)plan;
-    return ((const struct node *)job)->inputs[0]->dtype == DTYPE_F32;
+    return dtype_in(((const struct node *)job)->inputs[0]->dtype, DTYPES_FLOAT);
 }
 
 bool reads_integers(const void *job, const struct plan *plan)

@@ -29,6 +29,21 @@ bool can_be_formula_step(const struct node *node)
            function == FUNCTION_SQRT || function == FUNCTION_RSQRT || function == FUNCTION_ERF;
 }
 
+struct node_spec formula_spec(const struct formula *formula, struct binding *bindings,
+                              struct pool *pool)
+{
+    const struct node *last = formula->steps[0];
+    const size_t count = formula->operand_count;
+    for (size_t i = 0; i < count; i++)
+        bindings[i] = (struct binding){"operands", formula->operands[i]};
+    bindings[count] = (struct binding){"output", last->outputs[0]};
+    return (struct node_spec){last->name,
+                              &op_formula,
+                              pool_copy(pool, formula, sizeof(*formula)),
+                              {bindings, count},
+                              {bindings + count, 1}};
+}
+
 // Whether a step that runs after this one reads the tensor.
 static bool is_read_after(const struct formula *formula, size_t step, const struct tensor *tensor)
 {
@@ -61,11 +76,6 @@ static bool allocate(const struct formula *formula, struct instruction *program)
         sources[program->to] = node->outputs[0];
     }
     return true;
-}
-
-static bool has_floats(const struct formula *formula)
-{
-    return dtype_in(formula->steps[0]->outputs[0]->dtype, DTYPES_FLOAT);
 }
 
 static bool fits(const void *job, const struct plan *plan)
@@ -108,28 +118,30 @@ static void describe_step(struct node *step, struct instruction *instruction, st
 static void lower_formula(const void *job, struct plan *plan)
 {
     const struct formula *formula = job;
-    const struct tensor *output = formula->steps[0]->outputs[0];
+    struct tensor *const *operands = formula->node->inputs, *output = formula->node->outputs[0];
+    const bool has_floats = dtype_in(output->dtype, DTYPES_FLOAT);
     buffer_id program_buffer;
     struct instruction *program =
         plan_table(plan, (int64_t)(formula->count * sizeof(*program)), &program_buffer);
     if (!program || !allocate(formula, program))
         return;
     const struct broadcast shape =
-        broadcast_over(formula->operands, formula->operand_count, output, run_length(plan, CHUNK));
+        broadcast_over(operands, formula->operand_count, output, run_length(plan, CHUNK));
     struct arg args[] = {[FORMULA_BUFFERS] = WRITES(output->buffer),
                          VALUE(shape),
                          READS(program_buffer),
                          INT(formula->count),
+                         has_floats ? INT(output->dtype == DTYPE_F16) : NO_ARG,
                          NO_ARG};
     for (size_t i = 0; i < FORMULA_BUFFERS; i++)
-        args[i] = READS(i < formula->operand_count ? formula->operands[i]->buffer : 0);
+        args[i] = READS(i < formula->operand_count ? operands[i]->buffer : 0);
     for (size_t i = 0; i < formula->count; i++)
         describe_step(formula->steps[formula->count - 1 - i], &program[i], args, plan);
     plan_dispatch(
         plan, (struct dispatch){
                   .program = plan_program(plan, "tensor/formula.cl", "%s %s",
                                           plan->dialect.vector_option, exact_math_options(plan)),
-                  .kernel = has_floats(formula) ? "formula_floats" : "formula_bytes",
+                  .kernel = has_floats ? "formula_floats" : "formula_bytes",
                   .args = args,
                   .global = {(size_t)shape.items, 1, 1},
                   .work = (int64_t)formula->count * min64(shape.run, shape.size[0]) * 64});
@@ -140,7 +152,9 @@ const struct variant variant_formula_portable = {
 
 static void lower(const struct node *node, struct plan *plan)
 {
-    plan_choose(plan, "formula", node->params);
+    struct formula job = *(const struct formula *)node->params;
+    job.node = node;
+    plan_choose(plan, "formula", &job);
 }
 
 const struct op op_formula = {

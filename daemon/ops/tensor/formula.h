@@ -2,6 +2,7 @@
 // Each step rounds as its node would have.
 #pragma once
 
+#include "daemon/graph/builder.h"
 #include "daemon/ops/tensor/common.h"
 #include "kernels/abi/formula.h"
 
@@ -13,9 +14,15 @@ struct formula {
     size_t count;
     struct tensor *operands[MAX_OPERANDS]; // what they read and do not write
     size_t operand_count;
+    const struct node *node; // only in the job: its tensors stand for the operands and the output
 };
 
 // Its parameters are a formula, and its inputs the operands. Only a pass makes one.
 extern const struct op op_formula;
 
 bool can_be_formula_step(const struct node *node);
+
+// For a node in the place of the last step. `bindings` has room for the operands and the output.
+// The parameters are NULL if memory ran out.
+struct node_spec formula_spec(const struct formula *formula, struct binding *bindings,
+                              struct pool *pool);

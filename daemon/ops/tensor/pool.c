@@ -17,7 +17,7 @@ bool require_summable(const struct tensor *input, int64_t count, struct status *
 bool pools_floats(const void *job, const struct plan *plan)
 {
     (void)plan;
-    return ((const struct pool_job *)job)->output->dtype == DTYPE_F32;
+    return dtype_in(((const struct pool_job *)job)->output->dtype, DTYPES_FLOAT);
 }
 
 static bool pools_bytes(const void *job, const struct plan *plan)
@@ -58,7 +58,8 @@ static struct pool_args completed(const struct node *node, struct pool_args args
     args.items = (int)(tensor_elements(output) / args.channels * divide_up(args.channels, CHUNK));
     args.input_encoding = byte_encoding_of(node->inputs[0]);
     args.output_encoding = byte_encoding_of(output);
-    if (output->dtype != DTYPE_F32) {
+    args.is_half = output->dtype == DTYPE_F16;
+    if (!dtype_in(output->dtype, DTYPES_FLOAT)) {
         struct stored_range stored = quantize_range(range, output);
         range.low = (float)(stored.low + args.output_encoding.flip);
         range.high = (float)(stored.high + args.output_encoding.flip);

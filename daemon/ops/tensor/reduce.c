@@ -103,6 +103,13 @@ unsigned reduced_axes(const struct node *node)
     return axes;
 }
 
+bool is_pooled_mean(const struct node *node)
+{
+    return node->op == &op_mean &&
+           dtype_in(node->inputs[0]->dtype, DTYPES_QASYMM8 | DTYPES_FLOAT) &&
+           product_of_axes(&node->inputs[0]->shape, reduced_axes(node)) <= MAX_POOLED;
+}
+
 bool reduces_one_run(const struct node *node, struct reduction *reduction)
 {
     int64_t runs[RUN_COUNT] = {1, 1, 1, 1, 1};
@@ -213,8 +220,7 @@ static void lower(const struct node *node, struct plan *plan)
     const struct tensor *input = node->inputs[0];
     const unsigned axes = reduced_axes(node);
     const int64_t count = product_of_axes(&input->shape, axes);
-    const bool pools =
-        node->op == &op_mean && dtype_in(input->dtype, DTYPES_REAL) && count <= MAX_POOLED;
+    const bool pools = is_pooled_mean(node);
     buffer_id source = input->buffer;
     int64_t runs[RUN_COUNT] = {1, 1, 1, 1, 1};
     if (!find_runs(&input->shape, axes, runs) || (!pools && runs[REDUCED_OUTER] != 1)) {

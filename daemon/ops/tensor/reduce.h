@@ -13,6 +13,9 @@ struct reduction {
 // A set, with one bit for each axis.
 unsigned reduced_axes(const struct node *node);
 
+// Whether it is a mean that the pooling kernel takes.
+bool is_pooled_mean(const struct node *node);
+
 // False unless the reduced axes are neighbours.
 bool reduces_one_run(const struct node *node, struct reduction *reduction);
 

@@ -50,6 +50,7 @@ void resize_launch(const struct node *node, struct plan *plan, const char *sourc
         .align_corners = params->align_corners,
         .channels = (int)(input->shape.dims[3] * dtype_info(input->dtype)->size / unit),
         .unit = unit,
+        .is_half = input->dtype == DTYPE_F16,
         .from = pixels_of(input, unit),
         .to = pixels_of(output, unit),
         .input_count = (int)tensor_elements(input),

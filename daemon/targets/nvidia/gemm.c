@@ -1,4 +1,5 @@
-// The integer product on tensor cores, and on dp4a.
+// The integer product on tensor cores and on dp4a, and that of F16 on tensor cores. There a half is
+// moved as two bytes.
 #include "daemon/ops/linear/gemm_dot.h"
 #include "daemon/targets/features.h"
 
@@ -10,21 +11,46 @@ struct mma_form {
 
 static program_id mma_program(const struct gemm *gemm, struct plan *plan, struct mma_form form)
 {
+    const struct linear *linear = gemm->linear;
+    const bool is_half = linear_is_float(linear);
+    const int row_length =
+        gemm->product.columns | (is_half ? stage_real_epilogue(linear).addend_channels : 0);
     return plan_program(
         plan, form.source,
         "%s -DTENSOR_CORES -DGATHER=%d -DGRANULE=%d -DSTEP=%d -DTILES=%d -DPANELS=%d "
         "-DUNSIGNED_A=%d -DROW_SUMS=%d -DSPLIT=%d",
-        lane_options(plan, gemm->linear, &gemm->stage, 8, gemm->product.columns).text, gemm->gather,
+        lane_options(plan, linear, is_half ? NULL : &gemm->stage, 8, row_length).text, gemm->gather,
         (int)min64(form.granule, form.step / 4), form.step, form.tiles, form.panels,
-        gemm->linear->input->dtype == DTYPE_QASYMM8, has_weight_zero_point(gemm->linear),
+        linear->input->dtype == DTYPE_QASYMM8, !is_half && has_weight_zero_point(linear),
         form.split);
+}
+
+static void launch_halves(struct gemm *gemm, struct plan *plan, struct weight_layout layout,
+                          struct dispatch dispatch)
+{
+    const struct linear *linear = gemm->linear;
+    const struct tensor *addend = linear->residual.addend;
+    const struct packed packed = pack_halves(plan, linear, dispatch.program, layout);
+    const struct real_range range = stage_real_range(linear);
+    const struct real_epilogue epilogue = stage_real_epilogue(linear);
+    gemm->product.padded_columns = packed.padded_columns;
+    gemm->product.padded_depth = packed.padded_depth;
+    dispatch.global[2] = linear->batches;
+    dispatch.args =
+        ARGS(WRITES(gemm->output), READS(gemm->input), READS(packed.weights), READS(packed.table),
+             READS(addend ? addend->buffer : 0), VALUE(gemm->product), VALUE(range),
+             VALUE(epilogue), READS(linear->slopes));
+    plan_dispatch(plan, dispatch);
 }
 
 // The one setting is the tile that the rule does not pick.
 static void lower_tiles(const void *job, bool is_staged, struct plan *plan)
 {
     struct gemm own = *(const struct gemm *)job, *gemm = &own;
-    if (gemm_pads_rows(gemm))
+    const bool is_half = linear_is_float(gemm->linear);
+    if (is_half)
+        gemm_count_bytes(gemm);
+    else if (gemm_pads_rows(gemm))
         gemm_pad_channels(gemm, 16, plan);
     struct product *p = &gemm->product;
     int granule = gemm_granule(gemm),
@@ -49,10 +75,12 @@ static void lower_tiles(const void *job, bool is_staged, struct plan *plan)
                                                (is_staged || form.split ? 128 : 32),
                                            1},
                                 .local = {128}};
-    gemm_launch(gemm, plan,
-                (struct weight_layout){32, step, tile_columns, step,
-                                       gemm->linear->input->zero_point, .taps = 1},
-                dispatch, NO_ARG);
+    const struct weight_layout layout = {
+        32, step, tile_columns, step, gemm->linear->input->zero_point, .taps = 1};
+    if (is_half)
+        launch_halves(gemm, plan, layout, dispatch);
+    else
+        gemm_launch(gemm, plan, layout, dispatch, NO_ARG);
 }
 
 static void lower_shallow(const void *job, struct plan *plan)
@@ -95,6 +123,24 @@ static void lower_staged(const void *job, struct plan *plan)
 static bool has_whole_vectors(const void *job, const struct plan *plan)
 {
     return gemm_is_integer(job, plan) && (gemm_granule(job) == 16 || gemm_pads_rows(job));
+}
+
+static bool has_halves(const struct gemm *gemm, int channels)
+{
+    return gemm->linear->input->dtype == DTYPE_F16 && gemm->linear->depth_stride == 1 &&
+           gemm->product.channels % channels == 0;
+}
+
+static bool has_pairs_of_halves(const void *job, const struct plan *plan)
+{
+    (void)plan;
+    return has_halves(job, 2);
+}
+
+static bool has_vectors_of_halves(const void *job, const struct plan *plan)
+{
+    (void)plan;
+    return has_halves(job, 8);
 }
 
 static bool is_deep(const void *job, const struct plan *plan)
@@ -149,6 +195,27 @@ const struct variant variant_gemm_tensor_core = {
     .features = FEATURE_PTX_MMA,
     .group_size = 128,
     .fits = gemm_is_integer,
+    .rank = 60,
+    .lower = lower_direct,
+    .settings = 1,
+};
+
+const struct variant variant_gemm_tensor_core_halves_staged = {
+    .name = "gemm.tensor_core_halves_staged",
+    .features = FEATURE_PTX_MMA,
+    .group_size = 128,
+    .fits = has_vectors_of_halves,
+    .pays = is_deep,
+    .rank = 70,
+    .lower = lower_staged,
+    .settings = 1,
+};
+
+const struct variant variant_gemm_tensor_core_halves = {
+    .name = "gemm.tensor_core_halves",
+    .features = FEATURE_PTX_MMA,
+    .group_size = 128,
+    .fits = has_pairs_of_halves,
     .rank = 60,
     .lower = lower_direct,
     .settings = 1,

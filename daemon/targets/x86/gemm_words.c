@@ -62,19 +62,14 @@ static void lower_floats(const void *job, struct plan *plan)
     struct product *p = &gemm->product;
     const int lanes = plan->dialect.float_lanes;
     const struct blocks blocks = divide(gemm, lanes, plan);
-    // Rows are copied as bytes.
-    p->padded_depth = p->depth *= sizeof(float);
-    p->channels *= sizeof(float);
-    p->a_start *= sizeof(float);
-    p->a_row_stride *= sizeof(float);
-    p->a_batch_stride *= sizeof(float);
-    p->fill = p->flip = 0;
+    gemm_count_bytes(gemm);
+    p->padded_depth = p->depth;
     p->padded_columns = (int32_t)round_up(p->columns, lanes);
     const program_id program =
         plan_program(plan, "x86/gemm_floats.cl", "%s -DGATHER=%d -DEPILOGUE%s",
                      lane_options(plan, linear, NULL, lanes, p->columns).text, gemm->gather,
                      gemm_follow_count(gemm));
-    const buffer_id packed = pack_reals(plan, linear, program, lanes);
+    const buffer_id packed = pack_reals(plan, linear, program, lanes, sizeof(float));
     const struct real_range range = stage_real_range(linear);
     const struct real_epilogue epilogue = stage_real_epilogue(linear);
     plan_dispatch(

@@ -8,7 +8,8 @@ enum { MAX_ROW_READS = 1 << 20 };
 static bool fits(const void *job, const struct plan *plan)
 {
     const struct pool_args *args = &((const struct pool_job *)job)->args;
-    return args->function == POOL_MAX && args->channels >= (pools_floats(job, plan) ? 8 : 16) &&
+    return args->function == POOL_MAX && !args->is_half &&
+           args->channels >= (pools_floats(job, plan) ? 8 : 16) &&
            (int64_t)args->output[1] * args->channels <= MAX_ROW_READS / pool_terms(args);
 }
 

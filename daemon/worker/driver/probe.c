@@ -47,6 +47,8 @@ static unsigned find_features(const struct device *device)
         features |= FEATURE_DOT_ARM_ACCUMULATE;
     if (device_has_extension(device, "cl_qcom_dot_product8"))
         features |= FEATURE_DOT_QCOM;
+    if (device_has_extension(device, "cl_khr_fp16"))
+        features |= FEATURE_HALF;
     if (device_has_extension(device, "cl_nv_device_attribute_query")) {
         cl_uint capability = 10 * DEVICE_VALUE(cl_uint, id, QUERY_COMPUTE_CAPABILITY_MAJOR_NV) +
                              DEVICE_VALUE(cl_uint, id, QUERY_COMPUTE_CAPABILITY_MINOR_NV);

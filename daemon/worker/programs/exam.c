@@ -60,11 +60,12 @@ bool exam_draw_up(struct exam *exam, variant_id variant, const struct device_inf
 {
     bool preferred[VARIANT_END] = {0};
     preferred[variant] = true;
-    const struct plan_options options = {.preferred = preferred, .fuse = true};
     *exam = (struct exam){0};
     for (const struct known_answer *known = known_answers; known->family; known++) {
         if (!variant_is_of(variants[variant], known->family))
             continue;
+        const struct plan_options options = {
+            .preferred = preferred, .fuse = true, .in_half = known->in_half};
         struct status fault = {0};
         struct graph *graph = known_graph(known, &fault);
         const struct device_info planned_for = known_device(known, *device);

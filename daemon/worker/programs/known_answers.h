@@ -13,6 +13,7 @@ struct known_answer {
     // It is asked only for what no other covers, and planned as for one compute unit, which gives
     // it the tiles of a large layer.
     bool is_large;
+    bool in_half; // as a client may ask
     // Of the valid rows of each output, one after another: their digest, or where a device may
     // round otherwise, their values.
     uint64_t digest;
