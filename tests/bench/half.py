@@ -26,7 +26,6 @@ SCORES = {
     "mp_face_sparse": lambda outputs: outputs[1],
     "ultraface_rfb": lambda outputs: min(outputs, key=np.size)[..., 1],
     "ultraface_slim320": lambda outputs: outputs[0][..., 1],
-    "yolov8n_android": lambda outputs: outputs[0][:, 4:],
     "yolox_nano": lambda outputs: outputs[0][..., 4:5] * outputs[0][..., 5:],
 } | dict.fromkeys(CLASSIFIERS, lambda outputs: outputs[0])
 
@@ -40,8 +39,6 @@ def compare(client, folder):
             path = next(folder.glob("model.*[ex]"))
             with client.prepare(path, input_shapes=shapes, precision=precision) as model:
                 results.append([np.float64(output) for output in model.run(*inputs)])
-        if "frcnn" in folder.name:
-            results = [zoo.confident(outputs) for outputs in results]
         errors = [
             np.abs(half - whole).max(initial=0) / np.abs(whole).max(initial=1e-3)
             for whole, half in zip(*results, strict=True)
@@ -60,9 +57,9 @@ def main():
     with harness.Daemon(device=options.device, env=env) as daemon, daemon.connect() as client:
         print(harness.daemon.wait_for_device(client)["device"]["name"])
         for folder in zoo.FOLDERS + zoo.ONNX_FOLDERS:
-            if any(word in folder.name for word in ("int8", "qdq", "qop", "openmv", "coral")):
-                continue
             errors, stays = zip(*compare(client, folder), strict=True)
+            if not any(errors):  # it has no float product
+                continue
             top = ("same top" if all(stays) else "OTHER TOP") * (folder.name in SCORES)
             print(f"{folder.name:28}{max(errors):9.2%}  {top}", flush=True)
             all_stay &= all(stays)

@@ -22,8 +22,7 @@ static void lower(const void *job, struct plan *plan)
     const bool in_half = *(const bool *)plan_parameters(plan);
     const int lanes = in_half ? 4 : lanes_for(plan, gemm.linear), packed_size = in_half ? 2 : 4;
     // A Mali has no registers for more rows, and nor has an Adreno for those of a patch.
-    const bool has_room =
-        is_cpu || (!gemm.gather && (in_half || plan->device.gpu.family != GPU_MALI));
+    const bool has_room = is_cpu || (!gemm.gather && plan->device.gpu.family != GPU_MALI);
     const struct tiling own = {.rows = p->rows == 1 ? 1
                                        : has_room   ? 8
                                                     : 4,
