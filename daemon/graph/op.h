@@ -35,8 +35,8 @@ struct op {
     // the tensor or parameter, its value and the rule; the builder adds the node's name.
     bool (*check)(struct node *node, struct status *status);
 
-    // The dispatches, which write every byte of the outputs, come from `lower` or else from the
-    // best variant of `family`, whose job is the node. With neither, the output is the first
+    // The dispatches, which write every byte of the outputs' rows, come from `lower` or else from
+    // the best variant of `family`, whose job is the node. With neither, the output is the first
     // input's bytes, unmoved. A node whose outputs are empty is skipped, unless it counts their
     // rows itself.
     void (*lower)(const struct node *node, struct plan *plan);

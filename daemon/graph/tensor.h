@@ -90,8 +90,9 @@ struct tensor {
     const double *folded; // its values, where passes/fold.h has worked them out
 
     // Where the first dimension depends on the data, `shape` is the largest possible and this is
-    // the tensor whose `row_count` holds the true one. Rows past it are still written, from this
-    // run's data alone: the operator that decides the count fills them with zero bytes.
+    // the tensor whose `row_count` holds the true one. The operator that decides the count fills
+    // the rows past it with zero bytes. Later ones may leave them unwritten, so no result shows
+    // them.
     struct tensor *rows;
     // Only a graph's output may count along another axis. Its elements then lie as the true shape
     // has them.

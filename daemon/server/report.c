@@ -124,7 +124,6 @@ static void answer(struct request *request)
         status.cache = facts.report->cache;
     }
     device.fault = (char *)supervisor_fault(connection->supervisor);
-    device.dma_buf = "mapped";
     SET(device, up, !device.fault);
     SET(device, worker_pid, (uint32_t)facts.pid);
     SET(device, worker_restarts, facts.restarts);

@@ -38,7 +38,8 @@ struct resident *graph_store_find(uint64_t id)
 
 static void count_graph(const struct resident *graph, int change)
 {
-    worker.device_bytes += change * resident_bytes(graph);
+    worker.device_bytes += change * (resident_bytes(graph) - graph->commons.bytes +
+                                     commons_count(&graph->commons, change));
     for (size_t i = 0; i < graph->variant_count; i++)
         worker.variant_uses[graph->variants[i]] += change;
 }

@@ -1,18 +1,20 @@
 noinst_LTLIBRARIES += daemon/libworker.la
-daemon_libworker_la_CPPFLAGS = $(AM_CPPFLAGS) $(OPENCL_CFLAGS) $(XXHASH_CFLAGS)
-daemon_libworker_la_LIBADD = $(OPENCL_LIBS) $(XXHASH_LIBS) -lm
+daemon_libworker_la_CPPFLAGS = $(AM_CPPFLAGS) $(OPENCL_CFLAGS) $(XXHASH_CFLAGS) $(NETTLE_CFLAGS)
+daemon_libworker_la_LIBADD = $(OPENCL_LIBS) $(XXHASH_LIBS) $(NETTLE_LIBS) -ldl -lm
 daemon_libworker_la_LIBTOOLFLAGS = --tag=disable-shared
 daemon_libworker_la_SOURCES = \
 	daemon/worker/driver/board.c daemon/worker/driver/board.h \
 	daemon/worker/driver/device.c daemon/worker/driver/device.h \
 	daemon/worker/driver/discovery.c daemon/worker/driver/discovery.h \
 	daemon/worker/driver/gpu_names.c daemon/worker/driver/gpu_names.h \
+	daemon/worker/driver/importer.c daemon/worker/driver/importer.h \
 	daemon/worker/driver/lull.c daemon/worker/driver/lull.h \
 	daemon/worker/driver/opencl.c daemon/worker/driver/opencl.h \
 	daemon/worker/driver/probe.c daemon/worker/driver/probe.h \
 	daemon/worker/driver/quirks.c daemon/worker/driver/quirks.h \
 	daemon/worker/driver/turns.c daemon/worker/driver/turns.h \
 	daemon/worker/events.c daemon/worker/events.h \
+	daemon/worker/executor/imports.c daemon/worker/executor/imports.h \
 	daemon/worker/executor/install.c daemon/worker/executor/install.h \
 	daemon/worker/executor/instance.c daemon/worker/executor/instance.h \
 	daemon/worker/executor/instance_state.h \
@@ -28,6 +30,7 @@ daemon_libworker_la_SOURCES = \
 	daemon/worker/executor/step.c daemon/worker/executor/step.h \
 	daemon/worker/executor/workbench.c daemon/worker/executor/workbench.h \
 	daemon/worker/graph_store.c daemon/worker/graph_store.h \
+	daemon/worker/memory/commons.c daemon/worker/memory/commons.h \
 	daemon/worker/memory/ledger.c daemon/worker/memory/ledger.h \
 	daemon/worker/memory/region_store.c daemon/worker/memory/region_store.h \
 	daemon/worker/memory/route.c daemon/worker/memory/route.h \
@@ -57,7 +60,7 @@ tests_layer_layer_la_CPPFLAGS = $(AM_CPPFLAGS) $(OPENCL_CFLAGS)
 tests_layer_layer_la_LDFLAGS = -module -avoid-version -shared -rpath /nowhere
 tests_layer_layer_la_SOURCES = tests/layer/clock.c tests/layer/counting.c tests/layer/disguises.c \
 	tests/layer/faults.c tests/layer/guards.c tests/layer/layer.c tests/layer/layer.h \
-	tests/layer/manners.c tests/layer/serial.c tests/layer/spoiler.c
+	tests/layer/imports.c tests/layer/manners.c tests/layer/serial.c tests/layer/spoiler.c
 
 check_PROGRAMS += tests/unit/scheduler
 TESTS += tests/unit/scheduler

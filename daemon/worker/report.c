@@ -15,6 +15,9 @@ void send_report(uint64_t id)
     device.platform = (char *)worker.device.platform;
     device.driver = (char *)worker.device.driver;
     device.type = (char *)worker.device.type;
+    device.dma_buf = importer_exists(&worker.device.importer) && !worker.regions.was_import_refused
+                         ? "imported"
+                         : "mapped";
     SET(device, memory_bytes, worker.device.memory_bytes);
     SET(device, used_bytes, worker.device_bytes);
     SET(device, opencl_objects, opencl_object_count());

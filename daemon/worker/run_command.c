@@ -26,11 +26,13 @@ static struct run *run_new(struct resident *graph)
     if (run) {
         spare_runs = run->next;
         spare_run_count--;
-    } else if (!(run = malloc(sizeof(*run) + ports * (sizeof(void *) + sizeof(uint32_t))))) {
+    } else if (!(run = malloc(sizeof(*run) +
+                              ports * (sizeof(void *) + sizeof(cl_mem) + sizeof(uint32_t))))) {
         return NULL;
     }
     *run = (struct run){.graph = graph, .ports = (void **)(run + 1)};
-    run->rows = (uint32_t *)(run->ports + ports);
+    run->imports = (cl_mem *)(run->ports + ports);
+    run->rows = (uint32_t *)(run->imports + ports);
     return run;
 }
 
@@ -64,6 +66,24 @@ static void send_failure(uint64_t id, enum status_code code, cl_int error)
     send_error(id, &status);
 }
 
+// A kernel's buffer cannot start further in, since a sub-buffer of an import is not allowed.
+static void use_imports(struct run *run, const Armcld__Worker__Run *command)
+{
+    const struct routes *routes = &run->graph->routes;
+    bool has_any = false;
+    for (size_t i = 0; i < routes->input_count; i++) {
+        const bool may_import =
+            run->ports[i] && routes->replaceable[i] && !command->inputs[i]->offset;
+        run->imports[i] =
+            may_import ? region_store_import(&worker.regions, command->inputs[i]->region) : NULL;
+        if (run->imports[i])
+            run->ports[i] = NULL;
+        has_any |= run->imports[i] != NULL;
+    }
+    if (!has_any)
+        run->imports = NULL;
+}
+
 void run_command_start(uint64_t id, const Armcld__Worker__Run *command)
 {
     struct resident *graph = graph_store_find(command->graph);
@@ -86,6 +106,7 @@ void run_command_start(uint64_t id, const Armcld__Worker__Run *command)
         if (range->size && !run->ports[i])
             run->stopped = STATUS_REGION;
     }
+    use_imports(run, command);
     if (command->profile && !(run->step_ns = calloc(graph->step_count + 1, sizeof(uint64_t))))
         run->stopped = STATUS_OUT_OF_MEMORY;
     if (run->stopped)

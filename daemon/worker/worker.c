@@ -81,7 +81,8 @@ static bool start(const Armcld__Worker__Start *command, struct status *status)
         turns_enforce();
     library_init(&worker.library, &worker.device, &worker.cache, &worker.driver_cache);
     worker.chore_queue = device_new_queue(&worker.device, status);
-    worker.regions = (struct region_store){&worker.device, &worker.chores, worker.chore_queue, {0}};
+    worker.regions =
+        (struct region_store){&worker.device, &worker.chores, .queue = worker.chore_queue};
     struct scheduler_hooks hooks = {run_command_end, graph_store_add_instance, wake};
     worker.scheduler.careful_until_ns = command->careful_until_ns;
     return worker.chore_queue && scheduler_init(&worker.scheduler, &worker.device, hooks, status);

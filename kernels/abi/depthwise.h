@@ -12,5 +12,6 @@ struct depthwise {
     int strip_rows;      // output rows for an item of the tiled kernel
     unsigned fill, flip; // the input's zero point, and what changes its signedness, in each byte
     int weight_zero_point;
+    int is_counted;                     // only so many images are computed and written
     unsigned row_step, output_row_step; // in elements, over dilation_y rows
 };

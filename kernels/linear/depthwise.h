@@ -17,6 +17,11 @@ INLINE int outputs_of_tile(int first_x, int count, struct depthwise d)
     return min(count, (d.output_width - first_x - 1) / d.dilation_x + 1);
 }
 
+INLINE bool is_past_count(struct depthwise d, const __global int *wanted)
+{
+    return d.is_counted && (int)get_global_id(2) >= *wanted;
+}
+
 // From four pixels of four channels to a word for each channel.
 #define BY_CHANNEL(a, b, c, d)                                                                     \
     (uint4)(CHANNEL_OF(x, a, b, c, d), CHANNEL_OF(y, a, b, c, d), CHANNEL_OF(z, a, b, c, d),       \

@@ -24,8 +24,11 @@
 
 __kernel void depthwise_column(__global uchar *restrict output,
                                const __global uchar *restrict input, const __global uint4 *weights,
-                               const __global int *table, struct depthwise d, struct stage stage)
+                               const __global int *table, struct depthwise d, struct stage stage,
+                               const __global int *wanted)
 {
+    if (is_past_count(d, wanted))
+        return;
     uint output_x = (uint)get_global_id(0) / d.vectors, image = get_global_id(2);
     uint vector = (uint)get_global_id(0) - output_x * d.vectors, channel = 4 * vector;
     int output_y = first_of_tile(get_global_id(1), d.strip_rows, d.dilation_y);

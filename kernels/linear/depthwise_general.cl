@@ -15,8 +15,10 @@ INLINE values load_channels_of(const __global element *pixel, int channel, int v
 __kernel void depthwise_general(__global element *restrict output,
                                 const __global element *restrict input,
                                 const __global packed_weights *weights, const __global int *table,
-                                struct depthwise d, output_stage stage)
+                                struct depthwise d, output_stage stage, const __global int *wanted)
 {
+    if (is_past_count(d, wanted))
+        return;
     int vector = (uint)get_global_id(0) % d.vectors,
         output_x = (uint)get_global_id(0) / d.vectors * COLUMNS;
     int output_y = get_global_id(1), image = get_global_id(2);

@@ -32,8 +32,10 @@ typedef packed_weights weight_vector;
 __kernel void depthwise_row(__global element *restrict output,
                             const __global element *restrict input,
                             const __global weight_vector *weights, const __global int *table,
-                            struct depthwise d, output_stage stage)
+                            struct depthwise d, output_stage stage, const __global int *wanted)
 {
+    if (is_past_count(d, wanted))
+        return;
     uint tile = (uint)get_global_id(0) / d.vectors, image = get_global_id(2);
     uint vector = (uint)get_global_id(0) - tile * d.vectors, channel = 4 * vector;
     uint output_x = first_of_tile(tile, COLUMNS, d.dilation_x), output_y = get_global_id(1);

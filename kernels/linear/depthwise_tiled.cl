@@ -46,8 +46,10 @@ INLINE void step_down(struct walk *walk, const __global element *input, int posi
 __kernel void depthwise_tiled(__global element *restrict output,
                               const __global element *restrict input,
                               const __global packed_weights *weights, const __global int *table,
-                              struct depthwise d, output_stage stage)
+                              struct depthwise d, output_stage stage, const __global int *wanted)
 {
+    if (is_past_count(d, wanted))
+        return;
     uint tile = (uint)get_global_id(0) / d.vectors;
     int vector = (uint)get_global_id(0) - tile * d.vectors, image = get_global_id(2);
     int output_x = first_of_tile(tile, COLUMNS, d.dilation_x);

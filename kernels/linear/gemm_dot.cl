@@ -32,7 +32,7 @@ __kernel void gemm_dot(__global uchar *output, const __global uchar *a, const __
     uint batch = get_global_id(2), across = get_global_id(0), panel = across / 8 * PANELS;
     int column = 32 * panel + across % 8 * 4;
     struct tile tile = tile_of(p, 4 * STEP);
-    if (!SPLIT && (tile.rows <= 0 || column >= p.columns))
+    if (!SPLIT && (tile.rows <= 0 || column >= p.columns || IS_SKIPPED(p, tile.row)))
         return;
     if (IS_UNWANTED(p, tile.row))
         tile.channels = 0;

@@ -37,7 +37,7 @@ __kernel void gemm_float(__global real *output, const __global real *a,
 {
     int batch = get_global_id(2), vector = get_global_id(0), column = vector * LANES;
     struct tile tile = tile_of(p, STEP);
-    if (!SPLIT && (tile.rows <= 0 || column >= p.columns))
+    if (!SPLIT && (tile.rows <= 0 || column >= p.columns || IS_SKIPPED(p, tile.row)))
         return;
     if (IS_UNWANTED(p, tile.row))
         tile.channels = 0;

@@ -134,7 +134,7 @@ INLINE void load_rows(uint words[ROWS][WORDS], const A_SPACE uchar *a, struct pr
 #endif
 
 // With COUNTED, a kernel's last parameter says how many images are wanted. A tile that starts past
-// them takes no products, but is still written.
+// them takes no products. It is still written, unless nothing will read it.
 #ifdef COUNTED
 #define COUNT_PARAMETER , const __global int *wanted
 #define IS_UNWANTED(p, row) ((row) / (p.output_height * p.output_width) >= *wanted)
@@ -142,3 +142,4 @@ INLINE void load_rows(uint words[ROWS][WORDS], const A_SPACE uchar *a, struct pr
 #define COUNT_PARAMETER
 #define IS_UNWANTED(p, row) false
 #endif
+#define IS_SKIPPED(p, row) (IS_UNWANTED(p, row) && p.skips_unwanted)

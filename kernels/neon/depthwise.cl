@@ -139,8 +139,10 @@ convolve_segment(__global uchar *restrict output, const __global uchar *restrict
 
 __kernel void depthwise_neon(__global uchar *output, const __global uchar *input,
                              const __global char *weights, const __global int *table,
-                             struct depthwise d, struct stage stage)
+                             struct depthwise d, struct stage stage, const __global int *wanted)
 {
+    if (is_past_count(d, wanted))
+        return;
     ALLOW_ASSEMBLY();
     convolve_segment(output, input, weights, table, &d, &stage, get_global_id(2), get_global_id(1),
                      first_of_tile(get_global_id(0), SEGMENT, d.dilation_x));

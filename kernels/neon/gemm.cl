@@ -100,6 +100,8 @@ __kernel void gemm_neon(__global uchar *output, const __global uchar *a, const _
                         struct stage stage, const __global uchar *padding COUNT_PARAMETER)
 {
     ALLOW_ASSEMBLY();
+    if (IS_SKIPPED(p, (int)get_global_id(1) * p.block_rows))
+        return;
     if (IS_UNWANTED(p, (int)get_global_id(1) * p.block_rows))
         p.depth = 0;
     compute_block(output, a, b, table, residual, &p, &stage, padding, get_global_id(2),

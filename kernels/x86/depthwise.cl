@@ -77,8 +77,10 @@ INLINE void load_interleaved_channels(struct channels channels[2], const __globa
 
 __kernel void depthwise_x86(__global uchar *restrict output, const __global uchar *restrict input,
                             const __global char *weights, const __global int *table,
-                            struct depthwise d, struct stage stage)
+                            struct depthwise d, struct stage stage, const __global int *wanted)
 {
+    if (is_past_count(d, wanted))
+        return;
     int output_y = get_global_id(1), image = get_global_id(2);
     int first_x = first_of_tile(get_global_id(0), SEGMENT, d.dilation_x);
     int count = outputs_of_tile(first_x, SEGMENT, d);

@@ -140,8 +140,11 @@ run_segment(__global uchar *restrict output, const __global uchar *restrict inpu
 
 __kernel void depthwise_x86_bytes(__global uchar *output, const __global uchar *input,
                                   const __global uchar *weights, const __global int *table,
-                                  struct depthwise d, struct stage stage)
+                                  struct depthwise d, struct stage stage,
+                                  const __global int *wanted)
 {
+    if (is_past_count(d, wanted))
+        return;
     int image = get_global_id(2);
     run_segment(output + image * d.output_height * d.output_width * d.output_channels,
                 input + image * d.height * d.width * d.channels, weights, table, &d, &stage,

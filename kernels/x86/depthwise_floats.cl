@@ -35,8 +35,11 @@ INLINE void step_right(struct walk *walk, int position, struct depthwise d)
 __kernel void depthwise_x86_floats(__global float *restrict output,
                                    const __global float *restrict input,
                                    const __global values *weights, const __global int *unused,
-                                   struct depthwise d, struct real_range stage)
+                                   struct depthwise d, struct real_range stage,
+                                   const __global int *wanted)
 {
+    if (is_past_count(d, wanted))
+        return;
     const int output_y = get_global_id(1), image = get_global_id(2);
     const int first_x = first_of_tile(get_global_id(0), SEGMENT, d.dilation_x);
     const int count = outputs_of_tile(first_x, SEGMENT, d);

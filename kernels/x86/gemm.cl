@@ -42,6 +42,8 @@ __kernel void gemm_x86(__global uchar *restrict output, const __global uchar *a,
     short16 weights[SLICE] __attribute__((aligned(64)));
     int8 partial[MAX_BLOCK_COLUMNS / 16][MAX_BLOCK_ROWS][2] __attribute__((aligned(64)));
 
+    if (IS_SKIPPED(p, first_row))
+        return;
     bool is_idle = IS_UNWANTED(p, first_row);
     int first_k = is_idle ? (p.depth - 1) / SLICE * SLICE : 0;
     for (int k = first_k; k < p.depth; k += SLICE) {

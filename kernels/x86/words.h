@@ -54,6 +54,8 @@ struct block {
 #define BEGIN_BLOCK(block, a, p, blocks)                                                           \
     struct block block;                                                                            \
     place_block(&block, p, blocks);                                                                \
+    if (IS_SKIPPED(p, block.row))                                                                  \
+        return;                                                                                    \
     block.words = IS_UNWANTED(p, block.row) ? 0 : p.padded_depth / 4;                              \
     copy_block(&block, a, blocks.input_bytes, p)
 

@@ -7,7 +7,7 @@ LIC_FILES_CHKSUM = "file://LICENSE;md5=fa66d8a0ede450dfde03e318f8e00a0f"
 SRC_URI = "${ARMCLD_GIT_URI};branch=main"
 S = "${WORKDIR}/git"
 
-DEPENDS = "jansson libexif libinih libjpeg-turbo libpng libuv libyaml libzip onnx-native \
+DEPENDS = "jansson libexif libinih libjpeg-turbo libpng libuv libyaml libzip nettle onnx-native \
            opencl-headers opencl-icd-loader protobuf-c protobuf-c-native stb systemd xxhash"
 
 inherit autotools bash-completion features_check pkgconfig systemd useradd

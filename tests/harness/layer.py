@@ -4,7 +4,7 @@ guards              bytes after each buffer, checked after each slice, and poiso
                     cleared; prepare with share_memory=False so that each tensor has its own
 poison              new buffers hold 0xCD
 serial              one thread at a time is let into the driver
-extensions          to advertise; the dot products' built-ins and vectors of half are emulated
+extensions          to advertise; dot products, vectors of half and dma-buf imports are emulated
 wrong_dot           the emulation is wrong for -128
 driver              the version to report; set it with wrong_dot, to keep the cache clean
 gpu, compute_units  what the device claims to be
@@ -26,12 +26,14 @@ folder              where the layer keeps "objects", an int64, and looks for the
     abort, fail, hang   the next launch does so, and removes the file
     refuse              likewise; it fails, but the device is not lost
     fail_later          likewise; only its own event tells
-    calls               each launch, flush, transfer, map, unmap and null buffer adds a word
+    calls               each launch, flush, transfer, map, unmap and null buffer adds a word,
+                        and so do an import, an acquire and a release
     hold                launches wait for as long as it is there
     skip_none           so long, skip_kernel is off
     no_memory           so long, no buffer can be made
     hold_builds         so long, builds wait
     no_builds           so long, no program builds
+    no_imports          so long, no dma-buf can be imported
     trace               each launch adds a line: the kernel, its queue, how many events it waits
                         for, 1 if it has an offset, and the size of its work-groups
 """

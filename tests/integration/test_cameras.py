@@ -265,6 +265,36 @@ def test_a_classifier_that_mixes_its_batch_still_gets_each_object(client):
         assert [found.kind for found in detector.detect(scene())] == [0, 2]
 
 
+def test_pipelines_that_differ_share_their_weights(start_daemon):
+    rng = np.random.default_rng(0)
+    weights = rng.normal(size=(2, 512, 768)).astype(np.float32)
+    frame = rng.integers(0, 256, 768, np.uint8)
+
+    def load(weights, side):
+        model = Model()
+        picture = model.input((1, 16, 16, 3), np.float32)
+        operands = [picture, model.constant(weights)]
+        model.operator("FULLY_CONNECTED", operands, [model.output((1, 512), np.float32)])
+        pipeline = {"pixel_format": "rgb", "width": side, "height": side, "mean": 0, "std": 255}
+        return client.prepare(model.serialize(), pipeline=pipeline)
+
+    def copies():
+        return round(client.status()["device"]["used_bytes"] / weights[0].nbytes)
+
+    with start_daemon().connect() as client:
+        first, second = load(weights[0], 20), load(weights[0], 16)
+        assert copies() == 1
+        other = load(weights[1], 16)
+        assert copies() == 2
+        first.close()
+        assert copies() == 2
+        for model, own in zip((second, other), weights, strict=True):
+            expected = own @ frame / 255
+            np.testing.assert_allclose(model.run(frame)[0][0], expected, atol=1e-3)
+            model.close()
+        assert copies() == 0
+
+
 def test_asyncio(daemon):
     async def detect():
         async with await armcld.aio.connect(daemon.socket) as client:

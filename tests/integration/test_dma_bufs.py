@@ -14,6 +14,7 @@ from serving import assert_error, config_file, descriptor_count, span, wait_unti
 import armcld
 import harness
 from harness import camera
+from harness.layer import layer
 
 pytestmark = pytest.mark.skipif(
     not os.environ.get("ARMCLD_TEST_DMA_BUFS"), reason="./bootstrap release-check dmabuf runs them"
@@ -31,13 +32,13 @@ def call(device, request, layout, *fields):
 
 
 class Buffer:
-    """One page of vgem's, with a view through which the test writes it."""
+    """Memory of vgem's, with a view through which the test writes it."""
 
-    def __init__(self):
+    def __init__(self, size=PAGE):
         self.device = os.open("/dev/dri/card0", os.O_RDWR)
-        self.handle = call(self.device, CREATE_DUMB, "6IQ", 16, 64, 32, 0, 0, 0, 0)[4]
+        self.handle = call(self.device, CREATE_DUMB, "6IQ", size // 256, 64, 32, 0, 0, 0, 0)[4]
         self.descriptor = call(self.device, HANDLE_TO_FD, "IIi", self.handle, os.O_RDWR, 0)[2]
-        self.pixels = np.frombuffer(mmap.mmap(self.descriptor, PAGE), np.uint8).reshape(64, 64)
+        self.pixels = np.frombuffer(mmap.mmap(self.descriptor, size), np.uint8).reshape(-1, 64)
 
 
 def test_frames_are_read_in_place(client):
@@ -48,6 +49,40 @@ def test_frames_are_read_in_place(client):
         for seed in range(6):
             buffer.pixels[:] = np.random.default_rng(seed).integers(0, 256, (64, 64))
             assert (model.run(frame)[0][0, ..., 0] == buffer.pixels[:32, :32]).all()
+
+
+@pytest.mark.parametrize("extension", ["cl_arm_import_memory", "cl_khr_external_memory"])
+def test_frames_are_imported_where_the_driver_can(start_daemon, tmp_path, extension):
+    # This frame is too large to be mapped, so a copy shows as a transfer.
+    size = 128 * PAGE
+    daemon = start_daemon(env=layer(extensions=f"{extension}_dma_buf", folder=tmp_path))
+    calls, buffer = tmp_path / "calls", Buffer(size)
+
+    def calls_of(frame, value):
+        calls.write_text("")
+        buffer.pixels[:] = value
+        assert (model.run(frame)[0] == frame[0]).all()
+        return calls.read_text().split()
+
+    with daemon.connect() as client:
+        model = client.prepare(MODEL, pipeline=PIPELINE | {"frame_bytes": size - PAGE})
+        model.run(np.zeros(size - PAGE, np.uint8))
+        worker = client.status()["device"]["worker_pid"]
+        before = descriptor_count(worker)
+        frame = client.dma_buf_array(buffer.descriptor)
+        wait_until(lambda: "write" not in calls_of(frame[:-PAGE], 3))
+        made = calls_of(frame[:-PAGE], 4)
+        assert made.count("acquire") == made.count("release") >= ("khr" in extension)
+        assert client.status()["device"]["dma_buf"] == "imported"
+        assert "write" in calls_of(frame[PAGE:], 5), "one that starts further in is copied"
+        assert "write" in calls_of(np.full(size - PAGE, 6, np.uint8), 0)
+
+        (tmp_path / "no_imports").touch()
+        refused = client.dma_buf_array(buffer.descriptor)
+        wait_until(lambda: client.status()["device"]["dma_buf"] == "mapped")
+        assert "write" in calls_of(refused[:-PAGE], 7)
+    wait_until(lambda: descriptor_count(worker) <= before)
+    assert "cannot import a dma-buf" in daemon.log()
 
 
 def test_a_run_waits_for_the_writer_and_holds_up_no_other(client):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import armcld
+from harness.tangles import Tangle
 from armcld import Tensor
 from harness.references import usable_variants
 
@@ -44,3 +45,25 @@ def test_a_product_is_right_up_to_its_count(client, dtype):
                 assert not got[wanted + 64 :].any() or "tensor_core" in " ".join(
                     model.info.variants
                 )
+
+
+@pytest.mark.parametrize("dtype", ["QASYMM8", "F32"])
+def test_rows_that_layers_skip_show_nothing_of_an_earlier_run(client, dtype):
+    tangle = Tangle(0, dtype, batch=9)
+    count = armcld.Tensor("S32", ())
+    x = tangle.node("first_rows", {"input": tangle.input, "count": count})
+    weights = tangle.tensor(None, data=tangle.values(1, 3, 3, 16))
+    x = {"input": tangle.residual(x), "weights": weights}
+    x = tangle.node("depthwise_conv2d", x, scale=0.2, padding_mode="same")
+    every, total = tangle.tensor(16, 0.2), armcld.Tensor("S32")
+    tangle.graph.add("all_rows", {"input": x}, {"output": every, "count": total})
+    tangle.graph.inputs.append(count)
+    tangle.graph.outputs[:] = x, every
+    images = tangle.values(*tangle.input.shape)
+    with client.prepare(tangle.graph) as model:
+        whole = model.run(images, np.int32(9))[0]
+        for wanted in (4, 0, 1):
+            rows, padded = model.run(images, np.int32(wanted))
+            np.testing.assert_array_equal(rows, whole[:wanted])
+            np.testing.assert_array_equal(padded[:wanted], rows)
+            assert not padded[wanted:].any()

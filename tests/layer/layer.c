@@ -37,6 +37,15 @@ int open_in_folder(const char *name, int flags)
     return path_in_folder(name, path) ? open(path, flags | O_CLOEXEC, 0600) : -1;
 }
 
+void note_call(const char *call)
+{
+    const int fd = open_in_folder("calls", O_WRONLY | O_APPEND);
+    if (fd < 0)
+        return;
+    dprintf(fd, "%s\n", call);
+    close(fd);
+}
+
 bool has_signal(const char *name)
 {
     char path[PATH_MAX];
@@ -70,6 +79,7 @@ cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dispatch,
     memcpy(&table, target_dispatch, *num_entries_ret * sizeof(void *));
     add_serial(&table);
     add_disguises(&table);
+    add_imports(&table);
     add_guards(&table);
     add_faults(&table);
     add_spoiler(&table);

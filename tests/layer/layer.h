@@ -13,6 +13,8 @@ const char *setting(const char *name);
 bool kernel_is_named(cl_kernel kernel, const char *name);
 // Opens a file in the folder that ARMCLD_LAYER_FOLDER names. -1 if there is none.
 int open_in_folder(const char *name, int flags);
+// Adds a word to the file "calls" there.
+void note_call(const char *call);
 // Whether the test has put this file in the folder. Taking it removes it.
 bool has_signal(const char *name);
 bool take_signal(const char *name);
@@ -20,6 +22,7 @@ bool take_signal(const char *name);
 // Each part replaces some of the table's functions, and calls on to those that were there.
 void add_serial(cl_icd_dispatch *table);
 void add_disguises(cl_icd_dispatch *table);
+void add_imports(cl_icd_dispatch *table);
 void add_guards(cl_icd_dispatch *table);
 void add_faults(cl_icd_dispatch *table);
 void add_spoiler(cl_icd_dispatch *table);

@@ -8,15 +8,6 @@
 
 static cl_icd_dispatch next;
 
-static void note(const char *call)
-{
-    const int fd = open_in_folder("calls", O_WRONLY | O_APPEND);
-    if (fd < 0)
-        return;
-    dprintf(fd, "%s\n", call);
-    close(fd);
-}
-
 static cl_command_queue create_queue(cl_context context, cl_device_id device,
                                      cl_command_queue_properties properties, cl_int *error)
 {
@@ -38,7 +29,7 @@ static cl_int get_time(cl_event event, cl_profiling_info query, size_t room, voi
 static cl_int set_argument(cl_kernel kernel, cl_uint index, size_t size, const void *value)
 {
     if (size == sizeof(cl_mem) && (!value || !memcmp(value, &(cl_mem){NULL}, size)))
-        note("null");
+        note_call("null");
     return next.clSetKernelArg(kernel, index, size, value);
 }
 
@@ -48,7 +39,7 @@ static cl_int enqueue_kernel(cl_command_queue queue, cl_kernel kernel, cl_uint r
 {
     cl_command_queue_properties properties;
     next.clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES, sizeof(properties), &properties, NULL);
-    note(properties & CL_QUEUE_PROFILING_ENABLE ? "timed_launch" : "launch");
+    note_call(properties & CL_QUEUE_PROFILING_ENABLE ? "timed_launch" : "launch");
     return next.clEnqueueNDRangeKernel(queue, kernel, rank, offset, global, local, wait_count,
                                        waits, event);
 }
@@ -57,7 +48,7 @@ static void *map(cl_command_queue queue, cl_mem buffer, cl_bool blocks, cl_map_f
                  size_t offset, size_t size, cl_uint wait_count, const cl_event *waits,
                  cl_event *event, cl_int *error)
 {
-    note("map");
+    note_call("map");
     return next.clEnqueueMapBuffer(queue, buffer, blocks, flags, offset, size, wait_count, waits,
                                    event, error);
 }
@@ -65,7 +56,7 @@ static void *map(cl_command_queue queue, cl_mem buffer, cl_bool blocks, cl_map_f
 #define NOTED(name, function, parameters, arguments)                                               \
     static cl_int noted_##name parameters                                                          \
     {                                                                                              \
-        note(#name);                                                                               \
+        note_call(#name);                                                                          \
         return next.function arguments;                                                            \
     }
 #define WAITS cl_uint n, const cl_event *waits, cl_event *event

@@ -124,11 +124,15 @@ void depthwise_launch(const struct convolution *convolution, struct depthwise_la
             ? (struct nhwc_buffers){linear->input->buffer, linear_stored(linear)->buffer}
             : convolution_enter(convolution, plan);
     const struct real_range range = stage_real_range(linear);
+    const struct tensor *rows = linear->input->rows;
+    launch.geometry.is_counted = rows != NULL;
+    const struct arg last = !launch.is_planar     ? READS(rows ? rows->row_count : 0)
+                            : launch.group_planes ? INT(launch.group_planes)
+                                                  : NO_ARG;
     launch.dispatch.global[2] = convolution->input.batch;
     launch.dispatch.args = ARGS(WRITES(buffers.output), READS(buffers.input), READS(packed.weights),
                                 READS(packed.table), VALUE(launch.geometry),
-                                is_float ? VALUE(range) : VALUE(launch.stage.argument),
-                                launch.group_planes ? INT(launch.group_planes) : NO_ARG);
+                                is_float ? VALUE(range) : VALUE(launch.stage.argument), last);
     plan_dispatch(plan, launch.dispatch);
     if (!launch.is_planar)
         convolution_leave(convolution, plan, buffers);

@@ -153,6 +153,8 @@ int64_t gemm_tiles_per_unit(const struct gemm *gemm, const struct plan *plan, in
 const char *gemm_follow_count(struct gemm *gemm)
 {
     gemm->is_counted = gemm->wanted;
+    const struct tensor *rows = linear_stored(gemm->linear)->rows;
+    gemm->product.skips_unwanted = rows && rows->row_count == gemm->wanted;
     return gemm->is_counted ? " -DCOUNTED" : "";
 }
 

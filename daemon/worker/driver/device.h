@@ -3,7 +3,7 @@
 
 #include "daemon/base/pool.h"
 #include "daemon/plan/device_info.h"
-#include "daemon/worker/driver/opencl.h"
+#include "daemon/worker/driver/importer.h"
 
 // From cl_nv_create_buffer.
 typedef cl_mem CL_API_CALL create_buffer_nv(cl_context context, cl_mem_flags flags,
@@ -38,6 +38,7 @@ struct device {
     uint64_t memory_bytes;
     struct device_info info;
     struct quirks quirks;
+    struct importer importer;
     bool shares_memory;                 // with the host
     cl_mem absent;                      // what a kernel gets for a tensor that is not there
     create_buffer_nv *create_buffer_nv; // NULL unless kernels can write to host memory

@@ -86,6 +86,9 @@ void device_probe(struct device *device)
                     platform_text(pool, device->platform_id, CL_PLATFORM_VERSION), device->name,
                     device_text(pool, id, CL_DEVICE_VERSION), device->driver, device->extensions,
                     device->quirks.build_options);
+    device->importer = importer_find(
+        device->platform_id, device_has_extension(device, "cl_arm_import_memory_dma_buf"),
+        device_has_extension(device, "cl_khr_external_memory_dma_buf"));
     if (device_has_extension(device, "cl_nv_create_buffer"))
         device->create_buffer_nv = (create_buffer_nv *)clGetExtensionFunctionAddressForPlatform(
             device->platform_id, "clCreateBufferNV");

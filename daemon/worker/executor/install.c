@@ -43,18 +43,21 @@ static bool create_constants(struct resident *resident, const struct plan *plan,
     return made;
 }
 
-static void release(struct resident *resident, cl_command_queue queue)
+// Returns the bytes that stay on the device for other graphs.
+static uint64_t release(struct resident *resident, cl_command_queue queue)
 {
     for (struct instance *instance; (instance = resident->idle);) {
         resident->idle = instance->next;
         instance_free(instance, resident, queue);
     }
+    const uint64_t staying = commons_leave(&resident->commons, resident->constants);
     for (size_t id = 0; id < resident->buffer_count; id++)
         opencl_release_buffer(resident->constants[id]);
     for (size_t i = 0; i < resident->program_count; i++)
         opencl_release_program(resident->programs[i]);
     pool_free(&resident->pool);
     free(resident);
+    return staying;
 }
 
 struct resident *resident_install(uint64_t id, const struct device *device,
@@ -62,8 +65,8 @@ struct resident *resident_install(uint64_t id, const struct device *device,
                                   const cl_program *programs, struct workbench bench,
                                   struct status *status)
 {
-    const uint64_t peak = plan_device_bytes(plan);
-    if (!ledger_take(device, peak, status))
+    uint64_t held = plan_device_bytes(plan), freed = 0;
+    if (!ledger_take(device, held, status))
         return NULL;
     struct resident *resident = calloc(1, sizeof(*resident));
     if (resident)
@@ -71,17 +74,20 @@ struct resident *resident_install(uint64_t id, const struct device *device,
     if (resident && resident_describe(resident, graph, plan)) {
         for (size_t i = 0; i < plan->program_count; i++)
             resident->programs[resident->program_count++] = opencl_share_program(programs[i]);
-        if (create_constants(resident, plan, bench, status) &&
-            (resident->idle = instance_new(resident, bench, status))) {
-            ledger_return(peak - resident_bytes(resident));
+        if (create_constants(resident, plan, bench, status)) {
+            freed = commons_join(&resident->commons, plan, resident->constants);
+            resident->idle = instance_new(resident, bench, status);
+        }
+        if (resident->idle) {
+            ledger_return(held - resident_bytes(resident) + freed);
             return resident;
         }
     } else {
         status_out_of_memory(status);
     }
     if (resident)
-        release(resident, bench.queue);
-    ledger_return(peak);
+        held -= release(resident, bench.queue);
+    ledger_return(held + freed);
     return NULL;
 }
 
@@ -90,6 +96,5 @@ void resident_uninstall(struct resident *resident, cl_command_queue queue)
     if (!resident)
         return;
     const uint64_t bytes = resident_bytes(resident);
-    release(resident, queue);
-    ledger_return(bytes);
+    ledger_return(bytes - release(resident, queue));
 }

@@ -43,7 +43,7 @@ cl_int mappings_fill(const struct instance *instance, const struct resident *res
     cl_int error = CL_SUCCESS;
     for (size_t i = 0; !error && i < resident->routes.input_count; i++) {
         const struct route *route = &resident->routes.inputs[i];
-        if (route->kind != ROUTE_MAPPED)
+        if (route->kind != ROUTE_MAPPED || !inputs[i])
             continue;
         if (instance->mappings[route->buffer])
             memcpy(instance->mappings[route->buffer] + route->offset, inputs[i], route->size);

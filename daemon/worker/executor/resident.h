@@ -5,6 +5,7 @@
 #include <sys/queue.h>
 
 #include "daemon/worker/executor/step.h"
+#include "daemon/worker/memory/commons.h"
 
 // In the order in which they are served.
 enum priority { PRIORITY_HIGH, PRIORITY_NORMAL, PRIORITY_LOW, PRIORITY_COUNT };
@@ -20,6 +21,7 @@ struct resident {
     size_t program_count;
     struct buffer *buffers; // without their data
     cl_mem *constants;      // by buffer_id
+    struct commons commons; // those of them that other graphs may have too
     size_t buffer_count;
     size_t output_bytes;
     struct routes routes;

@@ -9,6 +9,7 @@ struct run {
     uint64_t id;
     struct resident *graph;
     void **ports;      // the inputs' memory, then the outputs'
+    cl_mem *imports;   // NULL, or by input: what kernels read in its place. Its port is then NULL
     uint32_t *rows;    // one for each output
     uint64_t *step_ns; // one for each step, if the run is profiled; else NULL
     sem_t *awaited;    // by a thread of the worker, in place of a reply; or NULL

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "daemon/base/util.h"
+#include "daemon/worker/executor/imports.h"
 #include "daemon/worker/executor/instance.h"
 #include "daemon/worker/executor/mappings.h"
 
@@ -24,6 +25,11 @@ static void choose_pieces(struct slice *slice, struct run *run, struct quantum q
 {
     for (double spent_ns = 0; !run_is_enqueued(run) && slice->count < MAX_PIECES;) {
         struct step *step = &run->graph->steps[run->step];
+        // The kernel that reads it always follows.
+        if (is_upload_of_import(run, step)) {
+            run->step++;
+            continue;
+        }
         const double unit_ns = fmax(step->unit_ns, step->worst_ns / quantum.stretch);
         // Rather than split a step, leave it whole for the next slice.
         if (spent_ns + unit_ns * (double)(step->units - run->unit) > quantum.ns &&
@@ -63,8 +69,7 @@ static cl_int enqueue_piece(const struct run *run, struct piece *piece, cl_comma
     struct instance *instance = run->instance;
     cl_event *event = with_event ? &piece->event : NULL;
     if (step->kind == STEP_DISPATCH)
-        return step_enqueue_kernel(step, piece->first, piece->units, queue,
-                                   instance->kernels[step - run->graph->steps], event);
+        return enqueue_with_imports(run, step, piece->first, piece->units, queue, event);
     if (step->kind == STEP_UNMAP || step->kind == STEP_MAP) {
         cl_int error = step->kind == STEP_MAP ? mappings_open(instance, run->graph, queue, false)
             : mappings_fill(instance, run->graph, run->ports, queue) ?: mappings_close(instance, run->graph, queue);

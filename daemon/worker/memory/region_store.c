@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "daemon/base/log.h"
 #include "daemon/worker/driver/lull.h"
 
 // Pinning takes milliseconds, so it waits for a region that is used again.
@@ -12,14 +13,31 @@ enum { UNMAP_BYTES = 16 << 20 }; // at a time, since other threads' page faults 
 
 struct region {
     uint64_t id;
-    const struct region_store *store;
+    struct region_store *store;
     char *bytes;
     size_t size;
     bool may_pin;
     unsigned uses;
     cl_mem pinned;
-    struct task pinning, removal; // the one chore thread keeps these in order
+    int fd; // while an import needs it; else -1
+    _Atomic(cl_mem) imported;
+    struct task pinning, importing, removal; // the one chore thread keeps these in order
 };
+
+// Until it is done, and if it fails, runs copy from the mapping.
+static void import(struct task *task, unsigned thread)
+{
+    (void)thread;
+    struct region *region = CONTAINER_OF(task, struct region, importing);
+    struct region_store *store = region->store;
+    struct status status;
+    lull_await();
+    region->imported = importer_import(&store->device->importer, store->device->context,
+                                       &region->fd, region->size, &status);
+    if (!region->imported && !store->was_import_refused)
+        log_warning("%s; its frames are copied from a mapping", status.message);
+    store->was_import_refused = !region->imported;
+}
 
 void region_store_add(struct region_store *store, uint64_t id, size_t size, int fd)
 {
@@ -27,17 +45,31 @@ void region_store_add(struct region_store *store, uint64_t id, size_t size, int 
     const bool is_dma_buf = fcntl(fd, F_GET_SEALS) < 0;
     void *bytes =
         mmap(NULL, size, is_dma_buf ? PROT_READ : PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    close(fd);
-    if (bytes == MAP_FAILED)
-        return;
-    struct region *region = malloc(sizeof(*region));
+    struct region *region = bytes == MAP_FAILED ? NULL : malloc(sizeof(*region));
     if (region)
-        *region = (struct region){
-            .id = id, .store = store, .bytes = bytes, .size = size, .may_pin = !is_dma_buf};
+        *region = (struct region){.id = id,
+                                  .store = store,
+                                  .bytes = bytes,
+                                  .size = size,
+                                  .may_pin = !is_dma_buf,
+                                  .fd = -1};
     if (!region || !id_map_add(&store->regions, region)) {
-        munmap(bytes, size);
+        if (bytes != MAP_FAILED)
+            munmap(bytes, size);
         free(region);
+    } else if (is_dma_buf && importer_exists(&store->device->importer)) {
+        region->fd = fd;
+        region->importing = (struct task){.work = import};
+        background_add(store->chores, &region->importing);
+        return;
     }
+    close(fd);
+}
+
+cl_mem region_store_import(const struct region_store *store, uint64_t id)
+{
+    const struct region *region = id_map_find(&store->regions, id);
+    return region ? region->imported : NULL;
 }
 
 // The driver pins memory that backs a mapped buffer, and from then on transfers it directly. The
@@ -82,6 +114,9 @@ static void unmap(struct task *task, unsigned thread)
         clFinish(queue);
         opencl_release_buffer(region->pinned);
     }
+    opencl_release_buffer(region->imported);
+    if (region->fd >= 0)
+        close(region->fd);
     for (size_t at = 0; at < region->size; at += UNMAP_BYTES) {
         lull_await();
         munmap(region->bytes + at,

@@ -35,6 +35,23 @@ static bool suits_host_memory(const struct plan *plan)
     return true;
 }
 
+static bool find_replaceable(struct routes *routes, const struct plan *plan)
+{
+    // By buffer, a set of the kinds of argument that it is.
+    AUTO_FREE uint8_t *kinds = calloc(plan->buffer_count, 1);
+    if (!kinds)
+        return false;
+    for (size_t i = 0; i < plan->output_count; i++)
+        kinds[plan->outputs[i].buffer] = 1 << ARG_WRITE;
+    for (size_t i = 0; i < plan->dispatch_count; i++)
+        for (const struct arg *arg = plan->dispatches[i].args; arg->kind != ARG_END; arg++)
+            kinds[arg->buffer] |= 1 << arg->kind;
+    for (size_t i = 0; i < plan->input_count; i++)
+        routes->replaceable[i] =
+            kinds[plan->inputs[i].buffer] == 1 << ARG_READ ? plan->inputs[i].buffer : 0;
+    return true;
+}
+
 // Mapped if that is allowed and it pays, and else copied.
 static struct route direct_route(struct chooser *chooser, buffer_id id, int64_t bytes)
 {
@@ -81,6 +98,7 @@ bool routes_choose(struct routes *routes, struct pool *pool, const struct device
     const size_t block_room = fetches_block(plan) ? plan->output_bytes : 0;
     *routes = (struct routes){
         .inputs = pool_alloc(pool, plan->input_count, sizeof(struct route)),
+        .replaceable = pool_alloc(pool, plan->input_count, sizeof(buffer_id)),
         .outputs = pool_alloc(pool, plan->output_count, sizeof(struct output_route)),
         .input_count = plan->input_count,
         .output_count = plan->output_count,
@@ -89,7 +107,8 @@ bool routes_choose(struct routes *routes, struct pool *pool, const struct device
                   !device_writes_to_host(device),
         .bounce_bytes = block_room,
     };
-    if (!routes->inputs || !routes->outputs)
+    if (!routes->inputs || !routes->replaceable || !routes->outputs ||
+        !find_replaceable(routes, plan))
         return false;
     struct chooser chooser = {routes, device, plan, 0};
     for (size_t i = 0; i < plan->input_count; i++)

@@ -33,6 +33,9 @@ struct output_route {
 
 struct routes {
     struct route *inputs;
+    // By input: its buffer in the plan, if kernels only read that, and so may get an imported one
+    // instead. Else 0.
+    buffer_id *replaceable;
     struct output_route *outputs;
     size_t input_count, output_count;
     bool variable_rows;
