@@ -79,8 +79,8 @@ def test_frames_are_imported_where_the_driver_can(start_daemon, tmp_path, extens
 
         (tmp_path / "no_imports").touch()
         refused = client.dma_buf_array(buffer.descriptor)
-        wait_until(lambda: client.status()["device"]["dma_buf"] == "mapped")
         assert "write" in calls_of(refused[:-PAGE], 7)
+        wait_until(lambda: client.status()["device"]["dma_buf"] == "mapped")
     wait_until(lambda: descriptor_count(worker) <= before)
     assert "cannot import a dma-buf" in daemon.log()
 

@@ -233,6 +233,7 @@ def conv_cases(rng):
         yield make((U8, U8), 4, between(rng, 1, 9), (2, 2), (1, 1), stage)
     yield make((U8, U8), 3, 32, (3, 3), (1, 1), side=97)
     yield make((U8, U8), 48, 72, (3, 3), (1, 1), side=41)
+    yield make(("F16", "F16"), 24, 21, (3, 3), (1, 2))
 
 
 def fully_connected_cases(rng):
