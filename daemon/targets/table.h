@@ -72,6 +72,7 @@
     X(pool_floats) \
     X(arg_max_x86_avx2) \
     X(arg_max_portable) \
+    X(softmax_short_rows) \
     X(softmax_bytes) \
     X(softmax_floats) \
     X(unary_x86_avx512) \

@@ -9,6 +9,7 @@
 #define CHUNK 8         // the neighbouring elements that one work-item computes together
 #define MAX_TEAM 128    // the most work-items in a group that shares a reduction
 #define JOINED_INPUTS 8 // the inputs of a concatenation that one dispatch copies
+#define SHORT_ROW 32    // the longest that a CPU's work-item takes one element at a time
 #define MAX_OPERANDS 6  // of an element-wise kernel
 
 // The bits by which 8-bit operands are widened before they are brought to one scale.

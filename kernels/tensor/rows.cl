@@ -7,6 +7,14 @@
 
 #define LOGARITHM(i) 255 + shift_right_rounding(sub_sat(table[256 + below.s##i], log_sum), 22)
 
+// From a sum of 512 on, every share rounds to 0.
+INLINE int reciprocal_of_sum(uint sum, int *shift)
+{
+    int leading = clz(sum | 1);
+    *shift = min(12 - leading + 23, 31);
+    return leading < 4 ? 0 : reciprocal_of_one_plus((sum << leading) - 0x80000000U);
+}
+
 // table[d] is the exponential, with 31 fraction bits, of an input that is d below the row's
 // largest. table[256 + d] is that difference itself, with 26.
 kernel void softmax_bytes(global const uchar *input, global const int *table,
@@ -32,10 +40,7 @@ kernel void softmax_bytes(global const uchar *input, global const int *table,
     }
     REDUCE_IN_TEAM(uint, shared, sum, add_sat(sum, other));
 
-    // From a sum of 512 on, every share rounds to 0.
-    int leading = clz(sum | 1);
-    int shift = min(12 - leading + 23, 31);
-    int reciprocal = leading < 4 ? 0 : reciprocal_of_one_plus((sum << leading) - 0x80000000U);
+    int shift, reciprocal = reciprocal_of_sum(sum, &shift);
     int log_sum = is_log ? fixed_logarithm(clamp(sum, 1U << 19, (uint)INT_MAX)) : 0;
     FOR_EACH_CHUNK (at) {
         int8 below = ((int)peak - load_bytes(input, start + at, count, flip)) & 255;
@@ -43,6 +48,33 @@ kernel void softmax_bytes(global const uchar *input, global const int *table,
         result = min(result, (int8)255) ^ flip;
         store_bytes(output, start + at, length - at,
                     has_map ? look_up_chunk(map, result & 255) : result, 0);
+    }
+}
+
+// The same for rows of up to SHORT_ROW bytes, such as each pixel's classes. An item takes one.
+kernel void softmax_short_rows(global const uchar *restrict input,
+                               global const uint *restrict table, global const uchar *restrict map,
+                               global uchar *restrict output, int rows, int depth, int flip,
+                               int is_log, int has_map)
+{
+    if (get_global_id(0) >= (size_t)rows)
+        return;
+    input += (uint)get_global_id(0) * depth;
+    output += (uint)get_global_id(0) * depth;
+    uint peak = 0, sum = 0, terms[SHORT_ROW];
+    for (int i = 0; i < depth; i++)
+        peak = LARGER(peak, (uint)(input[i] ^ flip));
+    for (int i = 0; i < depth; i++) {
+        terms[i] = table[(peak - (input[i] ^ flip)) & 255];
+        sum += (terms[i] + (1U << 11)) >> 12;
+    }
+    int shift;
+    const uint reciprocal = reciprocal_of_sum(sum, &shift), half_step = 1U << shift >> 1;
+    for (int i = 0; i < depth; i++) {
+        const uint share =
+            ((uint)(((ulong)terms[i] * reciprocal + (1 << 30)) >> 31) + half_step) >> shift;
+        const uchar result = SMALLER(share, 255U) ^ flip;
+        output[i] = has_map ? map[result] : result;
     }
 }
 

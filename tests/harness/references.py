@@ -36,7 +36,7 @@ BORROWERS = {
     "convert": "quantize quantize_to_even dequantize",
 }
 # In the other families each case fits one variant alone, so forcing it would test nothing more.
-WITH_RIVALS = ("gemm", "depthwise", "layout", "nms", "arg_max", "resize_bilinear")
+WITH_RIVALS = ("gemm", "depthwise", "layout", "nms", "arg_max", "resize_bilinear", "softmax")
 
 
 def serves(variant, op):

@@ -11,7 +11,8 @@ from harness.layer import layer
 from harness.references import OPERATORS, cases_of, check_cases, has_rivals, serves, usable_variants
 
 # No single operator uses a kernel for several layers; test_fusion.py has those.
-FUSED = ("separable.", "formula.", "moments.", "pooled.")
+# Nor does one multiply in half unasked; test_precision.py has that.
+FUSED = ("separable.", "formula.", "moments.", "pooled.", "gemm.halves")
 VARIANTS = [name for name in usable_variants(harness.device_status()) if not name.startswith(FUSED)]
 PAIRS = [
     (op, name) for op in OPERATORS for name in VARIANTS if serves(name, op) and has_rivals(name)

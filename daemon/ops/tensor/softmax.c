@@ -87,11 +87,13 @@ static void lower_bytes(const void *job, struct plan *plan)
     const struct tensor *input = node->inputs[0];
     int64_t depth = input->shape.dims[input->shape.rank - 1];
     int64_t rows = tensor_elements(input) / depth;
+    const bool is_short = *(const bool *)plan_parameters(plan);
     const struct mapped_softmax *mapped = node->op == &op_softmax_map ? node->params : NULL;
     const float beta = beta_of(mapped ? mapped->softmax : node);
     const buffer_id table = exponential_table(plan, (double)beta * tensor_scale(input, 0));
     const buffer_id map = mapped ? byte_map_table(mapped->map, plan) : 0;
-    dispatch_reduction(plan, "tensor/rows.cl", "softmax_bytes", rows, divide_up(depth, CHUNK),
+    dispatch_reduction(plan, "tensor/rows.cl", is_short ? "softmax_short_rows" : "softmax_bytes",
+                       rows, is_short ? 1 : divide_up(depth, CHUNK),
                        divide_up(depth, CHUNK) * ROW_CHUNK_WORK,
                        ARGS(READS(input->buffer), READS(table), READS(map),
                             WRITES(node->outputs[0]->buffer), INT(rows), INT(depth),
@@ -101,8 +103,31 @@ static void lower_bytes(const void *job, struct plan *plan)
 const struct variant variant_softmax_floats = {
     .name = "softmax.floats", .fits = reads_floats, .lower = lower_floats};
 
-const struct variant variant_softmax_bytes = {
-    .name = "softmax.bytes", .fits = reads_integers, .lower = lower_bytes};
+const struct variant variant_softmax_bytes = {.name = "softmax.bytes",
+                                              .fits = reads_integers,
+                                              .lower = lower_bytes,
+                                              .parameters = &(const bool){false}};
+
+static bool has_short_rows(const void *job, const struct plan *plan)
+{
+    const struct node *node = job;
+    const struct shape *shape = &node->inputs[0]->shape;
+    return reads_integers(job, plan) && !is_log(node) && shape->dims[shape->rank - 1] <= SHORT_ROW;
+}
+
+// A GPU would keep the row in memory.
+static bool is_on_cpu(const void *job, const struct plan *plan)
+{
+    (void)job;
+    return plan->device.is_cpu;
+}
+
+const struct variant variant_softmax_short_rows = {.name = "softmax.short_rows",
+                                                   .fits = has_short_rows,
+                                                   .pays = is_on_cpu,
+                                                   .rank = 10,
+                                                   .lower = lower_bytes,
+                                                   .parameters = &(const bool){true}};
 
 SIMPLE_OP(softmax, DTYPES_REAL, .check = check, .family = "softmax");
 SIMPLE_OP(log_softmax, DTYPES_REAL, .check = check, .family = "softmax");
