@@ -158,6 +158,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/ops/tensor/top_k.c \
 	daemon/ops/tensor/transpose.c \
 	daemon/ops/tensor/unary.c daemon/ops/tensor/unary.h \
+	daemon/passes/absorb_activation.c \
 	daemon/passes/absorb_add.c \
 	daemon/passes/absorb_blocks.c \
 	daemon/passes/absorb_clamp.c \

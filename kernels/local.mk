@@ -42,6 +42,7 @@ KERNELS = \
 	kernels/detection/ranking.h \
 	kernels/detection/roi_align.cl \
 	kernels/detection/suppression.cl \
+	kernels/activations.h \
 	kernels/fixed_point.h \
 	kernels/linear/depthwise.h \
 	kernels/linear/depthwise_column.cl \

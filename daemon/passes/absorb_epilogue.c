@@ -14,11 +14,14 @@ static bool read_writer(const struct tensor *tensor, struct epilogue *epilogue)
 {
     struct node *fused = sole_writer(tensor, &op_conv2d_floats);
     struct node *plain = sole_writer(tensor, &op_conv2d);
+    const struct node *writer = fused ?: plain;
+    if (!writer || fused_operands_of(writer).params->layout != ARMCLD__V1__LAYOUT__LAYOUT_NHWC ||
+        writer->inputs[0]->shape.dims[3] != writer->inputs[1]->shape.dims[3])
+        return false;
     if (fused)
         *epilogue = (struct epilogue){fused, *(const struct fused_convolution *)fused->params,
                                       fused->inputs[ADDEND_PLACE], fused->inputs[SLOPES_PLACE]};
-    else if (plain && is_nhwc(plain) && !plain->inputs[3] &&
-             plain->inputs[0]->shape.dims[3] == plain->inputs[1]->shape.dims[3])
+    else if (!plain->inputs[3])
         *epilogue = (struct epilogue){.convolution = plain,
                                       .params = {plain->params, .result = tensor_detached(tensor)}};
     else

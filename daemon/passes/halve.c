@@ -14,7 +14,7 @@ struct note {
 
 static bool multiplies(const struct node *node)
 {
-    return is_product(node) || node->op == &op_conv2d_floats;
+    return is_product(node) || node->op == &op_conv2d_floats || node->op == &op_depthwise_floats;
 }
 
 static bool only_moves(const struct node *node)

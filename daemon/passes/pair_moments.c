@@ -1,15 +1,12 @@
 // The two means of a normalisation become one node. What is left of it is then one formula.
 #include "daemon/ops/tensor/moments.h"
 #include "daemon/ops/tensor/reduce.h"
-#include "daemon/passes/compose.h"
 #include "daemon/passes/pass.h"
+#include "daemon/passes/patterns.h"
 
 static bool is_unclamped(const struct node *node, const struct op *op)
 {
-    if (!node || node->op != op)
-        return false;
-    const struct real_range range = op->calculation(node).range;
-    return isinf(range.low) && isinf(range.high);
+    return node && node->op == op && !is_clamped(node);
 }
 
 // The node whose two inputs are subtracted and then squared, or NULL.

@@ -17,6 +17,7 @@ typedef bool rewrite(struct graph *graph, struct node *node, struct plan *plan);
     X(rejoin_slices) \
     X(absorb_signedness) \
     X(absorb_rectifier) \
+    X(absorb_activation) \
     X(absorb_epilogue) \
     X(hoist_map) \
     X(compose_maps) \

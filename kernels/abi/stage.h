@@ -43,7 +43,13 @@ struct real_range {
     float low, high;
 };
 
-// With EPILOGUE, what follows a float product's own clamp: an add with its clamp, then a PReLU.
+// What a float product does with its sum: a clamp, and then any ACTIVATION.
+struct real_stage {
+    float low, high;
+    float alpha; // of a leaky ReLU
+};
+
+// With EPILOGUE, what follows that: an add with its clamp, then a PReLU.
 struct real_epilogue {
     SPARE_MEMBER;
     int addend_channels; // 0 without an add; past them the addend is zeros

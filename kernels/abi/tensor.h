@@ -54,7 +54,7 @@ struct join_args {
 struct broadcast {
     int rank;
     int size[MAX_AXES];
-    struct walk {
+    struct strided {
         int start, stride[MAX_AXES];
         int count; // of the whole buffer
     } operands[MAX_OPERANDS], output;

@@ -31,7 +31,7 @@ INLINE bool is_past_count(struct depthwise d, const __global int *wanted)
 #if REAL
 #include "kernels/linear/real.h"
 
-typedef struct real_range output_stage;
+typedef struct real_stage output_stage;
 typedef real element;
 typedef float value;
 typedef real_lanes values;
@@ -46,8 +46,7 @@ struct channels {
         0, (values)0, (weights)[0]                                                                 \
     }
 #define FINISH(output, index, valid, sum, channels, stage)                                         \
-    store_reals((output) + (index), valid,                                                         \
-                clamp_reals((sum) + (channels).bias, stage.low, stage.high))
+    store_reals((output) + (index), valid, finish_reals((sum) + (channels).bias, stage))
 
 INLINE values padding(struct depthwise d)
 {

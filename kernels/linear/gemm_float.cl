@@ -25,13 +25,13 @@
 #define FINISH_ROW(r, sum)                                                                         \
     if (r < tile.rows && column < p.columns)                                                       \
     store_reals(output + output_at(p, batch, tile.row + r, column), p.columns - column,            \
-                with_epilogue(clamp_reals(WIDEN(sum) + bias, range.low, range.high), column,       \
+                with_epilogue(finish_reals(WIDEN(sum) + bias, stage), column,                      \
                               addend + residual_at(p, 0, tile.row + r, column), own_slopes,        \
                               epilogue))
 
 __kernel void gemm_float(__global real *output, const __global real *a,
                          const __global sum_lanes *packed, struct product p,
-                         struct real_range range, const __global real *padding,
+                         struct real_stage stage, const __global real *padding,
                          const __global real *addend, const __global real *slopes,
                          struct real_epilogue epilogue COUNT_PARAMETER)
 {

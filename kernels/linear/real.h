@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/abi/stage.h"
+#include "kernels/activations.h"
 #include "kernels/linear/lanes.h"
 
 typedef JOIN(float, LANES) real_lanes;
@@ -35,6 +36,18 @@ INLINE real_lanes clamp_reals(real_lanes sum, float low, float high)
 {
     sum = sum < low ? (real_lanes)low : sum;
     return sum > high ? (real_lanes)high : sum;
+}
+
+INLINE real_lanes finish_reals(real_lanes sum, struct real_stage stage)
+{
+    sum = clamp_reals(sum, stage.low, stage.high);
+#if defined(LEAKY_RELU)
+    return LEAKY_RELU_OF(sum, stage.alpha);
+#elif defined(ACTIVATION)
+    return JOIN(ACTIVATION, _OF)(real_lanes, sum);
+#else
+    return sum;
+#endif
 }
 
 #if LANES == 16

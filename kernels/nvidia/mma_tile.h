@@ -12,8 +12,8 @@
 #define EPILOGUE
 #include "kernels/linear/epilogue.h"
 #define STAGE_PARAMETERS                                                                           \
-    struct real_range range, struct real_epilogue epilogue, const __global real *slopes
-#define STAGE_ARGUMENTS range, epilogue, slopes
+    struct real_stage stage, struct real_epilogue epilogue, const __global real *slopes
+#define STAGE_ARGUMENTS stage, epilogue, slopes
 #define ADD_SUMS(a, b) as_int4(as_float4(a) + as_float4(b))
 #else
 #include "kernels/linear/requantize.h"
@@ -88,8 +88,7 @@ INLINE void tile_finish(const struct tile *tile, __global uchar *output, const _
         for (int r = 0; r < ROWS; r++) {
             if (valid <= 0 || row + 8 * r >= p.rows)
                 continue;
-            const real_lanes sum =
-                clamp_reals(as_float8(tile_row(tile, r, n, p)), range.low, range.high);
+            const real_lanes sum = finish_reals(as_float8(tile_row(tile, r, n, p)), stage);
             const __global real *addends =
                 (const __global real *)addend + residual_at(p, 0, row + 8 * r, column);
             store_reals((__global real *)output + output_at(p, batch, row + 8 * r, column), valid,

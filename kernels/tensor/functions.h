@@ -1,6 +1,7 @@
 // The common element-wise functions, on chunks.
 #pragma once
 
+#include "kernels/activations.h"
 #include "kernels/tensor/arithmetic.h"
 
 INLINE int8 combine(int8 a, int8 b, const struct binary_quantization *q)
@@ -52,13 +53,13 @@ INLINE float8 evaluate(float8 x, int function, float alpha)
 {
     switch (function) {
     case FUNCTION_LOGISTIC:
-        return 1.0F / (1.0F + exp(-x));
+        return LOGISTIC_OF(float8, x);
     case FUNCTION_TANH:
         return tanh(x);
     case FUNCTION_HARD_SWISH:
-        return x * limit_floats(x + 3.0F, 0, 6) / 6.0F;
+        return HARD_SWISH_OF(float8, x);
     case FUNCTION_LEAKY_RELU:
-        return x > 0.0F ? x : x * alpha;
+        return LEAKY_RELU_OF(x, alpha);
     case FUNCTION_ELU:
         return x < 0.0F ? expm1(x) : x;
     case FUNCTION_EXP:

@@ -35,7 +35,7 @@ INLINE void step_right(struct walk *walk, int position, struct depthwise d)
 __kernel void depthwise_x86_floats(__global float *restrict output,
                                    const __global float *restrict input,
                                    const __global values *weights, const __global int *unused,
-                                   struct depthwise d, struct real_range stage,
+                                   struct depthwise d, struct real_stage stage,
                                    const __global int *wanted)
 {
     if (is_past_count(d, wanted))
@@ -67,8 +67,7 @@ __kernel void depthwise_x86_floats(__global float *restrict output,
             UNROLL
             for (int position = SIZE - STRIDE; position < SIZE; position++)
                 step_right(&walk, position, d);
-            store_reals(output + to, walk.valid,
-                        clamp_reals(walk.sums[0] + weights[0], stage.low, stage.high));
+            store_reals(output + to, walk.valid, finish_reals(walk.sums[0] + weights[0], stage));
             UNROLL
             for (int j = 1; j < PENDING; j++)
                 walk.sums[j - 1] = walk.sums[j];

@@ -12,7 +12,7 @@ INLINE words add_products(words sums, const uchar *a, words b)
 #include "kernels/x86/words.h"
 
 __kernel void gemm_x86_floats(__global float *restrict output, const __global uchar *a,
-                              const __global words *b, struct product p, struct real_range range,
+                              const __global words *b, struct product p, struct real_stage stage,
                               struct blocks blocks, const __global float *addend,
                               const __global float *slopes,
                               struct real_epilogue epilogue COUNT_PARAMETER)
@@ -30,7 +30,7 @@ __kernel void gemm_x86_floats(__global float *restrict output, const __global uc
             int at = output_at(p, block.batch, row, column);
 #pragma clang loop unroll(disable)
             for (int r = 0; r < rows; r++, at += p.output_row_stride) {
-                const words sum = clamp_reals(block.sums[r][j] + bias, range.low, range.high);
+                const words sum = finish_reals(block.sums[r][j] + bias, stage);
                 store_reals(output + at, valid,
                             with_epilogue(sum, column, addend + residual_at(p, 0, row + r, column),
                                           own_slopes, epilogue));

@@ -19,6 +19,7 @@ sys.path[:0] = [str(ROOT / "client/python"), str(ROOT / "tests")]
 
 import numpy as np
 
+import armcld
 import harness
 from harness.settings import BUILD, SHARED
 from reference import linear_cases
@@ -181,6 +182,18 @@ def depthwise(bench):
         yield label, ours, bench.torch("depthwise", batch, side, channels, size, stride)
 
 
+def halves(bench):
+    batch, side, channels = 8 if bench.nvidia else 1, 56, 128
+    x, result = armcld.Tensor("F16", (batch, side, side, channels)), armcld.Tensor("F16")
+    weights = np.float16(bench.rng.normal(0, 0.05, (channels, 3, 3, channels)))
+    graph = armcld.Graph([x], [result])
+    inputs = {"input": x, "weights": armcld.Tensor("F16", data=weights)}
+    graph.add("conv2d", inputs, {"output": result}, padding_mode="same")
+    with bench.client.prepare(graph, precision="f16") as model:
+        label = f"F16 convolution 3x3 {batch}x{side}x{side}x{channels} / cuDNN"
+        yield label, bench.device_us(model), bench.torch("convolution", batch, side, channels)
+
+
 def proposals(bench):
     import proposals
 
@@ -271,7 +284,7 @@ def serving(bench):
 
 GROUPS = {
     group.__name__: group
-    for group in (gemm, dot, depthwise, proposals, models, zoo, formats, serving)
+    for group in (gemm, dot, depthwise, halves, proposals, models, zoo, formats, serving)
 }
 
 

@@ -51,6 +51,12 @@ def depthwise(batch, side, channels, size, stride):
     return replay_us(lambda: layer(x))
 
 
+def convolution(batch, side, channels):
+    layer = nn.Conv2d(channels, channels, 3, padding=1, bias=False)
+    layer, x = channels_last(layer, (batch, channels, side, side))
+    return replay_us(lambda: layer(x))
+
+
 def activated(inputs, outputs, size, stride=1, groups=1):
     return [nn.Conv2d(inputs, outputs, size, stride, size // 2, groups=groups), nn.ReLU6(True)]
 

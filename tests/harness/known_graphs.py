@@ -108,6 +108,19 @@ def depthwise():
         )
 
 
+def activations():
+    for family, op in (("gemm", "conv2d"), ("depthwise", "depthwise_conv2d")):
+        for function in ("logistic", "swish", "hard_swish", "leaky_relu"):
+            known = Known(family, is_rounded=True)
+            sums = known.convolve(tensor("F32", (1, 1, 2, 4)), 4, size=3, op=op)
+            params = {"alpha": 0.25} if function == "leaky_relu" else {}
+            first = "logistic" if function == "swish" else function
+            result = known.add(first, {"input": sums}, encoding("F32"), **params)
+            if function == "swish":
+                known.add("mul", {"a": sums, "b": result}, encoding("F32"))
+            yield known
+
+
 def chains():
     for dtype, size, stage, rest in (
         (U8, 3, {}, {}),
@@ -318,6 +331,7 @@ def cameras():
 
 
 def known_graphs():
-    for group in (products, depthwise, chains, pooled, formulas, layouts, detection, cameras):
+    for group in (products, depthwise, activations, chains, pooled, formulas, layouts):
         yield from group()
-    yield from tensor_graphs()
+    for group in (detection, cameras, tensor_graphs):
+        yield from group()

@@ -350,3 +350,26 @@ def test_a_constant_that_a_table_needs_is_not_fused_away(client):
     first = tangle.node("add", {"a": tangle.bend(tangle.input), "b": number})
     second = tangle.node("sub", {"a": tangle.input, "b": tangle.bend(number)})
     assert tangle.saved_dispatches(client, first, second) == 1
+
+
+@pytest.mark.parametrize(
+    ("function", "layout"),
+    [
+        ("swish", "NHWC"),
+        *(pytest.param(name, "NHWC", marks=pytest.mark.slow) for name in ("logistic", "hard_swish")),
+        pytest.param("leaky_relu", "NCHW", marks=pytest.mark.slow),
+    ],
+)
+def test_float_activations(client, function, layout):
+    tangle = Tangle(7, "F32", channels=5)
+
+    def activate(x):
+        if function == "swish":
+            return tangle.node("mul", {"a": tangle.node("logistic", {"input": x}), "b": x})
+        return tangle.node(function, {"input": x}, **({"alpha": 0.1} if "relu" in function else {}))
+
+    filters = {"input": tangle.input, "weights": tangle.tensor(None, data=tangle.values(1, 3, 3, 5))}
+    x = activate(tangle.node("depthwise_conv2d", filters, padding_mode="same", layout=layout))
+    total = tangle.node("add", {"a": activate(tangle.convolve(x, 5, layout=layout)), "b": x})
+    saved = 2 * (1 + (function == "swish")) + (layout == "NHWC")
+    assert tangle.saved_dispatches(client, total) == saved

@@ -10,7 +10,8 @@ bool convolution_read(struct convolution *convolution, struct convolution_operan
     *convolution = (struct convolution){
         .linear = {input, weights, operands.bias, operands.output, stage_params_of(params),
                    .is_convolution = true, .mapping = operands.mapping,
-                   .residual = operands.residual, .slopes = operands.slopes},
+                   .activation = operands.activation, .residual = operands.residual,
+                   .slopes = operands.slopes},
         .input = image_of(&input->shape, params->layout),
         .window = {.size = {weights->shape.dims[1], weights->shape.dims[2]},
                    .stride = {1, 1},

@@ -21,6 +21,7 @@ struct convolution_operands {
     const Armcld__V1__ConvolutionParams *params;
     const struct tensor *input, *weights, *bias, *output;
     struct mapping mapping;
+    struct activation activation;
     struct residual residual;
     buffer_id slopes;
 };

@@ -123,7 +123,7 @@ void depthwise_launch(const struct convolution *convolution, struct depthwise_la
         launch.is_planar
             ? (struct nhwc_buffers){linear->input->buffer, linear_stored(linear)->buffer}
             : convolution_enter(convolution, plan);
-    const struct real_range range = stage_real_range(linear);
+    const struct real_stage stage = stage_for_reals(linear);
     const struct tensor *rows = linear->input->rows;
     launch.geometry.is_counted = rows != NULL;
     const struct arg last = !launch.is_planar     ? READS(rows ? rows->row_count : 0)
@@ -132,7 +132,7 @@ void depthwise_launch(const struct convolution *convolution, struct depthwise_la
     launch.dispatch.global[2] = convolution->input.batch;
     launch.dispatch.args = ARGS(WRITES(buffers.output), READS(buffers.input), READS(packed.weights),
                                 READS(packed.table), VALUE(launch.geometry),
-                                is_float ? VALUE(range) : VALUE(launch.stage.argument), last);
+                                is_float ? VALUE(stage) : VALUE(launch.stage.argument), last);
     plan_dispatch(plan, launch.dispatch);
     if (!launch.is_planar)
         convolution_leave(convolution, plan, buffers);

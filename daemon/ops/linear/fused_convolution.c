@@ -12,8 +12,9 @@ struct convolution_operands fused_operands_of(const struct node *node)
     operands.params = params->convolution;
     if (node->op == &op_conv2d_floats)
         operands.slopes = node->inputs[SLOPES_PLACE] ? node->inputs[SLOPES_PLACE]->buffer : 0;
-    else
+    else if (node->op != &op_depthwise_floats)
         operands.output = &params->result;
+    operands.activation = params->activation;
     if (params->map)
         operands.mapping.result = params->add ? byte_map_result(params->map) : node->outputs[0];
     if (params->add)
@@ -32,13 +33,18 @@ static bool check(struct node *node, struct status *status)
            (!params->add || share_rows(node->inputs[ADDEND_PLACE], &output->rows, status));
 }
 
+static bool is_depthwise(const struct node *node)
+{
+    return node->op == &op_depthwise_map || node->op == &op_depthwise_floats;
+}
+
 static void lower(const struct node *node, struct plan *plan)
 {
     const struct fused_convolution *params = node->params;
     struct convolution_operands operands = fused_operands_of(node);
     if (params->map)
         operands.mapping.table = byte_map_table(params->map, plan);
-    if (node->op == &op_depthwise_map)
+    if (is_depthwise(node))
         depthwise_lower(operands, plan);
     else
         conv2d_lower(operands, wanted_rows(node, NULL), plan);
@@ -49,7 +55,7 @@ static bool takes_view(const struct node *node, const struct tensor *tensor,
 {
     (void)plan;
     const struct fused_convolution *params = node->params;
-    return node->op != &op_depthwise_map &&
+    return !is_depthwise(node) &&
            !(node->op == &op_conv2d_floats && tensor == node->inputs[SLOPES_PLACE]) &&
            conv2d_takes_view(node, params->convolution, tensor, placement);
 }
@@ -69,6 +75,7 @@ static bool takes_view(const struct node *node, const struct tensor *tensor,
 
 FUSED_OP(conv2d_map);
 FUSED_OP(depthwise_map);
+FUSED_OP(depthwise_floats);
 FUSED_OP(conv2d_add, {.role = "addend", .variable_rows = true});
 FUSED_OP(conv2d_floats, {.role = "addend", .optional = true, .variable_rows = true},
          {.role = "slopes", .optional = true});

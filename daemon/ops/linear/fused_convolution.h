@@ -1,5 +1,6 @@
 // Convolutions whose output stage goes on through a table, or adds another tensor, or does both in
-// that order. With floats, it may add and then apply a PReLU. Only passes make them.
+// that order. With floats, it may apply an activation, add, and then apply a PReLU. Only passes
+// make them.
 #pragma once
 
 #include "daemon/ops/linear/convolution.h"
@@ -9,6 +10,7 @@ struct fused_convolution {
     const Armcld__V1__ConvolutionParams *convolution;
     struct tensor result; // what the convolution rounds to, and never stores
     const struct byte_map *map;
+    struct activation activation;
     const Armcld__V1__ArithmeticParams *add;
     bool result_first; // among the add's operands
 };
@@ -16,8 +18,8 @@ struct fused_convolution {
 // Their inputs are "input", "weights" and "bias". The last is NHWC, and also has an "addend".
 extern const struct op op_conv2d_map, op_depthwise_map, op_conv2d_add;
 
-// An NHWC conv2d of F32 in one group, with the optional inputs "addend" and "slopes".
-extern const struct op op_conv2d_floats;
+// Of F32. The first may also have an "addend" and "slopes", if it is NHWC and in one group.
+extern const struct op op_conv2d_floats, op_depthwise_floats;
 enum { ADDEND_PLACE = 3, SLOPES_PLACE };
 
 // Of one of those, or of any other convolution.

@@ -51,7 +51,7 @@ static void lower(const void *job, struct plan *plan)
     const int panel = is_cpu ? lanes : (int)round_up(max64(p->columns, 1), lanes);
     p->b_row_bytes = (uint32_t)(panel * packed_size);
     buffer_id packed = pack_reals(plan, gemm.linear, program, panel, packed_size);
-    struct real_range range = stage_real_range(gemm.linear);
+    const struct real_stage stage = stage_for_reals(gemm.linear);
     const int64_t work = (int64_t)p->depth * 12 >> tiling.log_parts;
     p->column_tiles = (int32_t)divide_up(p->columns, lanes);
     p->log_parts = tiling.log_parts;
@@ -60,7 +60,7 @@ static void lower(const void *job, struct plan *plan)
                   .program = program,
                   .kernel = "gemm_float",
                   .args = ARGS(WRITES(gemm.output), READS(gemm.input), READS(packed), VALUE(*p),
-                               VALUE(range), READS(gemm_padding(&gemm, plan)),
+                               VALUE(stage), READS(gemm_padding(&gemm, plan)),
                                READS(addend ? addend->buffer : 0), READS(slopes), VALUE(epilogue),
                                gemm_count_arg(&gemm)),
                   .global = {p->column_tiles, gemm_tiles_down(&gemm, tiling) << tiling.log_parts,

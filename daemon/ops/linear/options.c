@@ -19,9 +19,10 @@ struct options lane_options(const struct plan *plan, const struct linear *linear
     const char *space = *primitives ? " " : "";
     struct options options;
     if (!stage) {
-        snprintf(options.text, sizeof(options.text), "-DLANES=%d%s%s -DREAL -DHALF=%d -DALIGNED=%d",
-                 lanes, space, primitives, linear->input->dtype == DTYPE_F16,
-                 !plan->device.is_cpu && row_length % lanes == 0);
+        snprintf(options.text, sizeof(options.text),
+                 "-DLANES=%d%s%s -DREAL -DHALF=%d -DALIGNED=%d%s%s", lanes, space, primitives,
+                 linear->input->dtype == DTYPE_F16, !plan->device.is_cpu && row_length % lanes == 0,
+                 linear->activation.option ? " " : "", linear->activation.option ?: "");
         return options;
     }
     const bool adds = linear->residual.addend, maps = linear->mapping.result;

@@ -270,13 +270,19 @@ bool stage_check(const struct linear *linear, struct status *status)
             require_terms(linear->weights, linear->depth, MAX_ROW_TERMS, status));
 }
 
-struct real_range stage_real_range(const struct linear *linear)
+static struct real_range stage_real_range(const struct linear *linear)
 {
     struct real_range range;
     struct status checked;
     activation_range(linear->params.activation, linear->params.clamp, linear->params.n_clamp,
                      &range, &checked);
     return range;
+}
+
+struct real_stage stage_for_reals(const struct linear *linear)
+{
+    const struct real_range range = stage_real_range(linear);
+    return (struct real_stage){range.low, range.high, linear->activation.alpha};
 }
 
 struct real_epilogue stage_real_epilogue(const struct linear *linear)

@@ -18,6 +18,12 @@ struct residual {
     bool result_first; // among the add's operands
 };
 
+// A function that the stage applies to floats, after their clamp and before any add.
+struct activation {
+    const char *option; // for kernels/linear/real.h; NULL if there is none
+    float alpha;
+};
+
 // The operands of any convolution or product. Weights are seen as [batch][column][depth].
 struct linear {
     const struct tensor *input, *weights, *bias, *output; // quantize_down has no weights
@@ -28,6 +34,7 @@ struct linear {
     int channel_axis; // of the weights
     bool is_convolution;
     struct mapping mapping;
+    struct activation activation;
     struct residual residual;
     buffer_id slopes; // of a PReLU that comes last, for floats
 };
@@ -79,5 +86,5 @@ struct stage_setup {
 bool stage_can_add(const struct node *add);
 
 struct stage_setup stage_plan(const struct linear *linear, struct plan *plan);
-struct real_range stage_real_range(const struct linear *linear);
+struct real_stage stage_for_reals(const struct linear *linear);
 struct real_epilogue stage_real_epilogue(const struct linear *linear);

@@ -51,12 +51,12 @@ struct broadcast broadcast_over(struct tensor *const *operands, size_t count,
 {
     struct broadcast shape = {.rank = 1, .size = {1}, .run = run};
     const struct tensor *tensors[MAX_OPERANDS + 1];
-    struct walk *walks[MAX_OPERANDS + 1];
+    struct strided *ways[MAX_OPERANDS + 1];
     for (size_t i = 0; i <= count; i++) {
         tensors[i] = i < count ? operands[i] : output;
-        walks[i] = i < count ? &shape.operands[i] : &shape.output;
-        walks[i]->start = (int)tensors[i]->placement.start;
-        walks[i]->count = (int)buffer_elements(tensors[i]);
+        ways[i] = i < count ? &shape.operands[i] : &shape.output;
+        ways[i]->start = (int)tensors[i]->placement.start;
+        ways[i]->count = (int)buffer_elements(tensors[i]);
     }
     for (int axis = 0; axis < output->shape.rank; axis++) {
         const int size = (int)size_from_end(&output->shape, axis), inner = shape.rank - 1;
@@ -71,14 +71,14 @@ struct broadcast broadcast_over(struct tensor *const *operands, size_t count,
                              ? 0
                              : (int)placement_of(tensors[i]).strides[own->rank - 1 - axis];
             merges &= is_first ? strides[i] <= 1
-                               : strides[i] == (int64_t)walks[i]->stride[inner] * shape.size[inner];
+                               : strides[i] == (int64_t)ways[i]->stride[inner] * shape.size[inner];
         }
         if (merges)
             shape.size[inner] *= size;
         else
             shape.size[shape.rank++] = size;
         for (size_t i = 0; i <= count && (is_first || !merges); i++)
-            walks[i]->stride[shape.rank - 1] = strides[i];
+            ways[i]->stride[shape.rank - 1] = strides[i];
     }
     shape.runs_per_row = (int)divide_up(shape.size[0], run);
     shape.items = (int)(tensor_elements(output) / shape.size[0] * shape.runs_per_row);

@@ -31,14 +31,14 @@ static void launch_halves(struct gemm *gemm, struct plan *plan, struct weight_la
     const struct linear *linear = gemm->linear;
     const struct tensor *addend = linear->residual.addend;
     const struct packed packed = pack_halves(plan, linear, dispatch.program, layout);
-    const struct real_range range = stage_real_range(linear);
+    const struct real_stage stage = stage_for_reals(linear);
     const struct real_epilogue epilogue = stage_real_epilogue(linear);
     gemm->product.padded_columns = packed.padded_columns;
     gemm->product.padded_depth = packed.padded_depth;
     dispatch.global[2] = linear->batches;
     dispatch.args =
         ARGS(WRITES(gemm->output), READS(gemm->input), READS(packed.weights), READS(packed.table),
-             READS(addend ? addend->buffer : 0), VALUE(gemm->product), VALUE(range),
+             READS(addend ? addend->buffer : 0), VALUE(gemm->product), VALUE(stage),
              VALUE(epilogue), READS(linear->slopes));
     plan_dispatch(plan, dispatch);
 }

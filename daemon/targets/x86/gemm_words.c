@@ -70,14 +70,14 @@ static void lower_floats(const void *job, struct plan *plan)
                      lane_options(plan, linear, NULL, lanes, p->columns).text, gemm->gather,
                      gemm_follow_count(gemm));
     const buffer_id packed = pack_reals(plan, linear, program, lanes, sizeof(float));
-    const struct real_range range = stage_real_range(linear);
+    const struct real_stage stage = stage_for_reals(linear);
     const struct real_epilogue epilogue = stage_real_epilogue(linear);
     plan_dispatch(
         plan, (struct dispatch){
                   .program = program,
                   .kernel = "gemm_x86_floats",
                   .args = ARGS(WRITES(gemm->output), READS(gemm->input), READS(packed), VALUE(*p),
-                               VALUE(range), VALUE(blocks), READS(addend ? addend->buffer : 0),
+                               VALUE(stage), VALUE(blocks), READS(addend ? addend->buffer : 0),
                                READS(linear->slopes), VALUE(epilogue), gemm_count_arg(gemm)),
                   .global = {divide_up(p->rows, blocks.rows) * p->column_tiles, 1, linear->batches},
                   .local = {1}});
