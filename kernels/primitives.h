@@ -138,8 +138,8 @@ INLINE uint low_bytes(int4 v)
 #endif
 }
 
-#define CLANG_VECTORS (X86 || NEON)
-#if CLANG_VECTORS
+#if X86 || NEON
+#define CLANG_VECTORS 1
 // PoCL's built-ins move and convert one element at a time; Clang's own forms stay vectors.
 #define LOOSE(type)                                                                                \
     struct __attribute__((packed, may_alias)) {                                                    \
@@ -148,6 +148,13 @@ INLINE uint low_bytes(int4 v)
 #define LOAD_VECTOR(space, type, pointer) (((const space LOOSE(type) *)(pointer))->all)
 #define STORE_VECTOR(space, type, value, pointer) (((space LOOSE(type) *)(pointer))->all = (value))
 #define CONVERT_VECTOR(type, value) __builtin_convertvector(value, type)
+// Its built-ins for half do without the CPU's conversions.
+#define LOAD_HALF(pointer) __builtin_load_halff(pointer)
+#define STORE_HALF(value, pointer) __builtin_store_halff(value, pointer)
+#else
+#define CLANG_VECTORS 0
+#define LOAD_HALF(pointer) vload_half(0, pointer)
+#define STORE_HALF(value, pointer) vstore_half_rte(value, 0, pointer)
 #endif
 
 // Each is empty unless the host defines NEON, PTX, TENSOR_CORES or X86.

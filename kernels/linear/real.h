@@ -10,9 +10,9 @@ typedef JOIN(float, LANES) real_lanes;
 
 #if HALF
 typedef half real;
-#define LOAD_REAL(pointer, index) vload_half(index, pointer)
+#define LOAD_REAL(pointer, index) LOAD_HALF((pointer) + (index))
 #define LOAD_ALIGNED_REALS(count, pointer) JOIN(vloada_half, count)(0, pointer)
-#define STORE_REAL(value, pointer, index) vstore_half_rte(value, index, pointer)
+#define STORE_REAL(value, pointer, index) STORE_HALF(value, (pointer) + (index))
 #else
 typedef float real;
 #define LOAD_REAL(pointer, index) (pointer)[index]
@@ -74,6 +74,10 @@ INLINE real_lanes load_reals(const __global real *from, int valid)
 #elif !HALF
     if (valid >= LANES)
         return LOAD_LANES(__global, float, from);
+#elif CLANG_VECTORS
+#define HALF_LANE(i) LOAD_REAL(from, i)
+    if (valid >= LANES)
+        return (real_lanes)(EACH_LANE(HALF_LANE));
 #endif
 #define LANE_OR_LAST(i) LOAD_REAL(from, min(i, valid - 1))
     return (real_lanes)(EACH_LANE(LANE_OR_LAST));
@@ -90,6 +94,12 @@ INLINE void store_reals(__global real *to, int valid, real_lanes sum)
 #elif !HALF
     if (valid >= LANES) {
         STORE_LANES(__global, float, sum, to);
+        return;
+    }
+#elif CLANG_VECTORS
+#define STORE_HALF_LANE(i) STORE_REAL(sum.s##i, to, i)
+    if (valid >= LANES) {
+        EACH_LANE(STORE_HALF_LANE);
         return;
     }
 #endif

@@ -78,21 +78,22 @@ INLINE float8 load_reals(global const uchar *buffer, uint offset, uint count, bo
     if (!is_half)
         return load_floats((global const float *)buffer, offset, count);
     global const half *source = (global const half *)buffer;
-#define CLAMPED_HALF(i) vload_half(min(offset + i, count - 1), source)
-    return offset % CHUNK == 0 && offset + CHUNK <= count ? vloada_half8(0, source + offset)
-                                                          : (float8)(EACH(CLAMPED_HALF));
+#define CLAMPED_HALF(i) LOAD_HALF(source + SMALLER(offset + i, count - 1))
+    return !CLANG_VECTORS && offset % CHUNK == 0 && offset + CHUNK <= count
+               ? vloada_half8(0, source + offset)
+               : (float8)(EACH(CLAMPED_HALF));
 }
 
 INLINE void store_reals(global uchar *buffer, uint offset, int wanted, float8 chunk, bool is_half)
 {
     global half *target = (global half *)buffer;
-#define STORE_HALF(i) (i < wanted ? vstore_half_rte(chunk.s##i, offset + i, target) : (void)0)
+#define STORE_WANTED_HALF(i) (i < wanted ? STORE_HALF(chunk.s##i, target + offset + i) : (void)0)
     if (!is_half)
         store_floats((global float *)buffer, offset, wanted, chunk);
-    else if (offset % CHUNK == 0 && wanted >= CHUNK)
+    else if (!CLANG_VECTORS && offset % CHUNK == 0 && wanted >= CHUNK)
         vstorea_half8_rte(chunk, 0, target + offset);
     else
-        EACH(STORE_HALF);
+        EACH(STORE_WANTED_HALF);
 }
 
 INLINE int8 look_up_chunk(global const uchar *table, int8 bytes)

@@ -32,7 +32,9 @@ SCORES = {
 
 def compare(client, folder):
     """Yields, for each case, the worst error over its output's peak, and whether the top stays."""
-    for inputs, _ in zoo.cases(folder):
+    for stored, _ in zoo.cases(folder):
+        # In the stored picture, whose pixels are below 1, a YOLOX sees nothing to rank.
+        inputs = [array * 255 if "yolox" in folder.name else array for array in stored]
         shapes = {port: array.shape for port, array in enumerate(inputs)}
         results = []
         for precision in ("f32", "f16"):
