@@ -46,7 +46,10 @@ def compare(client, folder):
             for whole, half in zip(*results, strict=True)
         ]
         scores = SCORES.get(folder.name)
-        yield max(errors), not scores or np.argmax(scores(results[0])) == np.argmax(scores(results[1]))
+        yield (
+            max(errors),
+            not scores or np.argmax(scores(results[0])) == np.argmax(scores(results[1])),
+        )
 
 
 def main():

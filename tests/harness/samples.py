@@ -32,5 +32,13 @@ def relu_model(shape):
     return model.serialize()
 
 
+def copying_model():
+    """A float32 .tflite file that multiplies a [1, 4] by the identity, so only rounding shows."""
+    model = Model()
+    operands = [model.input((1, 4), np.float32), model.constant(np.eye(4, dtype=np.float32))]
+    model.operator("FULLY_CONNECTED", operands, [model.output((1, 4), np.float32)])
+    return model.serialize()
+
+
 def ramp(shape, dtype=np.int32, start=0):
     return np.arange(start, start + np.prod(shape)).astype(dtype).reshape(shape)

@@ -46,6 +46,7 @@ def test_help_and_version(armclctl):
         ("status --rate 3", "--rate"),
         ("bench x --runs 0", "'0'"),
         ("bench x --priority urgent", "'urgent'"),
+        ("infer m x --precision f8", "f32 or f16"),
         ("infer m x --std 1,0,1", "--std"),
         ("status --private --socket x", "not both"),
     ],

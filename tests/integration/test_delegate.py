@@ -17,7 +17,7 @@ from serving import frozen, wait_until
 
 import harness
 from harness import zoo
-from harness.samples import ramp, relu_model
+from harness.samples import copying_model, ramp, relu_model
 from harness.tflite_models import GENERATORS
 from harness.tflite_writer import RELU6, SAME, VALID, Model, ints
 
@@ -343,6 +343,12 @@ def test_threads_share_a_delegate(lite, load, daemon):
         assert all(pool.map(work, range(1, 5)))
 
 
+@pytest.mark.parametrize(("precision", "stored"), [("f32", np.float32), ("F16", np.float16)])
+def test_precision(load, precision, stored):
+    x = np.float32([[0.1, 0.2, 0.3, 0.7]])
+    assert_array_equal(invoke(load(copying_model(), precision=precision), x)[0], stored(x))
+
+
 def test_priority_and_the_default_socket(lite, daemon, client, monkeypatch):
     monkeypatch.setenv("ARMCLD_SOCKET", daemon.socket)
     delegate = lite.load_delegate(str(LIBRARY), {"priority": "low"})
@@ -355,9 +361,10 @@ def test_priority_and_the_default_socket(lite, daemon, client, monkeypatch):
     [
         ({"socket": "none"}, "none"),
         ({"priority": "urgent"}, "urgent.*high, normal or low"),
+        ({"precision": "f8"}, "f8.*f32 or f16"),
         ({"verbose": "loud"}, "loud.*true or false"),
         *(({"timeout": bad}, "seconds, or none") for bad in ("", "0", "-1", "5s", "nan", "1e9")),
-        ({"sockets": "x"}, "timeout, socket, priority and verbose"),
+        ({"sockets": "x"}, "timeout, socket, priority, precision and verbose"),
     ],
 )
 def test_a_failure_at_load_is_explained(lite, options, words, tmp_path, monkeypatch):

@@ -54,7 +54,7 @@ def test_only_a_profile_uses_timers(gpu, calls_of):
 @pytest.mark.parametrize("fault", ["no_profiling", "broken_timers"])
 def test_the_hosts_clock_stands_in_for_timers(start_daemon, tmp_path, fault):
     with start_daemon(env=layer(folder=tmp_path, **{fault: 1})).connect() as client:
-        model = client.prepare(turning(3, 2048))
+        model = client.prepare(turning(3, 2048), fuse=False)
         (tmp_path / "trace").touch()
         assert_runs(model)
         assert any(has_offset == "1" for *_, has_offset, _ in launches(tmp_path))
@@ -66,7 +66,7 @@ def test_the_hosts_clock_stands_in_for_timers(start_daemon, tmp_path, fault):
 @pytest.mark.parametrize(("name", "most"), [("Mali-G610 r0p0", 24), ("FD660", 16)])
 def test_long_slices_are_flushed_on_the_way(gpu, calls_of, name, most):
     with gpu(name=name) as client:
-        model = client.prepare(turning(61))
+        model = client.prepare(turning(61), fuse=False)
         calls = " ".join(call for _ in range(8) for call in calls_of(assert_runs, model))
     assert most // 2 < max(part.count("launch") for part in calls.split("flush")) <= most
 
@@ -80,7 +80,7 @@ def test_ports_are_mapped_but_not_while_a_kernel_runs(gpu, calls_of):
 
 def test_a_run_after_one_that_was_stopped_gets_its_input(gpu, tmp_path):
     with gpu() as client:
-        model = client.prepare(turning(9))
+        model = client.prepare(turning(9), fuse=False)
         (tmp_path / "trace").touch()
         (tmp_path / "hold").touch()
         run = model.submit(matrix(seed=1))
@@ -106,7 +106,7 @@ def test_a_refused_launch_costs_only_its_run(gpu, tmp_path):
 
 def test_a_failure_in_the_middle_of_a_slice_is_noticed(gpu, tmp_path):
     with gpu() as client:
-        model = client.prepare(turning(5))
+        model = client.prepare(turning(5), fuse=False)
         for _ in range(4):
             assert_runs(model)
         (tmp_path / "fail_later").touch()

@@ -356,7 +356,10 @@ def test_a_constant_that_a_table_needs_is_not_fused_away(client):
     ("function", "layout"),
     [
         ("swish", "NHWC"),
-        *(pytest.param(name, "NHWC", marks=pytest.mark.slow) for name in ("logistic", "hard_swish")),
+        *(
+            pytest.param(name, "NHWC", marks=pytest.mark.slow)
+            for name in ("logistic", "hard_swish")
+        ),
         pytest.param("leaky_relu", "NCHW", marks=pytest.mark.slow),
     ],
 )
@@ -368,7 +371,10 @@ def test_float_activations(client, function, layout):
             return tangle.node("mul", {"a": tangle.node("logistic", {"input": x}), "b": x})
         return tangle.node(function, {"input": x}, **({"alpha": 0.1} if "relu" in function else {}))
 
-    filters = {"input": tangle.input, "weights": tangle.tensor(None, data=tangle.values(1, 3, 3, 5))}
+    filters = {
+        "input": tangle.input,
+        "weights": tangle.tensor(None, data=tangle.values(1, 3, 3, 5)),
+    }
     x = activate(tangle.node("depthwise_conv2d", filters, padding_mode="same", layout=layout))
     total = tangle.node("add", {"a": activate(tangle.convolve(x, 5, layout=layout)), "b": x})
     saved = 2 * (1 + (function == "swish")) + (layout == "NHWC")

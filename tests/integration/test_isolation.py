@@ -107,10 +107,10 @@ def test_dispatches_count_against_the_quota(start_daemon, tmp_path):
     daemon = start_daemon("--config", config_file(tmp_path, device_bytes_per_user="100K"))
     with daemon.connect() as client:
         with pytest.raises(armcld.LimitError, match=r"dispatches.*device_bytes_per_user"):
-            client.prepare(chain(100))
-        kept = client.prepare(chain(30))
+            client.prepare(chain(100), fuse=False)
+        kept = client.prepare(chain(30), fuse=False)
         with pytest.raises(armcld.LimitError, match="device_bytes_per_user"):
-            client.prepare(chain(32))
+            client.prepare(chain(32), fuse=False)
         assert_runs(kept)
 
 

@@ -6,6 +6,7 @@ import pytest
 import armcld
 from harness.daemon import wait_for_device
 from harness.layer import layer
+from harness.samples import copying_model
 from harness.tangles import Tangle
 
 
@@ -30,7 +31,9 @@ def check_random_graph(client, seed):
     return variants
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 12))])
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 12))]
+)
 def test_random_graphs_stay_close(client, seed):
     check_random_graph(client, seed)
 
@@ -69,6 +72,15 @@ def test_what_follows_the_last_product_may_pass_the_range_of_half(client):
 def test_integers_do_not_change(client):
     tangle = Tangle(3, "QASYMM8")
     assert tangle.saved_dispatches(client, *tangle.grow(8), precision="f16") > 0
+
+
+def test_armclctl_asks_for_it(armclctl, tmp_path):
+    x = np.float32([[0.1, 0.2, 0.3, 0.7]])
+    files = tmp_path / "model.tflite", tmp_path / "x.npy"
+    files[0].write_bytes(copying_model())
+    np.save(files[1], x)
+    armclctl("infer", *files, "--precision", "F16", "--output-dir", tmp_path, check=True)
+    np.testing.assert_array_equal(np.load(tmp_path / "output_0.npy"), np.float16(x))
 
 
 def test_a_wrong_precision_is_named(client):

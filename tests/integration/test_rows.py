@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import armcld
-from harness.tangles import Tangle
 from armcld import Tensor
 from harness.references import usable_variants
+from harness.tangles import Tangle
 
 
 def test_variable_rows_become_a_fixed_shape_and_a_count(client):

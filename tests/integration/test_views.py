@@ -42,7 +42,9 @@ def test_pooling_resizing_and_tables_work_in_place(client):
 @pytest.mark.parametrize("kind", ["exported", "input", "twice", "unaligned"])
 def test_a_part_that_cannot_lie_in_place_is_copied(client, kind):
     tangle = Tangle(3, "QASYMM8")
-    first, second = (tangle.convolve(tangle.input, n) for n in (4 if kind == "unaligned" else 16, 16))
+    first, second = (
+        tangle.convolve(tangle.input, n) for n in (4 if kind == "unaligned" else 16, 16)
+    )
     other = {"input": tangle.input, "twice": first}.get(kind, second)
     also = [second] * (kind == "exported")
     assert tangle.saved_dispatches(client, tangle.join(first, other), *also) == 0
@@ -60,6 +62,8 @@ def test_slices_and_transposes_of_each_other_are_one_copy(client):
     assert tangle.saved_dispatches(client, result) == 2
 
 
-@pytest.mark.parametrize("seed", [*range(6), *(pytest.param(n, marks=pytest.mark.slow) for n in range(6, 60))])
+@pytest.mark.parametrize(
+    "seed", [*range(6), *(pytest.param(n, marks=pytest.mark.slow) for n in range(6, 60))]
+)
 def test_random_graphs(client, seed):
     assert check_tangle(client, seed) > 0

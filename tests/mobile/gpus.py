@@ -148,7 +148,9 @@ def main():
         print(
             f"{row:52}",
             *(f"{rows[row]:11.3g}" for rows in columns.values()),
-            " {} / {}".format(*(limit if limit is not None else "-" for limit in limits)) if limits else "",
+            " {} / {}".format(*(limit if limit is not None else "-" for limit in limits))
+            if limits
+            else "",
         )
         faults += [
             f"{gpu}: {row} is {columns[gpu][row]:.3g}; it must be at most {limit}"

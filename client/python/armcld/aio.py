@@ -159,7 +159,11 @@ class Client:
         """
         reader = ObjectReader(width, height, pixel_format, labels, kind_labels, options)
         model = await self.prepare(
-            source, input_shapes=input_shapes, pipeline=reader.pipeline, precision=precision, progress=progress
+            source,
+            input_shapes=input_shapes,
+            pipeline=reader.pipeline,
+            precision=precision,
+            progress=progress,
         )
         return Detector(model, reader)
 

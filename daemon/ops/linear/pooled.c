@@ -3,7 +3,7 @@
 #include "daemon/ops/linear/conv2d.h"
 #include "daemon/ops/linear/fully_connected.h"
 #include "daemon/ops/linear/fused_convolution.h"
-#include "daemon/ops/tensor/pool.h"
+#include "daemon/ops/tensor/reduce.h"
 #include "kernels/abi/pooled.h"
 
 // A larger batch is better served by a product that shares its weights between images.

@@ -1,8 +1,6 @@
 // average_pool2d and max_pool2d.
 #include "daemon/ops/tensor/pool.h"
 
-#include "daemon/ops/tensor/reduce.h"
-
 // This many bytes can be summed in 32 bits.
 enum { MAX_SUMMED = 1 << 23 };
 
@@ -50,8 +48,8 @@ const struct variant variant_pool_bytes = {
     .parameters = "pool_bytes",
 };
 
-static struct pool_args completed(const struct node *node, struct pool_args args,
-                                  struct real_range range)
+struct pool_args complete_pool_args(const struct node *node, struct pool_args args,
+                                    struct real_range range)
 {
     const struct tensor *output = node->outputs[0];
     args.input_count = (int)buffer_elements(node->inputs[0]);
@@ -73,7 +71,7 @@ void dispatch_pool(struct plan *plan, const struct node *node, buffer_id input,
                    struct pool_args args, struct real_range range)
 {
     plan_choose(plan, "pool",
-                &(struct pool_job){input, node->outputs[0], completed(node, args, range)});
+                &(struct pool_job){input, node->outputs[0], complete_pool_args(node, args, range)});
 }
 
 static bool read_pooling(const struct node *node, struct window *window, struct real_range *range,
@@ -120,7 +118,7 @@ static struct pool_args args_of(const struct node *node)
 {
     const int64_t *dims = node->inputs[0]->shape.dims;
     struct window window;
-    struct real_range range;
+    struct real_range range = UNBOUNDED;
     struct status checked;
     read_pooling(node, &window, &range, &checked);
     struct pool_args args = {.function = node->op == &op_max_pool2d ? POOL_MAX : POOL_AVERAGE,
@@ -143,27 +141,14 @@ static struct pool_args args_of(const struct node *node)
         args.size[0] = args.input[0] = 1;
         args.before[0] = args.before[1] = 0;
     }
-    return completed(node, args, range);
+    return complete_pool_args(node, args, range);
 }
 
-bool averages_whole_images(const struct node *node, struct pool_args *args)
+bool pools_whole_images(const struct node *node, struct pool_args *args)
 {
-    struct reduction run;
-    if ((node->op != &op_average_pool2d && node->op != &op_mean) ||
-        !dtype_in(node->inputs[0]->dtype, DTYPES_QASYMM8) || !tensor_elements(node->inputs[0]))
-        return false;
-    if (node->op == &op_average_pool2d) {
-        *args = args_of(node);
-        return args->input[0] == 1 && args->output[0] * args->output[1] == 1 && !args->before[1] &&
-               args->size[1] == args->input[1];
-    }
-    if (!reduces_one_run(node, &run))
-        return false;
-    const struct pool_args mean = {POOL_MEAN, .size = {1, (int)run.depth},
-                                   .channels = (int)run.inner,
-                                   .rescale = mean_rescale(node, run.depth)};
-    *args = completed(node, mean, UNBOUNDED);
-    return true;
+    *args = args_of(node);
+    return args->input[0] == 1 && args->output[0] * args->output[1] == 1 && !args->before[1] &&
+           args->size[1] == args->input[1];
 }
 
 static bool check_average(struct node *node, struct status *status)

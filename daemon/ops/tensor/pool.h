@@ -22,10 +22,13 @@ static inline int64_t pool_terms(const struct pool_args *args)
 // Refuses an 8-bit sum that could pass 32 bits.
 bool require_summable(const struct tensor *input, int64_t count, struct status *status);
 
-// `args` needs only the function, the geometry and the rescale. `input` holds the node's input.
+// `args` needs only the function, the geometry and the rescale.
+struct pool_args complete_pool_args(const struct node *node, struct pool_args args,
+                                    struct real_range range);
+
+// Likewise. `input` holds the node's input.
 void dispatch_pool(struct plan *plan, const struct node *node, buffer_id input,
                    struct pool_args args, struct real_range range);
 
-// Whether the node is an 8-bit mean over all the pixels of each image. The arguments then have them
-// as one row, size[1] long.
-bool averages_whole_images(const struct node *node, struct pool_args *args);
+// Whether a pooling's one window is the whole image, which the arguments then have as one row.
+bool pools_whole_images(const struct node *node, struct pool_args *args);

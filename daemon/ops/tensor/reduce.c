@@ -67,7 +67,7 @@ static bool check(struct node *node, struct status *status)
 }
 
 // The division by the count is folded into the multiplier, truncating, as TensorFlow Lite does it.
-struct fixed_point mean_rescale(const struct node *node, int64_t count)
+static struct fixed_point mean_rescale(const struct node *node, int64_t count)
 {
     struct fixed_point rescale = fixed_point_of((double)tensor_scale(node->inputs[0], 0) /
                                                 tensor_scale(node->outputs[0], 0));
@@ -214,6 +214,23 @@ const struct variant variant_reduce_integers = {.name = "reduce.integers",
                                                 .fits = reduces_integers,
                                                 .lower = lower_steps,
                                                 .parameters = "reduce_integers"};
+
+bool averages_whole_images(const struct node *node, struct pool_args *args)
+{
+    struct reduction run;
+    if ((node->op != &op_average_pool2d && node->op != &op_mean) ||
+        !dtype_in(node->inputs[0]->dtype, DTYPES_QASYMM8) || !tensor_elements(node->inputs[0]))
+        return false;
+    if (node->op == &op_average_pool2d)
+        return pools_whole_images(node, args);
+    if (!reduces_one_run(node, &run))
+        return false;
+    const struct pool_args mean = {POOL_MEAN, .size = {1, (int)run.depth},
+                                   .channels = (int)run.inner,
+                                   .rescale = mean_rescale(node, run.depth)};
+    *args = complete_pool_args(node, mean, UNBOUNDED);
+    return true;
+}
 
 static void lower(const struct node *node, struct plan *plan)
 {

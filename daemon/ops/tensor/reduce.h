@@ -19,5 +19,6 @@ bool is_pooled_mean(const struct node *node);
 // False unless the reduced axes are neighbours.
 bool reduces_one_run(const struct node *node, struct reduction *reduction);
 
-// Of an 8-bit mean of `count` elements.
-struct fixed_point mean_rescale(const struct node *node, int64_t count);
+// Whether the node is an 8-bit mean over all the pixels of each image. The arguments then have them
+// as one row, size[1] long.
+bool averages_whole_images(const struct node *node, struct pool_args *args);

@@ -88,10 +88,11 @@ static void lower_bytes(const void *job, struct plan *plan)
     int64_t depth = input->shape.dims[input->shape.rank - 1];
     int64_t rows = tensor_elements(input) / depth;
     const bool is_short = *(const bool *)plan_parameters(plan);
-    const struct mapped_softmax *mapped = node->op == &op_softmax_map ? node->params : NULL;
-    const float beta = beta_of(mapped ? mapped->softmax : node);
+    const bool has_map = node->op == &op_softmax_map;
+    const struct mapped_softmax *mapped = node->params;
+    const float beta = beta_of(has_map ? mapped->softmax : node);
     const buffer_id table = exponential_table(plan, (double)beta * tensor_scale(input, 0));
-    const buffer_id map = mapped ? byte_map_table(mapped->map, plan) : 0;
+    const buffer_id map = has_map ? byte_map_table(mapped->map, plan) : 0;
     dispatch_reduction(plan, "tensor/rows.cl", is_short ? "softmax_short_rows" : "softmax_bytes",
                        rows, is_short ? 1 : divide_up(depth, CHUNK),
                        divide_up(depth, CHUNK) * ROW_CHUNK_WORK,
