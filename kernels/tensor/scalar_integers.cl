@@ -35,8 +35,9 @@ static long evaluate_integers(int function, long a, long b)
     case FUNCTION_SUB:
         return difference;
     case FUNCTION_MUL:
-    case FUNCTION_SQUARE:
         return (ulong)a * b;
+    case FUNCTION_SQUARE:
+        return (ulong)a * a;
     case FUNCTION_MINIMUM:
         return a < b ? a : b;
     case FUNCTION_MAXIMUM:
