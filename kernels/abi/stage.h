@@ -45,6 +45,7 @@ struct real_range {
 
 // What a float product does with its sum: a clamp, and then any ACTIVATION.
 struct real_stage {
+    SPARE_MEMBER;
     float low, high;
     float alpha; // of a leaky ReLU
 };

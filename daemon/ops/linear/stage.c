@@ -282,7 +282,8 @@ static struct real_range stage_real_range(const struct linear *linear)
 struct real_stage stage_for_reals(const struct linear *linear)
 {
     const struct real_range range = stage_real_range(linear);
-    return (struct real_stage){range.low, range.high, linear->activation.alpha};
+    return (struct real_stage){
+        .low = range.low, .high = range.high, .alpha = linear->activation.alpha};
 }
 
 struct real_epilogue stage_real_epilogue(const struct linear *linear)
