@@ -21,6 +21,7 @@ import numpy as np
 
 import armcld
 import harness
+from harness.processes import cpu_seconds, daemon_pids
 from harness.settings import BUILD, SHARED
 from reference import linear_cases
 from reference.linear import PER_CHANNEL, S8, U8
@@ -247,15 +248,20 @@ SPEED_SET = """
 
 
 def zoo(bench):
-    """The two take turns, and each keeps its best median. Only a CPU has a peer here."""
-    has_peer, times = not (bench.nvidia or bench.options.no_peers), []
+    """The two take turns, and each keeps its best median. On a GPU both store floats in half."""
+    flags, runs = (["--precision", "f16"], 200) if bench.nvidia else ([], 30)
+
+    def peer_us(path):
+        if bench.options.no_peers:
+            return 0
+        return bench.torch("tflite_model", path) if bench.nvidia else litert_us(path)
+
+    times = []
     for name in SPEED_SET.split():
         path = next(SHARED.glob(f"**/{name}/model.tflite"))
-        rounds = [
-            (bench.client_us(path, runs=30), litert_us(path) if has_peer else 0) for _ in range(3)
-        ]
+        rounds = [(bench.client_us(path, *flags, runs=runs), peer_us(path)) for _ in range(3)]
         times.append(np.min(rounds, 0))
-        yield f"{name} / LiteRT", *times[-1]
+        yield f"{name} / {'PyTorch' if bench.nvidia else 'LiteRT'}", *times[-1]
     yield "geometric mean", *np.prod(times, 0) ** (1 / len(times))
 
 
@@ -282,9 +288,20 @@ def serving(bench):
     yield "added to a tiny run / socket echo", us - enqueue_us, echo_us
 
 
+def frugality(bench):
+    """What a camera costs the host. On a CPU device that includes the kernels."""
+    path, runs = SHARED / "models/ssd_mobilenet_v1_300_uint8/model.tflite", 150
+    with bench.client.prepare(path):
+        pids = daemon_pids(bench.client.status())
+        before = sum(map(cpu_seconds, pids))
+        us = bench.client_us(path, "--rate", "30", runs=runs)
+        spent = sum(map(cpu_seconds, pids)) - before
+    yield "the daemon's CPU time for a run at 30 Hz / that run's time", spent / runs * 1e6, us
+
+
 GROUPS = {
     group.__name__: group
-    for group in (gemm, dot, depthwise, halves, proposals, models, zoo, formats, serving)
+    for group in (gemm, dot, depthwise, halves, proposals, models, zoo, formats, serving, frugality)
 }
 
 

@@ -94,3 +94,9 @@ def mobilenet_v2(batch):
     model = nn.Sequential(*layers, *activated(channels, 1280, 1), *head)
     model, x = channels_last(model, (batch, 3, 224, 224))
     return replay_us(lambda: model(x), repeats=1)
+
+
+def tflite_model(path):
+    import peers_tflite
+
+    return replay_us(peers_tflite.network(path), repeats=1)

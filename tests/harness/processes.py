@@ -1,6 +1,8 @@
 """What a daemon holds, as the kernel sees it."""
 
+import ctypes
 import re
+import time
 from pathlib import Path
 
 
@@ -11,6 +13,12 @@ def proportional_bytes(pid):
 
 def resident_bytes(pid):
     return int(re.search(r"VmRSS:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) * 1024
+
+
+def cpu_seconds(pid):
+    clock = ctypes.c_int()
+    assert ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)) == 0
+    return time.clock_gettime(clock.value)
 
 
 def daemon_pids(status):

@@ -322,7 +322,9 @@ def test_a_normalisation_is_two_dispatches(client, axes, squares, saved):
 )
 def test_a_squeeze_and_excite_block_is_two_dispatches(client, dtype, reduce, channels, batch):
     tangle = Tangle(3, dtype, channels, batch)
-    assert tangle.saved_dispatches(client, tangle.excite(tangle.input, reduce)) == 3
+    assert tangle.saved_dispatches(client, tangle.excite(tangle.input, reduce)) > 0
+    with client.prepare(tangle.graph) as model:
+        assert model.info.dispatches == 2
 
 
 def test_the_end_of_a_classifier_is_two_dispatches(client):
