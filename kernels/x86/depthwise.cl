@@ -1,15 +1,18 @@
 // Square depthwise kernels on AVX2, at STRIDE 1 or 2. An item takes a SEGMENT of one output row,
 // sixteen channels at a time. It loads each input column once, pairs its rows for multiply_pairs,
 // and adds it to every output that it touches. A dilated row is several plain ones, interleaved.
+// With MULTIPLIED, several outputs come of each input channel.
 #include "kernels/linear/depthwise.h"
 #include "kernels/x86/sixteen.h"
+#include "kernels/x86/sources.h"
 
 #define PAIRS ((SIZE + 1) / 2)
 #define PENDING ((SIZE + STRIDE - 1) / STRIDE)
 
 struct walk {
     const __global uchar *rows[SIZE];
-    uint x; // wraps in the left padding
+    uint x;       // wraps in the left padding
+    char16 picks; // the input channel of each lane
     short16 filter[SIZE][PAIRS][2];
     int8 sums[PENDING][2]; // of unfinished outputs, the oldest first
 };
@@ -21,8 +24,12 @@ INLINE void step_right(struct walk *walk, int position, const struct channels ch
     short16 pixels[2 * PAIRS] = {0};
     if (walk->x < (uint)d.width) {
         UNROLL
-        for (int i = 0; i < SIZE; i++)
-            pixels[i] = load_centred(walk->rows[i] + walk->x * d.channels, d.fill);
+        for (int i = 0; i < SIZE; i++) {
+            const char16 bytes =
+                LOAD_VECTOR(__global, char16, walk->rows[i] + walk->x * d.channels);
+            pixels[i] =
+                centred(MULTIPLIED ? __builtin_ia32_pshufb128(bytes, walk->picks) : bytes, d.fill);
+        }
     }
     walk->x += d.dilation_x;
     UNROLL
@@ -96,21 +103,24 @@ __kernel void depthwise_x86(__global uchar *restrict output, const __global ucha
 
     for (int vector = 0; vector < d.vectors; vector++) {
         // The last vector overlaps the one before it, rather than be partial.
-        int channel = min(16 * vector, d.channels - 16);
+        int channel = min(16 * vector, d.output_channels - 16);
         struct channels channels[2];
         load_interleaved_channels(channels, table, channel, stage);
         struct walk walk = {.x = (uint)first_x * STRIDE - d.left};
+        const int source = MULTIPLIED ? first_source(channel, d) : channel;
+        walk.picks = CONVERT_VECTOR(char16, sources_of(channel, d) - source);
         UNROLL
         for (int i = 0; i < SIZE; i++)
-            walk.rows[i] = rows[i] + channel;
+            walk.rows[i] = rows[i] + source;
         load_filter(&walk, weights + channel, 16 * d.vectors, exists, d);
 
         UNROLL
         for (int position = 0; position < SIZE - STRIDE; position++)
             step_right(&walk, position, channels, d);
-        uint to = ((image * d.output_height + output_y) * d.output_width + first_x) * d.channels +
-                  channel;
-        for (int i = 0; i < count; i++, to += (uint)d.dilation_x * d.channels) {
+        uint to =
+            ((image * d.output_height + output_y) * d.output_width + first_x) * d.output_channels +
+            channel;
+        for (int i = 0; i < count; i++, to += (uint)d.dilation_x * d.output_channels) {
             UNROLL
             for (int position = SIZE - STRIDE; position < SIZE; position++)
                 step_right(&walk, position, channels, d);

@@ -3,10 +3,10 @@
 // channel's word, and adds it to every output that it touches. A dilated row is several plain ones,
 // interleaved. With FEW_CHANNELS, an input pixel is shorter than a vector.
 #include "kernels/linear/depthwise.h"
+#include "kernels/x86/sources.h"
 
 #define STACKS ((SIZE + 3) / 4)
 #define PENDING ((SIZE + STRIDE - 1) / STRIDE)
-#define LANE_NUMBERS (int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)
 #define EACH_BYTE 0x01010101
 
 struct walk {
@@ -96,13 +96,8 @@ run_segment(__global uchar *restrict output, const __global uchar *restrict inpu
         int source = channel;
         walk.picks = LANE_NUMBERS;
         if (d.output_channels > d.channels) {
-            const int multiplier = d.output_channels / d.channels;
-            source = max(min(channel / multiplier, d.channels - 16), 0);
-            // Exact, since channels are few.
-            walk.picks =
-                CONVERT_VECTOR(int16, (CONVERT_VECTOR(float16, LANE_NUMBERS + channel) + 0.5F) /
-                                          (float)multiplier) -
-                source;
+            source = first_source(channel, d);
+            walk.picks = sources_of(channel, d) - source;
         }
         walk.picks *= EACH_BYTE;
         const struct channels channels = load_channels(table, channel, stage);

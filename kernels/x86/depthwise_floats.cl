@@ -15,21 +15,42 @@ struct walk {
 };
 
 // Takes in the next input column, which is column `position` of the oldest output's window.
-INLINE void step_right(struct walk *walk, int position, struct depthwise d)
+INLINE void step_right(struct walk *walk, int position, bool is_whole, struct depthwise d)
 {
     if (position % STRIDE == 0)
         walk->sums[position / STRIDE] = 0;
     UNROLL
     for (int i = 0; i < SIZE; i++) {
-        if (walk->x >= (uint)d.width || !walk->exists[i])
+        if (walk->x >= (uint)d.width || !(is_whole || walk->exists[i]))
             continue;
-        const values pixel = load_reals(walk->rows[i] + walk->x * d.channels, walk->valid);
+        const values pixel =
+            load_reals(walk->rows[i] + walk->x * d.channels, is_whole ? LANES : walk->valid);
         UNROLL
         for (int output = 0; output < PENDING; output++)
             if (position >= output * STRIDE)
                 walk->sums[output] += pixel * walk->filter[i][position - output * STRIDE];
     }
     walk->x += d.dilation_x;
+}
+
+// `is_whole` promises that every row and lane exists.
+INLINE void walk_segment(struct walk *walk, __global float *restrict output, int count, values bias,
+                         bool is_whole, struct depthwise d, struct real_stage stage)
+{
+    UNROLL
+    for (int position = 0; position < SIZE - STRIDE; position++)
+        step_right(walk, position, is_whole, d);
+#pragma clang loop unroll(disable)
+    for (int i = 0; i < count; i++, output += (uint)d.dilation_x * d.channels) {
+        UNROLL
+        for (int position = SIZE - STRIDE; position < SIZE; position++)
+            step_right(walk, position, is_whole, d);
+        store_reals(output, is_whole ? LANES : walk->valid,
+                    finish_reals(walk->sums[0] + bias, stage));
+        UNROLL
+        for (int j = 1; j < PENDING; j++)
+            walk->sums[j - 1] = walk->sums[j];
+    }
 }
 
 __kernel void depthwise_x86_floats(__global float *restrict output,
@@ -59,19 +80,10 @@ __kernel void depthwise_x86_floats(__global float *restrict output,
         UNROLL
         for (int i = 0; i < SIZE * SIZE; i++)
             walk.filter[i / SIZE][i % SIZE] = weights[1 + i];
-        UNROLL
-        for (int position = 0; position < SIZE - STRIDE; position++)
-            step_right(&walk, position, d);
-#pragma clang loop unroll(disable)
-        for (uint i = 0, to = channel; i < count; i++, to += (uint)d.dilation_x * d.channels) {
-            UNROLL
-            for (int position = SIZE - STRIDE; position < SIZE; position++)
-                step_right(&walk, position, d);
-            store_reals(output + to, walk.valid, finish_reals(walk.sums[0] + weights[0], stage));
-            UNROLL
-            for (int j = 1; j < PENDING; j++)
-                walk.sums[j - 1] = walk.sums[j];
-        }
+        if (walk.exists[0] && walk.exists[SIZE - 1] && walk.valid >= LANES)
+            walk_segment(&walk, output + channel, count, weights[0], true, d, stage);
+        else
+            walk_segment(&walk, output + channel, count, weights[0], false, d, stage);
         UNROLL
         for (int i = 0; i < SIZE; i++)
             walk.rows[i] += LANES;

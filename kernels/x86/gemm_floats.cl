@@ -21,6 +21,13 @@ __kernel void gemm_x86_floats(__global float *restrict output, const __global uc
     const int row = block.row, rows = block.rows, panel_step = p.depth / 4 + 1;
     b += (block.batch * p.padded_columns + block.column) / LANES * panel_step;
     while (block.column < block.end_column) {
+        block.results = block.addends =
+            (struct awaited){(size_t)(output + output_at(p, block.batch, row, block.column)),
+                             sizeof(float) * p.output_row_stride};
+        if (block.column < epilogue.addend_channels)
+            block.addends =
+                (struct awaited){(size_t)(addend + residual_at(p, 0, row, block.column)),
+                                 sizeof(float) * p.residual_row_stride};
         const int panels = run_tiles(&block, 0, b + 1, panel_step);
         for (int j = 0; j < panels; j++, block.column += LANES, b += panel_step) {
             const int column = block.column, valid = p.columns - column;

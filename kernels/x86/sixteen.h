@@ -10,10 +10,14 @@
 #endif
 
 // Less their zero point, which is in each byte of `fill`.
+INLINE short16 centred(char16 bytes, uint fill)
+{
+    return CONVERT_VECTOR(short16, AS(JOIN(input_byte, 16), bytes)) - (short)(input_byte)fill;
+}
+
 INLINE short16 load_centred(const __global uchar *from, uint fill)
 {
-    return CONVERT_VECTOR(short16, LOAD_VECTOR(__global, JOIN(input_byte, 16), from)) -
-           (short)(input_byte)fill;
+    return centred(LOAD_VECTOR(__global, char16, from), fill);
 }
 
 INLINE void finish_sixteen(__global uchar *output, const __global uchar *residual, int index,

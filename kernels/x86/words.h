@@ -1,7 +1,7 @@
 // Products whose operands are words: a float, or four bytes. An item computes a block of the
-// output. It copies the block's rows of A whole, and runs register tiles of up to three panels of B
-// over them. A panel is one vector wide, and is read in place. The kernel first defines the vector
-// type `words`, and add_products.
+// output. It copies the block's rows of A whole, unless they can be read where they lie, and runs
+// register tiles of up to three panels of B over them. A panel is one vector wide, and is read in
+// place. The kernel first defines the vector type `words`, and add_products.
 #pragma once
 
 #include "kernels/abi/x86_gemm.h"
@@ -9,6 +9,7 @@
 
 #define TILE_ROWS (LANES / 2)
 #define TILE_PANELS 3
+#define MOST_TILE_ROWS 8 // a tile of one panel needs so many to keep the multipliers busy
 
 typedef uchar entry;
 
@@ -43,10 +44,18 @@ INLINE void pad_run(uchar *to, int count, struct product p)
 
 #include "kernels/x86/patches.h"
 
+// Rows of floats that will be needed once their sums are ready.
+struct awaited {
+    size_t address, pitch;
+};
+
 struct block {
     int batch, row, rows, column, end_column;
     int words; // of each row; none, if the rows are not wanted
-    uchar inputs[WORD_BLOCK_BYTES + 64] __attribute__((aligned(64)));
+    const uchar *inputs;
+    size_t pitch;
+    struct awaited results, addends;
+    uchar copies[WORD_BLOCK_BYTES + 64] __attribute__((aligned(64)));
     words sums[WORD_BLOCK_ROWS][TILE_PANELS];
 };
 
@@ -72,28 +81,49 @@ INLINE void copy_block(struct block *block, const __global uchar *a, int a_bytes
 {
     const bool is_one_run =
         !GATHER && p.a_row_stride == p.padded_depth && p.depth == p.padded_depth;
+#if REAL && !GATHER
+    const uint first = row_at(p, block->batch, block->row).offset;
+    if (block->words && first + (ulong)(block->rows + MOST_TILE_ROWS) * p.a_row_stride <= a_bytes) {
+        block->inputs = (const uchar *)(size_t)(a + first);
+        block->pitch = p.a_row_stride;
+        return;
+    }
+#endif
+    block->inputs = block->copies;
+    block->pitch = 4 * block->words;
     if (block->words)
-        copy_rows(block->inputs, p.padded_depth, a, a_bytes, p, block->batch, block->row,
+        copy_rows(block->copies, p.padded_depth, a, a_bytes, p, block->batch, block->row,
                   is_one_run ? 1 : block->rows, 0, is_one_run ? block->rows * p.depth : p.depth);
 }
 
 #define FOR_EACH_SUM(r, j)                                                                         \
     UNROLL                                                                                         \
-    for (int r = 0; r < TILE_ROWS; r++)                                                            \
+    for (int r = 0; r < MOST_TILE_ROWS; r++)                                                       \
         UNROLL                                                                                     \
     for (int j = 0; j < TILE_PANELS; j++)                                                          \
         if (r < rows && j < panels)
 
+INLINE void fetch_early(struct awaited rows, int row, int panel)
+{
+#if REAL
+    if (panel * sizeof(words) % 64 == 0)
+        __builtin_prefetch((void *)(rows.address + row * rows.pitch + panel * sizeof(words)));
+#endif
+}
+
 INLINE void run_tile(struct block *block, int row, const __global words *start,
                      const __global words *weights, size_t panel_step, int rows, int panels)
 {
-    const size_t pitch = 4 * block->words;
+    const size_t pitch = block->pitch;
     const uchar *inputs = block->inputs + row * pitch;
-    words sums[TILE_ROWS][TILE_PANELS];
-    FOR_EACH_SUM (r, j)
+    words sums[MOST_TILE_ROWS][TILE_PANELS];
+    FOR_EACH_SUM (r, j) {
         sums[r][j] = start ? start[j] : (words)0;
+        fetch_early(block->results, row + r, j);
+        fetch_early(block->addends, row + r, j);
+    }
 #pragma clang loop unroll(disable)
-    for (const uchar *end = inputs + pitch; inputs != end; inputs += 4, weights++) {
+    for (const uchar *end = inputs + 4 * block->words; inputs != end; inputs += 4, weights++) {
         words columns[TILE_PANELS];
         UNROLL
         for (int j = 0; j < TILE_PANELS; j++)
@@ -119,8 +149,11 @@ static __attribute__((noinline)) int run_tiles(struct block *block, const __glob
     run_tile(block, row, start, weights, panel_step, tile_rows, tile_panels)
     int row = 0;
     RUN_TILES(TILE_ROWS, TILE_ROWS / 2 + 1, 3);
+#if LANES == 8
+    RUN_TILES(6, 6, 2);
+#endif
     RUN_TILES(TILE_ROWS, TILE_ROWS / 2 + 1, 2);
-    RUN_TILES(TILE_ROWS, 3, 1);
+    RUN_TILES(MOST_TILE_ROWS, (LANES == 16 ? 3 : 5), 1);
     RUN_TILES(2, 1, 3);
     RUN_TILES(2, 1, 2);
     RUN_TILES(2, 1, 1);

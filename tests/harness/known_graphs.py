@@ -102,6 +102,7 @@ def depthwise():
             yield layer("depthwise", dtype, shape, channels, op=op, **window, **more)
     yield layer("depthwise", U8, (1, 5, 7, 3), 6, op=op, size=2, dilation=(2, 1))
     yield layer("depthwise", S8, (1, 3, 4, 7), 21, op=op, size=3)
+    yield layer("depthwise", S8, (1, 3, 4, 17), 51, op=op, size=3)
     for dtype, size, stride in (("F32", 3, 1), ("F32", 3, 2), ("F32", 5, 1), ("F16", 3, 1)):
         yield layer(
             "depthwise", dtype, (1, 5, 7, 11), 11, op=op, size=size, stride=(stride, stride)

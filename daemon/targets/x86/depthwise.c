@@ -8,9 +8,10 @@ static void lower(const void *job, struct plan *plan)
     const struct depthwise d = depthwise_of(job, SEGMENT_CHANNELS, true);
     const struct stage_setup stage = stage_plan(linear, plan);
     const program_id program = plan_program(
-        plan, "x86/depthwise.cl", "%s -DSIZE=%d -DSTRIDE=%d -DUNSIGNED_INPUT=%d -DSEGMENT=%d",
+        plan, "x86/depthwise.cl",
+        "%s -DSIZE=%d -DSTRIDE=%d -DUNSIGNED_INPUT=%d -DSEGMENT=%d -DMULTIPLIED=%d",
         lane_options(plan, linear, &stage, 8, linear->columns).text, d.kernel_width, d.stride_x,
-        linear->input->dtype == DTYPE_QASYMM8, SEGMENT);
+        linear->input->dtype == DTYPE_QASYMM8, SEGMENT, d.output_channels > d.channels);
     segments_launch(job, d, stage, program, "depthwise_x86", 0, plan);
 }
 
@@ -19,6 +20,12 @@ static bool fits_bytes(const void *job, const struct plan *plan)
     (void)plan;
     return segments_cover(job) &&
            dtype_info(((const struct convolution *)job)->linear.output->dtype)->size == 1;
+}
+
+static bool fits_vectors(const void *job, const struct plan *plan)
+{
+    return fits_bytes(job, plan) &&
+           ((const struct convolution *)job)->input.channels >= SEGMENT_CHANNELS;
 }
 
 static void lower_bytes(const void *job, struct plan *plan)
@@ -78,7 +85,7 @@ const struct variant variant_depthwise_x86_bytes = {
 const struct variant variant_depthwise_x86_avx2 = {
     .name = "depthwise.x86_avx2",
     .features = FEATURE_X86_AVX2,
-    .fits = segments_fit,
+    .fits = fits_vectors,
     .rank = 90,
     .lower = lower,
 };
