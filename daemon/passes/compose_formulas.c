@@ -15,6 +15,9 @@ static bool take_steps(struct node *node, void *context)
     if (!(inner || can_be_formula_step(node)) || formula->count + count > MAX_FORMULA_STEPS ||
         (formula->count && node->outputs[0]->is_fixed && !formula->steps[0]->outputs[0]->is_fixed))
         return false;
+    if (formula->count &&
+        is_float_step(inner ? inner->steps[0] : node) != is_float_step(formula->steps[0]))
+        return false;
     for (size_t i = 0; i < count; i++)
         formula->steps[formula->count++] = inner ? inner->steps[i] : node;
     return true;

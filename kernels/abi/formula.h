@@ -11,6 +11,7 @@
 struct instruction {
     int a, b, to;                 // a function of one operand has `b` equal to `a`
     int table;                    // the source through which bytes are looked up, or 0
-    struct binary_quantization q; // floats have only its function
-    float alpha, low, high;
+    struct binary_quantization q; // floats have only its function, and a conversion its zero point
+    float alpha, low, high;       // a conversion's scale is its alpha
+    int from;                     // how the buffers that a step of floats reads are stored
 };

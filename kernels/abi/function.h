@@ -49,4 +49,9 @@ enum function {
     FUNCTION_GELU,
     FUNCTION_GELU_TANH,
     FUNCTION_ERF,
+
+    // Only in a formula.
+    FUNCTION_DEQUANTIZE,
+    FUNCTION_QUANTIZE,
+    FUNCTION_QUANTIZE_TO_EVEN,
 };

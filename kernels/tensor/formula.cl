@@ -1,6 +1,7 @@
 // Runs a formula on a chunk at a time. Every branch goes the same way for all work-items, and the
 // registers are named, since an array that a variable indexes would lie in memory.
 #include "kernels/abi/formula.h"
+#include "kernels/abi/storage.h"
 #include "kernels/detection/exact_math.h"
 #include "kernels/tensor/functions.h"
 #include "kernels/tensor/spans.h"
@@ -77,30 +78,63 @@ kernel void formula_bytes(EACH(PARAMETER), global uchar *output, struct broadcas
                 store_bytes(output, span.output + done, span.length - done, result,
                             program[length - 1].q.output.flip))}
 
-INLINE float8 fetch_floats(struct source from, bool is_half)
+// Among floats, a register holds an integer as the float of its stored value.
+INLINE float8 fetch_floats(struct source from, int storage)
 {
+    const int flip = storage == STORAGE_S8 ? 128 : 0;
+    if (storage == STORAGE_U8 || storage == STORAGE_S8)
+        return CONVERT(float, fetch_bytes(from, flip) - flip);
+    if (storage == STORAGE_S32) {
+        global const int *source = (global const int *)from.buffer;
+#define SUM(i) source[from.is_broadcast ? from.at : SMALLER(from.at + i, from.count - 1)]
+        return CONVERT(float, (int8)(EACH(SUM)));
+    }
     if (!from.is_broadcast)
-        return load_reals(from.buffer, from.at, from.count, is_half);
-    return is_half ? vload_half(from.at, (global const half *)from.buffer)
-                   : ((global const float *)from.buffer)[from.at];
+        return load_reals(from.buffer, from.at, from.count, storage == STORAGE_F16);
+    return storage == STORAGE_F16 ? vload_half(from.at, (global const half *)from.buffer)
+                                  : ((global const float *)from.buffer)[from.at];
+}
+
+// NaN gives 0.
+INLINE float8 whole_steps(float8 x, bool ties_to_even)
+{
+    x = limit_floats(x == x ? x : (float8)0, -512, 512);
+    const float8 even = (x + WHOLE_FLOATS) - WHOLE_FLOATS, rest = x - even;
+    return ties_to_even ? even : rest == (x < 0 ? (float8)-0.5F : (float8)0.5F) ? x + rest : even;
 }
 
 INLINE float8 calculate(float8 a, float8 b, const struct instruction *step)
 {
-#define QUOTIENT(i) exact_divide(a.s##i, b.s##i)
     const int function = step->q.function;
-    return function <= FUNCTION_LAST_BINARY ? combine_floats(a, b, function)
-           : function == FUNCTION_DIV       ? (float8)(EACH(QUOTIENT))
-           : function == FUNCTION_SQRT      ? sqrt(a)
-           : function == FUNCTION_RSQRT     ? rsqrt(a)
-           : function == FUNCTION_ERF       ? erf(a)
-                                            : evaluate(a, function, step->alpha);
+    const float zero_point = step->q.a.zero_point;
+    if (function == FUNCTION_DIV || function >= FUNCTION_QUANTIZE) {
+        b = function == FUNCTION_DIV ? b : (float8)step->alpha;
+#define QUOTIENT(i) exact_divide(a.s##i, b.s##i)
+        a = (float8)(EACH(QUOTIENT));
+        return function == FUNCTION_DIV
+                   ? a
+                   : whole_steps(a, function == FUNCTION_QUANTIZE_TO_EVEN) + zero_point;
+    }
+    return function <= FUNCTION_LAST_BINARY  ? combine_floats(a, b, function)
+           : function == FUNCTION_DEQUANTIZE ? (a - zero_point) * step->alpha
+           : function == FUNCTION_SQRT       ? sqrt(a)
+           : function == FUNCTION_RSQRT      ? rsqrt(a)
+           : function == FUNCTION_ERF        ? erf(a)
+                                             : evaluate(a, function, step->alpha);
+}
+
+INLINE void store_result(global uchar *output, uint at, int wanted, float8 result, int storage)
+{
+    if (storage <= STORAGE_F16)
+        store_reals(output, at, wanted, result, storage == STORAGE_F16);
+    else
+        store_bytes(output, at, wanted, CONVERT(int, result), 0);
 }
 
 kernel void formula_floats(EACH(PARAMETER), global uchar *output, struct broadcast shape,
-                           global const struct instruction *program, int length, int is_half)
+                           global const struct instruction *program, int length, int to)
 {
-#define FETCH_FLOATS(source, flip) fetch_floats(source, is_half)
+#define FETCH_FLOATS(source, flip) fetch_floats(source, step.from)
     RUN_FORMULA(float8, FETCH_FLOATS, limit_floats(calculate(a, b, &step), step.low, step.high),
-                store_reals(output, span.output + done, span.length - done, result, is_half))
+                store_result(output, span.output + done, span.length - done, result, to))
 }

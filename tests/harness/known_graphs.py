@@ -165,6 +165,15 @@ def formulas():
         op = "div" if dtype == "F32" else "add"
         known.add(op, {"a": less, "b": product}, encoding(dtype, 0.05))
         yield known
+    for dtype, op in ((U8, "quantize"), (S8, "quantize_to_even")):
+        known = Known("formula")
+        parts = [
+            known.add("dequantize", {"input": spec}, encoding("F32"))
+            for spec in (tensor(dtype, (2, 19), 0.25), given("S32", range(-9, 10), scale=0.5))
+        ]
+        total = known.add("add", {"a": parts[0], "b": parts[1]}, encoding("F32"))
+        known.add(op, {"input": total}, encoding(dtype, 0.5))
+        yield known
     known = Known("moments", is_rounded=True)
     x, axes = known.place(tensor("F32", (2, 37, 3))), {"axes": [1], "keep_dims": True}
     mean = known.add("mean", {"input": x}, encoding("F32"), **axes)

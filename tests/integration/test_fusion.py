@@ -327,6 +327,30 @@ def test_a_squeeze_and_excite_block_is_two_dispatches(client, dtype, reduce, cha
         assert model.info.dispatches == 2
 
 
+@pytest.mark.parametrize("dtype", MIDDLE)
+@pytest.mark.parametrize("quantize", ["quantize", "quantize_to_even"])
+@pytest.mark.parametrize("scale", [0.04, 0.003])
+def test_floats_between_integers_are_one_dispatch(client, dtype, quantize, scale):
+    """The first scale makes ties, and the second saturates."""
+    tangle = Tangle(3, dtype, channels=11)
+    sums = armcld.Tensor("S32", (1, 5, 1, 11), scale=0.02)
+    tangle.graph.inputs.append(sums)
+
+    def step(op, output=None, **inputs):
+        output = output or armcld.Tensor("F32")
+        tangle.graph.add(op, inputs, {"output": output})
+        return output
+
+    total = step("add", a=step("dequantize", input=tangle.input), b=step("dequantize", input=sums))
+    rounded = step("dequantize", input=step(quantize, tangle.tensor(11, scale), input=total))
+    both = step("add", a=rounded, b=total)
+    tangle.graph.outputs.append(step(quantize, tangle.tensor(11, scale, 5), input=both))
+    arrays = tangle.values(1, 5, 5, 11), tangle.rng.integers(-99, 99, sums.shape, np.int32)
+    with client.prepare(tangle.graph) as fused, client.prepare(tangle.graph, fuse=False) as apart:
+        assert (fused.info.dispatches, apart.info.dispatches) == (1, 7)
+        np.testing.assert_array_equal(fused.run(*arrays)[0], apart.run(*arrays)[0])
+
+
 def test_the_end_of_a_classifier_is_two_dispatches(client):
     tangle = Tangle(4, "QASYMM8_SIGNED", 40, batch=2)
     means = tangle.node("mean", {"input": tangle.input}, scale=0.004, axes=(1, 2), keep_dims=True)

@@ -1,5 +1,6 @@
 #include "daemon/ops/tensor/formula.h"
 
+#include "daemon/ops/registry.h"
 #include "daemon/ops/tensor/binary.h"
 #include "daemon/ops/tensor/byte_map.h"
 #include "daemon/ops/tensor/elementwise.h"
@@ -13,9 +14,25 @@ static bool is_table(const struct node *node)
            (node->op == &op_byte_map || can_be_map_step(node));
 }
 
+// Between F32 and bytes or sums, with one scale.
+static bool is_conversion(const struct node *node)
+{
+    const struct tensor *input = node->inputs[0], *output = node->outputs[0];
+    if (node->op == &op_dequantize)
+        return dtype_in(input->dtype, DTYPES_QASYMM8 | DTYPE_BIT(S32)) && input->scale_count == 1 &&
+               output->dtype == DTYPE_F32;
+    return (node->op == &op_quantize || node->op == &op_quantize_to_even) &&
+           input->dtype == DTYPE_F32 && dtype_in(output->dtype, DTYPES_QASYMM8);
+}
+
+bool is_float_step(const struct node *step)
+{
+    return step->inputs[0]->dtype == DTYPE_F32 || step->outputs[0]->dtype == DTYPE_F32;
+}
+
 bool can_be_formula_step(const struct node *node)
 {
-    if (is_table(node))
+    if (is_table(node) || is_conversion(node))
         return true;
     if (!node->op->calculation)
         return false;
@@ -97,6 +114,20 @@ static buffer_id table_of(struct node *step, struct plan *plan)
     return byte_map_table(step->op == &op_byte_map ? step->params : &alone, plan);
 }
 
+static void describe_conversion(const struct node *step, struct instruction *instruction)
+{
+    const bool quantizes = step->op != &op_dequantize;
+    const struct tensor *integers = quantizes ? step->outputs[0] : step->inputs[0];
+    const struct dtype_info *type = dtype_info(integers->dtype);
+    instruction->q.function = !quantizes                 ? FUNCTION_DEQUANTIZE
+                              : step->op == &op_quantize ? FUNCTION_QUANTIZE
+                                                         : FUNCTION_QUANTIZE_TO_EVEN;
+    instruction->q.a.zero_point = integers->zero_point;
+    instruction->alpha = tensor_scale(integers, 0);
+    instruction->low = quantizes ? (float)type->min : -INFINITY;
+    instruction->high = quantizes ? (float)type->max : INFINITY;
+}
+
 static void describe_step(struct node *step, struct instruction *instruction, struct arg *buffers,
                           struct plan *plan)
 {
@@ -104,7 +135,9 @@ static void describe_step(struct node *step, struct instruction *instruction, st
         buffers[instruction->table - FORMULA_REGISTERS] = READS(table_of(step, plan));
         instruction->q.a = byte_encoding_of(step->inputs[0]);
         instruction->q.output = byte_encoding_of(step->outputs[0]);
-    } else if (dtype_in(step->outputs[0]->dtype, DTYPES_FLOAT)) {
+    } else if (is_conversion(step)) {
+        describe_conversion(step, instruction);
+    } else if (is_float_step(step)) {
         const struct calculation own = step->op->calculation(step);
         instruction->q.function = own.function;
         instruction->alpha = own.alpha;
@@ -119,7 +152,7 @@ static void lower_formula(const void *job, struct plan *plan)
 {
     const struct formula *formula = job;
     struct tensor *const *operands = formula->node->inputs, *output = formula->node->outputs[0];
-    const bool has_floats = dtype_in(output->dtype, DTYPES_FLOAT);
+    const bool has_floats = is_float_step(formula->steps[0]);
     buffer_id program_buffer;
     struct instruction *program =
         plan_table(plan, (int64_t)(formula->count * sizeof(*program)), &program_buffer);
@@ -131,12 +164,15 @@ static void lower_formula(const void *job, struct plan *plan)
                          VALUE(shape),
                          READS(program_buffer),
                          INT(formula->count),
-                         has_floats ? INT(output->dtype == DTYPE_F16) : NO_ARG,
+                         has_floats ? INT(storage_of(output)) : NO_ARG,
                          NO_ARG};
     for (size_t i = 0; i < FORMULA_BUFFERS; i++)
         args[i] = READS(i < formula->operand_count ? operands[i]->buffer : 0);
-    for (size_t i = 0; i < formula->count; i++)
+    for (size_t i = 0; i < formula->count; i++) {
         describe_step(formula->steps[formula->count - 1 - i], &program[i], args, plan);
+        const int source = (int)max64(program[i].a, program[i].b) - FORMULA_REGISTERS;
+        program[i].from = source < 0 ? 0 : (int)storage_of(operands[source]);
+    }
     plan_dispatch(
         plan, (struct dispatch){
                   .program = plan_program(plan, "tensor/formula.cl", "%s %s",

@@ -21,6 +21,8 @@ struct formula {
 extern const struct op op_formula;
 
 bool can_be_formula_step(const struct node *node);
+// The steps of one formula all have floats on some side, or none has.
+bool is_float_step(const struct node *step);
 
 // For a node in the place of the last step. `bindings` has room for the operands and the output.
 // The parameters are NULL if memory ran out.
