@@ -111,6 +111,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/ops/linear/depthwise_portable.c \
 	daemon/ops/linear/depthwise_segments.c daemon/ops/linear/depthwise_segments.h \
 	daemon/ops/linear/dots.h \
+	daemon/ops/linear/filtered.c daemon/ops/linear/filtered.h \
 	daemon/ops/linear/fully_connected.c daemon/ops/linear/fully_connected.h \
 	daemon/ops/linear/fused_convolution.c daemon/ops/linear/fused_convolution.h \
 	daemon/ops/linear/gemm.c daemon/ops/linear/gemm.h \
@@ -163,6 +164,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/passes/absorb_blocks.c \
 	daemon/passes/absorb_clamp.c \
 	daemon/passes/absorb_epilogue.c \
+	daemon/passes/absorb_filter.c \
 	daemon/passes/absorb_map.c \
 	daemon/passes/absorb_pad.c \
 	daemon/passes/absorb_pooling.c \

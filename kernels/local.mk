@@ -112,6 +112,9 @@ KERNELS = \
 	kernels/x86/depthwise.cl \
 	kernels/x86/depthwise_bytes.cl \
 	kernels/x86/depthwise_floats.cl \
+	kernels/x86/filtered.cl \
+	kernels/x86/float_block.h \
+	kernels/x86/float_walk.h \
 	kernels/x86/gemm.cl \
 	kernels/x86/gemm_bytes.cl \
 	kernels/x86/gemm_floats.cl \

@@ -29,7 +29,8 @@ typedef bool rewrite(struct graph *graph, struct node *node, struct plan *plan);
     X(absorb_pooling) \
     X(absorb_add) \
     X(pair_moments) \
-    X(compose_formulas)
+    X(compose_formulas) \
+    X(absorb_filter)
 // clang-format on
 
 // NOLINTBEGIN(readability-redundant-declaration): one runs twice

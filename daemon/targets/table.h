@@ -93,7 +93,8 @@
     X(l2_normalization_floats) \
     X(formula_portable) \
     X(moments_floats) \
-    X(pooled_portable)
+    X(pooled_portable) \
+    X(filtered_x86)
 // clang-format on
 
 #define NUMBER_VARIANT(name) VARIANT_##name,

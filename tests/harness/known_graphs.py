@@ -141,6 +141,14 @@ def chains():
         yield known
 
 
+def filtered():
+    for size, stride in ((3, 1), (3, 2), (5, 1), (5, 2)):
+        known = Known("filtered", is_rounded=True)
+        window = {"op": "depthwise_conv2d", "size": size, "stride": (stride, stride)}
+        known.convolve(known.convolve(tensor("F32", (1, 5, 3, 17)), 17, **window), 3)
+        yield known
+
+
 def pooled():
     for dtype in (U8, S8):
         known = Known("pooled")
@@ -341,7 +349,7 @@ def cameras():
 
 
 def known_graphs():
-    for group in (products, depthwise, activations, chains, pooled, formulas, layouts):
+    for group in (products, depthwise, activations, chains, filtered, pooled, formulas, layouts):
         yield from group()
     for group in (detection, cameras, tensor_graphs):
         yield from group()

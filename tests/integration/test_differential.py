@@ -12,7 +12,7 @@ from harness.references import OPERATORS, cases_of, check_cases, has_rivals, ser
 
 # No single operator uses a kernel for several layers; test_fusion.py has those.
 # Nor does one multiply in half unasked; test_precision.py has that.
-FUSED = ("separable.", "formula.", "moments.", "pooled.", "gemm.halves")
+FUSED = ("separable.", "formula.", "moments.", "pooled.", "filtered.", "gemm.halves")
 VARIANTS = [name for name in usable_variants(harness.device_status()) if not name.startswith(FUSED)]
 PAIRS = [
     (op, name) for op in OPERATORS for name in VARIANTS if serves(name, op) and has_rivals(name)
