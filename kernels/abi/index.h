@@ -1,9 +1,11 @@
 // The arguments of the kernels that move whole slices, the elements of some innermost axes.
 #pragma once
 
+#include "kernels/abi/spare.h"
 #include "kernels/abi/tensor.h"
 
 struct slices {
+    SPARE_MEMBER;
     int unit, width; // a slice has `width` units of `unit` bytes
     int items, run, runs_per_slice;
     int fill; // for a slice that has no source
@@ -11,6 +13,7 @@ struct slices {
 
 // Each pick is `rank` indices, which name one of `choices` slices.
 struct picks {
+    SPARE_MEMBER;
     int storage;
     int rank, size[MAX_AXES];
     int choices;
@@ -20,6 +23,7 @@ struct picks {
 
 // Pairs are [height, width]. Each place within a block has its own images, of `blocks` pixels.
 struct regrouping {
+    SPARE_MEMBER;
     int to_batch;
     int images;
     int space[2], block[2], blocks[2], before[2];

@@ -28,13 +28,10 @@ static float flush_tiny(float x)
 static float times_power_of_two(float x, int power)
 {
     int exponent = biased_exponent(x);
-    if (exponent == 0xff)
-        return x;
-    if (exponent == 0 || exponent + power <= 0)
-        return signed_zero(x);
-    if (exponent + power >= 0xff)
-        return copysign(INFINITY, x);
-    return flush_tiny(as_float(as_uint(x) + ((uint)power << 23)));
+    return exponent == 0xff                         ? x
+           : exponent == 0 || exponent + power <= 0 ? signed_zero(x)
+           : exponent + power >= 0xff               ? copysign(INFINITY, x)
+                                      : flush_tiny(as_float(as_uint(x) + ((uint)power << 23)));
 }
 
 // Correctly rounded. A program built with -cl-fp32-correctly-rounded-divide-sqrt may define
@@ -47,13 +44,6 @@ static float exact_divide(float a, float b)
     return flush_tiny(a / b);
 #else
     uint sign = (as_uint(a) ^ as_uint(b)) & SIGN_BIT;
-    if (isnan(a) || isnan(b) || (a == 0 && b == 0) || (isinf(a) && isinf(b)))
-        return NAN;
-    if (a == 0 || isinf(b))
-        return as_float(sign);
-    if (b == 0 || isinf(a))
-        return as_float(sign | as_uint(INFINITY));
-
     int top = (as_uint(a) & FRACTION_BITS) | IMPLICIT_BIT;
     int bottom = (as_uint(b) & FRACTION_BITS) | IMPLICIT_BIT;
     int doubled = top < bottom;
@@ -63,7 +53,11 @@ static float exact_divide(float a, float b)
     uint remainder = ((uint)top << 23) - quotient * bottom;
     quotient += (remainder + bottom / 2) / bottom; // a quotient is never half way between floats
     float fraction = as_float(sign | (as_uint(1.0F) + quotient - IMPLICIT_BIT));
-    return times_power_of_two(fraction, biased_exponent(a) - biased_exponent(b) - doubled);
+    return isnan(a) || isnan(b) || (a == 0 && b == 0) || (isinf(a) && isinf(b)) ? NAN
+           : a == 0 || isinf(b)                                                 ? as_float(sign)
+           : b == 0 || isinf(a)
+               ? as_float(sign | as_uint(INFINITY))
+               : times_power_of_two(fraction, biased_exponent(a) - biased_exponent(b) - doubled);
 #endif
 }
 

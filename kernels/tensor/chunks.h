@@ -37,12 +37,10 @@ INLINE int8 load_bytes(global const uchar *source, uint offset, uint count, int 
 
 INLINE float8 load_floats(global const float *source, uint offset, uint count)
 {
-    if (offset + CHUNK > count)
-        return (float8)(EACH(CLAMPED));
-    if (offset % 4 != 0)
-        return LOAD_LOOSE(float, source + offset);
     global const float4 *aligned = (global const float4 *)(source + offset);
-    return (float8)(aligned[0], aligned[1]);
+    return offset + CHUNK > count ? (float8)(EACH(CLAMPED))
+           : offset % 4 != 0      ? LOAD_LOOSE(float, source + offset)
+                                  : (float8)(aligned[0], aligned[1]);
 }
 
 #define STORE_IF_WANTED(i) (i < wanted ? target[offset + i] = chunk.s##i : 0)
@@ -75,11 +73,10 @@ INLINE void store_floats(global float *target, uint offset, int wanted, float8 c
 // The same for F32 or F16.
 INLINE float8 load_reals(global const uchar *buffer, uint offset, uint count, bool is_half)
 {
-    if (!is_half)
-        return load_floats((global const float *)buffer, offset, count);
     global const half *source = (global const half *)buffer;
 #define CLAMPED_HALF(i) LOAD_HALF(source + SMALLER(offset + i, count - 1))
-    return !CLANG_VECTORS && offset % CHUNK == 0 && offset + CHUNK <= count
+    return !is_half ? load_floats((global const float *)buffer, offset, count)
+           : !CLANG_VECTORS && offset % CHUNK == 0 && offset + CHUNK <= count
                ? vloada_half8(0, source + offset)
                : (float8)(EACH(CLAMPED_HALF));
 }

@@ -6,20 +6,21 @@
 
 INLINE int8 combine(int8 a, int8 b, const struct binary_quantization *q)
 {
-    if (q->function == FUNCTION_MUL)
-        return rescale_chunk(a * b, q->output_rescale);
-    if (q->function == FUNCTION_PRELU)
-        return a < 0 ? rescale_chunk(a * b, q->output_rescale) : rescale_chunk(a, q->a_rescale);
-    if (q->function == FUNCTION_MINIMUM)
-        return SMALLER(a, b);
-    if (q->function == FUNCTION_MAXIMUM)
-        return LARGER(a, b);
-    bool squares = q->function == FUNCTION_SQUARED_DIFFERENCE;
-    int headroom = squares ? SQUARE_HEADROOM : ADD_HEADROOM;
-    a = rescale_chunk(a << headroom, q->a_rescale);
-    b = rescale_chunk(b << headroom, q->b_rescale);
-    int8 total = q->function == FUNCTION_ADD ? a + b : a - b;
-    return rescale_chunk(squares ? total * total : total, q->output_rescale);
+    const int function = q->function;
+    const bool squares = function == FUNCTION_SQUARED_DIFFERENCE;
+    int8 result = function == FUNCTION_MINIMUM ? SMALLER(a, b) : LARGER(a, b);
+    if (function == FUNCTION_MUL || function == FUNCTION_PRELU) {
+        result = rescale_chunk(a * b, q->output_rescale);
+        if (function == FUNCTION_PRELU)
+            result = a < 0 ? result : rescale_chunk(a, q->a_rescale);
+    } else if (function <= FUNCTION_SUB || squares) {
+        const int headroom = squares ? SQUARE_HEADROOM : ADD_HEADROOM;
+        a = rescale_chunk(a << headroom, q->a_rescale);
+        b = rescale_chunk(b << headroom, q->b_rescale);
+        const int8 total = function == FUNCTION_ADD ? a + b : a - b;
+        result = rescale_chunk(squares ? total * total : total, q->output_rescale);
+    }
+    return result;
 }
 
 // From stored values to stored values, all seen as unsigned.
@@ -31,46 +32,25 @@ INLINE int8 combine_bytes(int8 a, int8 b, const struct binary_quantization *q)
 
 INLINE float8 combine_floats(float8 a, float8 b, int function)
 {
-    switch (function) {
-    case FUNCTION_ADD:
-        return a + b;
-    case FUNCTION_SUB:
-        return a - b;
-    case FUNCTION_MUL:
-        return a * b;
-    case FUNCTION_PRELU:
-        return a >= 0.0F ? a : a * b;
-    case FUNCTION_MINIMUM:
-        return a < b ? a : b;
-    case FUNCTION_MAXIMUM:
-        return a > b ? a : b;
-    default:
-        return (a - b) * (a - b);
-    }
+    return function == FUNCTION_ADD       ? a + b
+           : function == FUNCTION_SUB     ? a - b
+           : function == FUNCTION_MUL     ? a * b
+           : function == FUNCTION_PRELU   ? (a >= 0.0F ? a : a * b)
+           : function == FUNCTION_MINIMUM ? (a < b ? a : b)
+           : function == FUNCTION_MAXIMUM ? (a > b ? a : b)
+                                          : (a - b) * (a - b);
 }
 
 INLINE float8 evaluate(float8 x, int function, float alpha)
 {
-    switch (function) {
-    case FUNCTION_LOGISTIC:
-        return LOGISTIC_OF(float8, x);
-    case FUNCTION_TANH:
-        return tanh(x);
-    case FUNCTION_HARD_SWISH:
-        return HARD_SWISH_OF(float8, x);
-    case FUNCTION_LEAKY_RELU:
-        return LEAKY_RELU_OF(x, alpha);
-    case FUNCTION_ELU:
-        return x < 0.0F ? expm1(x) : x;
-    case FUNCTION_EXP:
-        return exp(x);
-    case FUNCTION_NEG:
-        return -x;
-    case FUNCTION_ABS:
-        return fabs(x);
-    case FUNCTION_SQUARE:
-        return x * x;
-    default:
-        return x;
-    }
+    return function == FUNCTION_LOGISTIC     ? LOGISTIC_OF(float8, x)
+           : function == FUNCTION_TANH       ? tanh(x)
+           : function == FUNCTION_HARD_SWISH ? HARD_SWISH_OF(float8, x)
+           : function == FUNCTION_LEAKY_RELU ? LEAKY_RELU_OF(x, alpha)
+           : function == FUNCTION_ELU        ? (x < 0.0F ? expm1(x) : x)
+           : function == FUNCTION_EXP        ? exp(x)
+           : function == FUNCTION_NEG        ? -x
+           : function == FUNCTION_ABS        ? fabs(x)
+           : function == FUNCTION_SQUARE     ? x * x
+                                             : x;
 }

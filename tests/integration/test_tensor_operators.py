@@ -9,6 +9,7 @@ import armcld
 from armcld import Graph, Tensor
 from harness.layer import layer
 from harness.references import cases_of, check_cases
+from harness.tangles import check_tangle
 
 IMAGE = Tensor("F32", (1, 4, 4, 3), name="image")
 BYTES = Tensor("QASYMM8", (1, 4, 4, 3), scale=0.5, name="bytes")
@@ -146,6 +147,8 @@ def test_the_launch_shapes_of_a_gpu(start_daemon):
     with start_daemon(env=env).connect() as client:
         for op in (*ops, "quantize", "resize_bilinear", "resize_nearest_neighbor"):
             assert check_cases(client, cases_of(op), shared=False, share_memory=False)
+        for seed in range(6):
+            assert check_tangle(client, seed, 24, share_memory=False) > 0
 
 
 @pytest.mark.parametrize("dtype", ["U8", "F16", "F32", "S64"])

@@ -28,7 +28,7 @@ class Program:
 
     def text(self):
         text = expanded(self.source, set())
-        others = rf"__kernel(?= void (?!{self.kernel}\())"
+        others = rf"\b(?:__)?kernel(?= void (?!{self.kernel}\())"
         return re.sub(others, "static", text) if self.kernel else text
 
 

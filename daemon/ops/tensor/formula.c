@@ -101,11 +101,16 @@ static bool fits(const void *job, const struct plan *plan)
     return allocate(job, (struct instruction[MAX_FORMULA_STEPS]){0});
 }
 
-// A CPU spends about as long on finding each step as on doing it.
+// A CPU spends about as long on finding each step as on doing it, and a phone's GPU takes floats
+// one at a time.
 static bool pays(const void *job, const struct plan *plan)
 {
-    return !plan->device.is_cpu ||
-           is_cheaper_than_a_dispatch(((const struct formula *)job)->steps[0]->outputs[0], plan);
+    enum { MOST_SINGLE_FLOATS = 1 << 15 };
+    const struct node *last = ((const struct formula *)job)->steps[0];
+    if (plan->device.is_cpu)
+        return is_cheaper_than_a_dispatch(last->outputs[0], plan);
+    return !plan->dialect.has_few_registers || !is_float_step(last) ||
+           tensor_elements(last->outputs[0]) <= MOST_SINGLE_FLOATS;
 }
 
 static buffer_id table_of(struct node *step, struct plan *plan)
@@ -158,8 +163,9 @@ static void lower_formula(const void *job, struct plan *plan)
         plan_table(plan, (int64_t)(formula->count * sizeof(*program)), &program_buffer);
     if (!program || !allocate(formula, program))
         return;
-    const struct broadcast shape =
-        broadcast_over(operands, formula->operand_count, output, run_length(plan, CHUNK));
+    const bool is_tight = plan->dialect.has_few_registers;
+    const struct broadcast shape = broadcast_over(operands, formula->operand_count, output,
+                                                  run_length(plan, is_tight ? 4 : CHUNK));
     struct arg args[] = {[FORMULA_BUFFERS] = WRITES(output->buffer),
                          VALUE(shape),
                          READS(program_buffer),
@@ -173,14 +179,15 @@ static void lower_formula(const void *job, struct plan *plan)
         const int source = (int)max64(program[i].a, program[i].b) - FORMULA_REGISTERS;
         program[i].from = source < 0 ? 0 : (int)storage_of(operands[source]);
     }
-    plan_dispatch(
-        plan, (struct dispatch){
-                  .program = plan_program(plan, "tensor/formula.cl", "%s %s",
-                                          plan->dialect.vector_option, exact_math_options(plan)),
-                  .kernel = has_floats ? "formula_floats" : "formula_bytes",
-                  .args = args,
-                  .global = {(size_t)shape.items, 1, 1},
-                  .work = (int64_t)formula->count * min64(shape.run, shape.size[0]) * 64});
+    plan_dispatch(plan,
+                  (struct dispatch){
+                      .program = plan_program(plan, "tensor/formula.cl", "%s %s -DFEW_REGISTERS=%d",
+                                              plan->dialect.vector_option, exact_math_options(plan),
+                                              is_tight),
+                      .kernel = has_floats ? "formula_floats" : "formula_bytes",
+                      .args = args,
+                      .global = {(size_t)shape.items, 1, 1},
+                      .work = (int64_t)formula->count * min64(shape.run, shape.size[0]) * 64});
 }
 
 const struct variant variant_formula_portable = {
