@@ -25,6 +25,14 @@ static bool all_like(const struct board_slot *slots, unsigned count, const struc
     return true;
 }
 
+static bool all_belong_to(const struct board_slot *slots, uint32_t uid)
+{
+    for (const struct board_slot *slot = slots; slot < slots + BOARD_SLOTS; slot++)
+        if (slot->since_ns && slot->uid != uid)
+            return false;
+    return true;
+}
+
 // Returns the most faults in a row among their graphs.
 static unsigned blame_all(const struct board_slot *slots, judge *tell)
 {
@@ -61,12 +69,18 @@ bool blame_by_board(const struct worker_board *board, enum fault fault, judge *t
     }
     // Any thread can crash the process.
     suspect = suspect ?: building;
-    if (suspect && all_like(board->device, BOARD_SLOTS, suspect) &&
-        all_like(board->build, BOARD_SLOTS, suspect))
+    if (!suspect)
+        return true;
+    if (all_like(board->device, BOARD_SLOTS, suspect) &&
+        all_like(board->build, BOARD_SLOTS, suspect)) {
         tell((struct verdict){suspect->graph, suspect->uid, false});
+        return true;
+    }
     // A graph that is being built cannot clear itself by running, so it is spared if a running one
     // has done this before.
-    else if (blame_all(board->device, tell) <= 1)
+    if (blame_all(board->device, tell) <= 1)
         blame_all(board->build, tell);
+    if (all_belong_to(board->device, suspect->uid) && all_belong_to(board->build, suspect->uid))
+        tell((struct verdict){0, suspect->uid, false});
     return true;
 }

@@ -7,8 +7,8 @@
 enum fault { FAULT_CRASH, FAULT_DEVICE_HANG, FAULT_BUILD_HANG, FAULT_SILENCE };
 
 struct verdict {
-    uint64_t graph;
-    uint32_t uid; // NO_UID unless the work was surely that user's
+    uint64_t graph; // 0 if only the user is known
+    uint32_t uid;   // NO_UID unless the work was surely that user's
     bool is_hang;
 };
 

@@ -411,8 +411,10 @@ static struct model *find_model(uint64_t id)
 unsigned models_blame(struct verdict verdict)
 {
     struct model *model = find_model(verdict.graph);
-    if (!model)
+    if (!model) {
+        quarantine_add_user_fault(verdict.uid);
         return 0;
+    }
     if (model->call.id && verdict.uid != NO_UID)
         model->lost_prepares += verdict.is_hang ? MAX_LOST_PREPARES : MAX_LOST_PREPARES / 2;
     return quarantine_add_fault(model->graph->hash, verdict.uid);

@@ -67,6 +67,8 @@ static bool is_quarantined(const struct record *record)
 
 static void add_user_fault(uint32_t uid, bool is_new_graph)
 {
+    if (uid == NO_UID)
+        return;
     struct record *record = find(uid) ?: add(uid);
     // Faults far apart are a driver's own, and are forgotten one by one.
     const unsigned forgiven =
@@ -80,10 +82,14 @@ static void add_user_fault(uint32_t uid, bool is_new_graph)
                     uid, record->graphs);
 }
 
+void quarantine_add_user_fault(uint32_t uid)
+{
+    add_user_fault(uid, false);
+}
+
 unsigned quarantine_add_fault(uint64_t hash, uint32_t uid)
 {
-    if (uid != NO_UID)
-        add_user_fault(uid, !find(hash));
+    add_user_fault(uid, !find(hash));
     struct record *record = find(hash) ?: add(hash);
     const bool was_quarantined = is_quarantined(record);
     record->last_fault_ms = monotonic_ns() / 1000000;
@@ -121,9 +127,9 @@ static bool refuse_user(const struct record *record, const char *action, struct 
 {
     return status_fail(status, STATUS_QUARANTINED,
                        "uid %" PRIu64 " may not %s for another %" PRIu64
-                       " s, or until a reload: the driver crashed or hung %u times with %u of its "
-                       "graphs (quarantine_faults)",
-                       record->hash, action, seconds_left(record), record->faults, record->graphs);
+                       " s, or until a reload: the driver crashed or hung %u times with its graphs "
+                       "(quarantine_faults)",
+                       record->hash, action, seconds_left(record), record->faults);
 }
 
 bool quarantine_check_loads(uint64_t uid, struct status *status)

@@ -9,6 +9,9 @@
 
 // Returns the graph's faults in a row. `uid` may be NO_UID.
 unsigned quarantine_add_fault(uint64_t hash, uint32_t uid);
+// For a fault that is surely the user's, though it is not known of which graph. `uid` may be
+// NO_UID.
+void quarantine_add_user_fault(uint32_t uid);
 // The graph has run, so it may only have been a bystander.
 void quarantine_acquit(uint64_t hash);
 bool quarantine_check(uint64_t hash, struct status *status);

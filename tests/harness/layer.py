@@ -27,7 +27,7 @@ folder              where the layer keeps "objects", an int64, and looks for the
     refuse              likewise; it fails, but the device is not lost
     fail_later          likewise; only its own event tells
     calls               each launch, flush, transfer, map, unmap and null buffer adds a word,
-                        and so do an import, an acquire and a release
+                        and so do an import, an acquire, a release and a held build
     hold                launches wait for as long as it is there
     skip_none           so long, skip_kernel is off
     no_memory           so long, no buffer can be made

@@ -23,6 +23,14 @@ def transposer(rows=8, columns=8, name="x"):
     return graph
 
 
+def gatherer(length):
+    table, picked = armcld.Tensor("U8", (length,)), armcld.Tensor("U8")
+    indices = armcld.Tensor("S32", (1,))
+    graph = armcld.Graph([table, indices], [picked])
+    graph.add("gather", {"input": table, "indices": indices}, {"output": picked})
+    return graph
+
+
 def matrix(rows=8, columns=8, seed=0):
     return np.random.default_rng(seed).integers(0, 256, (rows, columns), np.uint8)
 

@@ -14,6 +14,7 @@ from serving import (
     config_file,
     connect_as,
     frozen_worker,
+    gatherer,
     inline_run,
     matrix,
     prepare,
@@ -39,14 +40,6 @@ def with_setup(seed=0, side=8):
     graph = armcld.Graph([row], [joined])
     graph.add("transpose", {"input": constant}, {"output": turned}, permutation=(1, 0))
     graph.add("concatenation", {"inputs": [turned, row]}, {"output": joined}, axis=0)
-    return graph
-
-
-def gatherer(length):
-    table, picked = armcld.Tensor("U8", (length,)), armcld.Tensor("U8")
-    indices = armcld.Tensor("S32", (1,))
-    graph = armcld.Graph([table, indices], [picked])
-    graph.add("gather", {"input": table, "indices": indices}, {"output": picked})
     return graph
 
 

@@ -9,6 +9,7 @@ from serving import (
     assert_runs,
     config_file,
     connect_as,
+    gatherer,
     inline_run,
     matrix,
     prepare,
@@ -114,6 +115,8 @@ def test_new_graphs_do_not_help_a_user_to_escape(faulty, tmp_path):
     with faulty.connect() as client, connect_as(faulty, OTHER_UID) as raw:
         sound = prepare(raw)
         for rows in (3, 4):
+            # A graph that the new worker is still loading would be a suspect too.
+            prepare(raw, 3, 8)
             graph = prepare(raw, rows, 8)
             assert raw.call(run=inline_run(sound, matrix())).HasField("result")
             (tmp_path / "abort").touch()
@@ -124,6 +127,27 @@ def test_new_graphs_do_not_help_a_user_to_escape(faulty, tmp_path):
         assert_runs(client.prepare(transposer(5, 8)))
         reload(faulty)
         prepare(raw, 6, 8)
+
+
+def test_a_build_does_not_help_a_user_to_escape(start_daemon, tmp_path):
+    """Either graph may have caused each crash, but both are the same user's."""
+    settings = config_file(tmp_path, quarantine_faults=1)
+    daemon = start_daemon("--config", settings, env=layer(folder=tmp_path))
+    with daemon.connect() as client, connect_as(daemon, OTHER_UID) as raw:
+        for rows in range(9, 17):
+            graph = prepare(raw, rows, 8)
+            (tmp_path / "calls").write_text("")
+            (tmp_path / "hold_builds").touch()
+            raw.send(prepare={"payload": {"data": gatherer(rows).serialize()}})
+            wait_until(lambda: "held_build" in (tmp_path / "calls").read_text())
+            (tmp_path / "abort").touch()
+            run = raw.send(run=inline_run(graph, matrix(rows, 8)))
+            replies = {reply.id: reply for reply in (raw.final(), raw.final())}
+            assert_error(replies[run], "device_lost")
+            (tmp_path / "hold_builds").unlink()
+        refusal = raw.call(run=inline_run(prepare(raw), matrix()))
+        assert_error(refusal, "quarantined", f"uid {OTHER_UID} may not run anything")
+        assert_runs(client.prepare(transposer()))
 
 
 def test_a_graph_that_only_waited_is_not_blamed(start_daemon, tmp_path):

@@ -102,6 +102,8 @@ static cl_int build_unless_told(cl_program program, cl_uint count, const cl_devi
                                 const char *options, void(CL_CALLBACK *notify)(cl_program, void *),
                                 void *context)
 {
+    if (has_signal("hold_builds"))
+        note_call("held_build");
     while (has_signal("hold_builds"))
         usleep(1000);
     if (has_signal("no_builds"))
