@@ -55,6 +55,10 @@ def prepare(raw, *shape):
     return reply.graph.handle
 
 
+def send_prepare(raw, graph):
+    return raw.send(prepare={"payload": {"data": graph.serialize()}})
+
+
 def inline_run(graph, given, **fields):
     return {"graph": graph, "inputs": [{"data": given.tobytes()}], **fields}
 

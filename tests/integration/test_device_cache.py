@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from serving import assert_runs, config_file, mounted, transposer, worker_of
+from serving import assert_runs, config_file, mounted, send_prepare, transposer, worker_of
 
 import armcld
 import harness
@@ -190,7 +190,7 @@ def test_two_daemons_fill_one_folder_at_once(start_daemon, tmp_path):
     daemons = [start_daemon(cache_dir=tmp_path) for _ in range(2)]
     connections = [daemon.raw() for daemon in daemons]
     for raw in connections:
-        raw.send(prepare={"payload": {"data": transposer().serialize()}})
+        send_prepare(raw, transposer())
     for daemon in daemons:
         assert serve(daemon)["programs_compiled"] <= 1, "two clients should share one build"
     assert serve(start_daemon(cache_dir=tmp_path))["programs_compiled"] == 0

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from serving import assert_runs, matrix, mounted, transposer, wait_until, worker_of
+from serving import assert_runs, matrix, mounted, send_prepare, transposer, wait_until, worker_of
 
 import armcld
 import harness
@@ -158,7 +158,7 @@ def test_mesa_shows_its_gpus_and_keeps_its_machine_code(start_daemon, tmp_path, 
     daemon = start_daemon(cache_dir=tmp_path, env=env)
     tasks = Path(f"/proc/{worker_of(daemon)}/task")
     with daemon.raw() as raw:
-        raw.send(prepare={"payload": {"data": transposer().serialize()}})
+        send_prepare(raw, transposer())
         (helper,) = wait_until(
             lambda: " ".join(path.read_text() for path in tasks.glob("*/children")).split()
         )

@@ -19,6 +19,7 @@ from serving import (
     matrix,
     prepare,
     register,
+    send_prepare,
     source,
     status_of,
     transposer,
@@ -41,10 +42,6 @@ def with_setup(seed=0, side=8):
     graph.add("transpose", {"input": constant}, {"output": turned}, permutation=(1, 0))
     graph.add("concatenation", {"inputs": [turned, row]}, {"output": joined}, axis=0)
     return graph
-
-
-def send_prepare(raw, graph):
-    return raw.send(prepare={"payload": {"data": graph.serialize()}})
 
 
 def used_bytes(client):

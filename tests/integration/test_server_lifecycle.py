@@ -24,6 +24,7 @@ from serving import (
     process_state,
     register,
     reload,
+    send_prepare,
     settle,
     span,
     status_of,
@@ -155,7 +156,7 @@ def test_handles_and_regions_outlive_the_worker(start_daemon):
 def test_a_prepare_does_not_notice_a_lost_worker(start_daemon):
     daemon = start_daemon()
     with daemon.raw() as raw, frozen_worker(daemon) as worker:
-        raw.send(prepare={"payload": {"data": transposer().serialize()}})
+        send_prepare(raw, transposer())
         # This also shows that a status does not wait for a worker that hangs.
         wait_until(lambda: status_of(daemon)["graphs"] == 1)
         os.kill(worker, signal.SIGKILL)

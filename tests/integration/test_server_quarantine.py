@@ -14,6 +14,7 @@ from serving import (
     matrix,
     prepare,
     reload,
+    send_prepare,
     source,
     transposer,
     wait_until,
@@ -138,7 +139,7 @@ def test_a_build_does_not_help_a_user_to_escape(start_daemon, tmp_path):
             graph = prepare(raw, rows, 8)
             (tmp_path / "calls").write_text("")
             (tmp_path / "hold_builds").touch()
-            raw.send(prepare={"payload": {"data": gatherer(rows).serialize()}})
+            send_prepare(raw, gatherer(rows))
             wait_until(lambda: "held_build" in (tmp_path / "calls").read_text())
             (tmp_path / "abort").touch()
             run = raw.send(run=inline_run(graph, matrix(rows, 8)))
