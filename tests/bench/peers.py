@@ -74,10 +74,13 @@ class Bench:
         for array in inputs:
             array[...] = self.rng.integers(0, 256, array.shape, np.uint8)
         us = samples_of(lambda: model.run(*inputs, out=outputs).device_ns / 1e3)
+        self.profile(model, inputs, outputs)
+        return us
+
+    def profile(self, model, inputs, outputs):
         if self.options.profile:
             for dispatch in model.run(*inputs, out=outputs, profile=True).dispatches:
                 print(f"{dispatch.device_ns / 1e3:13.1f}  {dispatch.kernel:22} {dispatch.node}")
-        return us
 
     def operator_us(self, op, types, shapes, axis, depth, variant=None, **params):
         """With constant weights and bias, requantized to 8 bits."""
@@ -259,6 +262,9 @@ def zoo(bench):
     times = []
     for name in SPEED_SET.split():
         path = next(SHARED.glob(f"**/{name}/model.tflite"))
+        if bench.options.profile:
+            with bench.client.prepare(path, precision="f16" if flags else None) as model:
+                print(f"    {bench.device_us(model):9.1f}  on the device")
         rounds = [(bench.client_us(path, *flags, runs=runs), peer_us(path)) for _ in range(3)]
         times.append(np.min(rounds, 0))
         yield f"{name} / {'PyTorch' if bench.nvidia else 'LiteRT'}", *times[-1]
@@ -273,6 +279,13 @@ def formats(bench):
     paths = ours, SHARED / "models/mobilenet_v2_1.0_224_int8/model.tflite"
     rounds = [[bench.client_us(path, runs=50) for path in paths] for _ in range(15)]
     yield "MobileNetV2 int8 from ONNX / from .tflite", *np.median(rounds, 0)
+
+
+def rcnn(bench):
+    if bench.nvidia and not bench.options.no_peers:
+        import peers_rcnn
+
+        yield from peers_rcnn.rows(bench, Path(bench.socket).with_name("rcnn.onnx"), wall_us)
 
 
 def serving(bench):
@@ -301,7 +314,11 @@ def frugality(bench):
 
 GROUPS = {
     group.__name__: group
-    for group in (gemm, dot, depthwise, halves, proposals, models, zoo, formats, serving, frugality)
+    for groups in (
+        (gemm, dot, depthwise, halves, proposals),
+        (models, zoo, formats, rcnn, serving, frugality),
+    )
+    for group in groups
 }
 
 

@@ -1,6 +1,6 @@
 """Runs a daemon hard, checks every result, and fails if anything leaks, hangs or is lost.
 
-python3 tests/bench/soak.py [--device SELECTOR] [--scale FRACTION] [crowd] [flat] [kills] [heavy]
+python3 tests/bench/soak.py [--device SELECTOR] [--scale FRACTION] [PART...]
 """
 
 import argparse
@@ -20,6 +20,7 @@ sys.path[:0] = [str(ROOT / "client/python"), str(ROOT / "tests")]
 
 import numpy as np
 from neighbours import mix
+from streams import streams
 
 import armcld
 import harness
@@ -179,7 +180,11 @@ def heavy(daemon, scale):
             print(label, *(f"{value:.0f}" for value in values if value))
 
 
-PARTS = {part.__name__: part for part in (crowd, flat, kills, heavy)}
+def cameras(daemon, scale):
+    streams(daemon.device, 300 * scale)
+
+
+PARTS = {part.__name__: part for part in (crowd, flat, kills, heavy, cameras)}
 
 
 def main():

@@ -1,5 +1,6 @@
 """torchvision's networks with seeded weights. Each comes with an example input."""
 
+import numpy as np
 import pytest
 
 
@@ -25,3 +26,16 @@ def seeded_detector():
         return models.detection.fasterrcnn_mobilenet_v3_large_320_fpn(**options)
 
     return seeded(build, 320, lambda model: model.backbone)
+
+
+def assert_same_detections(outputs, wanted):
+    boxes, labels, scores = outputs
+    assert len(boxes) == len(wanted["boxes"]) > 20
+    columns = (wanted[name].numpy() for name in ("boxes", "labels", "scores"))
+    # Scores that differ in their last bits may change places.
+    for box, label, score in zip(*columns, strict=True):
+        assert (
+            (np.abs(boxes - box).max(1) < 0.01)
+            & (labels == label)
+            & (np.abs(scores - score) < 1e-4)
+        ).any()

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import harness
-from harness.torch_models import seeded_classifier, seeded_detector
+from harness.torch_models import assert_same_detections, seeded_classifier, seeded_detector
 
 pytestmark = [pytest.mark.onnx_peers, pytest.mark.slow]
 
@@ -31,13 +31,5 @@ def test_a_classifier(client, tmp_path, monkeypatch):
 
 def test_faster_rcnn_finds_what_pytorch_does(client, tmp_path, monkeypatch):
     model, example = seeded_detector()
-    wanted = {name: tensor.numpy() for name, tensor in model(example)[0].items()}
-    boxes, labels, scores = run_exported(client, model, example, tmp_path, monkeypatch)
-    assert len(boxes) == len(wanted["boxes"]) > 20
-    # Scores that differ in their last bits may change places.
-    for box, label, score in zip(wanted["boxes"], wanted["labels"], wanted["scores"], strict=True):
-        assert (
-            (np.abs(boxes - box).max(1) < 0.01)
-            & (labels == label)
-            & (np.abs(scores - score) < 1e-4)
-        ).any()
+    wanted = model(example)[0]
+    assert_same_detections(run_exported(client, model, example, tmp_path, monkeypatch), wanted)
