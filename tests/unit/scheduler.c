@@ -9,7 +9,7 @@
 
 #include "daemon/base/util.h"
 
-enum { MAX_COMMANDS = 4096, MAX_STEPS = 8, MAX_CLIENTS = 8 };
+enum { MAX_COMMANDS = 4096, MAX_STEPS = 8, MAX_CLIENTS = 8, CLOCK_START_NS = 1000000000 };
 
 struct _cl_kernel {
     double group_ns;
@@ -44,6 +44,13 @@ static double now_ns, free_at_ns;
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,readability-non-const-parameter)
 #pragma GCC diagnostic ignored "-Wunused-parameter"
+
+int clock_gettime(clockid_t clock, struct timespec *time)
+{
+    const uint64_t ns = (uint64_t)now_ns + CLOCK_START_NS;
+    *time = (struct timespec){(time_t)(ns / 1000000000), (long)(ns % 1000000000)};
+    return 0;
+}
 
 cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint rank,
                               const size_t *offset, const size_t *global, const size_t *local,
@@ -148,6 +155,11 @@ static void simulate(double duration_ns)
                 submit(client);
         while (scheduler_work(&scheduler) == 0)
             continue;
+        const double held_until_ns = (double)scheduler.held_until_ns - CLOCK_START_NS;
+        if (completed == enqueued && scheduler.held_until_ns && held_until_ns < end_ns) {
+            now_ns = held_until_ns;
+            continue;
+        }
         if (completed == enqueued || commands[completed % MAX_COMMANDS].end_ns > end_ns) {
             now_ns = end_ns;
             return;
@@ -287,6 +299,43 @@ static void test_high_waits_only_for_the_window(unsigned compute_units)
     }
 }
 
+// Its least piece takes 8 ms, which either nothing or only its bound has told.
+static void test_doubtful_work_waits_for_a_camera_that_is_due(bool is_measured)
+{
+    reset(2);
+    struct client *camera = add_client(1, PRIORITY_HIGH, 1, 1e6),
+                  *other = add_client(2, PRIORITY_LOW, 1, 8e6);
+    camera->repeats = other->repeats = false;
+    other->steps[0].min_units = other->steps[0].units;
+    other->steps[0].worst_ns = is_measured ? other->kernel.group_ns : 0;
+    for (unsigned frame = 0; frame < 20; frame++) {
+        submit(camera);
+        simulate(31e6);
+        assert(!camera->open && camera->latency_ns < 1.1e6 && !other->open);
+        other->steps[0].unit_ns = is_measured;
+        if (frame >= 8)
+            submit(other);
+        simulate(2e6);
+    }
+    assert(other->results == 11);
+}
+
+static void test_a_small_debt_is_not_paid_at_a_cameras_cost(void)
+{
+    reset(2);
+    struct client *camera = add_client(1, PRIORITY_HIGH, 1, 1e6);
+    camera->repeats = false;
+    add_client(2, PRIORITY_NORMAL, 1, 100e6);
+    struct client *low = add_client(3, PRIORITY_LOW, 1, 2e6);
+    low->steps[0].min_units = low->steps[0].units;
+    for (unsigned frame = 0; frame < 300; frame++) {
+        submit(camera);
+        simulate(33e6);
+        assert(frame < 8 || camera->latency_ns < 1.1e6);
+    }
+    expect_share(low, 300 * 33e6, 0.05, 0.1);
+}
+
 static void test_a_run_on_worse_data_is_cut_by_its_bound(void)
 {
     reset(2);
@@ -359,6 +408,9 @@ int main(void)
     test_high_takes_the_only_instance_from_a_lower_run();
     test_a_steady_pace_is_learned_and_forgotten();
     test_a_cancelled_run_stops_between_slices();
+    test_a_small_debt_is_not_paid_at_a_cameras_cost();
+    test_doubtful_work_waits_for_a_camera_that_is_due(false);
+    test_doubtful_work_waits_for_a_camera_that_is_due(true);
     for (unsigned compute_units = 2; compute_units <= 16; compute_units *= 8) {
         test_users_share_time_and_then_connections(compute_units);
         test_lower_priorities_keep_a_share(compute_units);

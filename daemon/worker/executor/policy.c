@@ -8,6 +8,8 @@
 static const struct quanta POLLED_QUANTA = {{10e6, 10}, {1e6, 4}, {100e3, 2}};
 static const struct quanta WOKEN_QUANTA = {{25e6, 10}, {2e6, 4}, {500e3, 2}};
 static const uint64_t ACTIVE_FOR_NS = 5000000000;
+// A priority that is owed less is paid between high runs, and never at their cost.
+static const double OVERDUE_NS = 4e6;
 
 enum {
     WINDOW = 2,        // slices in a queue: one runs while the next is made ready
@@ -189,20 +191,27 @@ static struct run *ready_run(struct scheduler *scheduler, const struct flow *flo
     return NULL;
 }
 
-// A priority gets at least one slice in each of a camera's periods, however long that is.
+// Work that has waited through a camera's run may be the first to follow it, however long it is.
 static bool would_delay_a_camera(struct scheduler *scheduler, const struct run *run, uint64_t now)
 {
-    const struct activity *own = &scheduler->activity[run->flow->priority];
     if (!recent(scheduler->activity[PRIORITY_HIGH].active_ns, now) ||
-        scheduler->shares.classes[run->flow->priority].owed_ns > 0)
+        scheduler->shares.classes[run->flow->priority].owed_ns > OVERDUE_NS)
         return false;
-    const double end_ns = (double)now + scheduler->activity[PRIORITY_NORMAL].flying_ns +
-                          scheduler->activity[PRIORITY_LOW].flying_ns +
-                          fmax(slice_least_ns(run), scheduler->quanta->yielding.ns);
+    uint64_t waiting_since_ns = run->arrival_ns;
+    double start_ns = (double)now;
+    for (int lower = PRIORITY_NORMAL; lower < PRIORITY_COUNT; lower++) {
+        const struct activity *activity = &scheduler->activity[lower];
+        if (activity->enqueued_ns > waiting_since_ns)
+            waiting_since_ns = activity->enqueued_ns;
+        start_ns += activity->flying_ns;
+    }
+    const double usual_ns = fmax(slice_least_ns(run), scheduler->quanta->yielding.ns);
     for (const struct camera *camera = scheduler->cameras;
          camera < scheduler->cameras + MAX_CAMERAS; camera++) {
-        const uint64_t until_ns = own->enqueued_ns > camera->rhythm.last_ns
-                                      ? rhythm_clash(&camera->rhythm, now, end_ns)
+        // Bounds are generous, so work that only might be long still has half of each period.
+        const double ns = fmax(usual_ns, fmin(slice_worst_ns(run), camera->rhythm.period_ns / 2));
+        const uint64_t until_ns = waiting_since_ns > camera->rhythm.last_ns
+                                      ? rhythm_clash(&camera->rhythm, now, start_ns + ns)
                                       : 0;
         if (until_ns) {
             scheduler->held_until_ns = until_ns;
@@ -242,8 +251,9 @@ static struct run *next_run_of(struct scheduler *scheduler, enum priority priori
 struct run *policy_next_run(struct scheduler *scheduler, uint64_t now)
 {
     struct run *run = NULL;
+    const double due_ns = scheduler->shares.classes[PRIORITY_HIGH].backlog ? OVERDUE_NS : 0;
     for (int priority = PRIORITY_COUNT - 1; priority > PRIORITY_HIGH && !run; priority--)
-        if (scheduler->shares.classes[priority].owed_ns > 0)
+        if (scheduler->shares.classes[priority].owed_ns > due_ns)
             run = next_run_of(scheduler, priority, now);
     for (int priority = PRIORITY_HIGH; priority < PRIORITY_COUNT && !run; priority++) {
         run = next_run_of(scheduler, priority, now);

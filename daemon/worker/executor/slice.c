@@ -21,6 +21,15 @@ double slice_least_ns(const struct run *run)
            (double)step_piece(step, run->unit, step->unit_ns, 0);
 }
 
+double slice_worst_ns(const struct run *run)
+{
+    if (run_is_enqueued(run))
+        return 0;
+    const struct step *step = &run->graph->steps[run->step];
+    // A few work-groups take as long as enough to fill the device.
+    return step->unit_ns == 0 ? INFINITY : step->worst_ns * (double)step->min_units;
+}
+
 static void choose_pieces(struct slice *slice, struct run *run, struct quantum quantum)
 {
     for (double spent_ns = 0; !run_is_enqueued(run) && slice->count < MAX_PIECES;) {
@@ -36,9 +45,8 @@ static void choose_pieces(struct slice *slice, struct run *run, struct quantum q
             spent_ns > quantum.ns / 2)
             return;
         const uint64_t units = step_piece(step, run->unit, unit_ns, quantum.ns - spent_ns);
-        // So with a piece that cannot be made to fit: the scheduler knows only the first one's
-        // time.
-        if (slice->count && unit_ns * (double)units > quantum.ns)
+        // So with a piece that may not fit: the scheduler knows only the first one's time.
+        if (slice->count && (unit_ns * (double)units > quantum.ns || step->unit_ns == 0))
             return;
         spent_ns += unit_ns * (double)units;
         slice->pieces[slice->count++] = (struct piece){step, run->unit, units, NULL};

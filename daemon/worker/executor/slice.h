@@ -25,6 +25,8 @@ struct quantum {
 
 // What the run's next slice will take, even with no budget.
 double slice_least_ns(const struct run *run);
+// What it could take on the worst data. Infinite for a step that was never measured.
+double slice_worst_ns(const struct run *run);
 
 // Enqueues about a quantum of the run's next steps. On failure nothing of it is left in flight.
 cl_int slice_enqueue(struct slice *slice, struct run *run, cl_command_queue queue, bool has_timers,

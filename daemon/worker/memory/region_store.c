@@ -78,6 +78,8 @@ static void pin(struct task *task, unsigned thread)
 {
     (void)thread;
     struct region *region = CONTAINER_OF(task, struct region, pinning);
+    // Else pages that were never touched are made while the driver holds its lock.
+    madvise(region->bytes, region->size, MADV_POPULATE_WRITE);
     lull_await();
     cl_mem buffer = opencl_track(clCreateBuffer(region->store->device->context,
                                                 CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR,
