@@ -31,7 +31,9 @@ static void on_before_sleep(uv_prepare_t *handle)
         channel->serve(channel);
         clear_due(channel);
     }
-    if (vigil_polls(awaits_worker() ? &for_worker : &for_request))
+    // For runs that come at a camera's pace, polling would double the CPU time to save one wake-up.
+    if (awaits_worker() ? for_request.was_brief && vigil_polls(&for_worker)
+                        : vigil_polls(&for_request))
         uv_idle_start(&awake, on_awake);
     else
         uv_idle_stop(&awake);

@@ -36,6 +36,8 @@ enum {
 _Static_assert(BOARD_QUEUE_SLOTS + FIRST_PREPARING_THREAD + PREPARING_THREADS <= BOARD_SLOTS,
                "each thread needs a slot");
 enum { TIMER_SLACK_NS = 5000 };
+// What counts as a brief pause where the device is polled, and so needs no core itself.
+enum { POLLED_PAUSE_NS = 500000 };
 
 static struct frame_reader reader;
 static int wake_fd;
@@ -182,15 +184,16 @@ static void serve(void)
     // The default slack of 50 µs would be added to each poll of an event.
     prctl(PR_SET_TIMERSLACK, TIMER_SLACK_NS);
     struct pollfd watched[] = {{WORKER_SOCKET_FD, POLLIN, 0}, {wake_fd, POLLIN, 0}};
-    struct vigil for_command = {.brief_ns = BRIEF_PAUSE_NS},
+    const bool polls_device = worker.device.quirks.slow_callbacks;
+    struct vigil for_command = {.brief_ns = polls_device ? POLLED_PAUSE_NS : BRIEF_PAUSE_NS},
                  for_device = {.brief_ns = BRIEF_ANSWER_NS};
     for (;;) {
         for (const Armcld__Worker__Command *command; (command = next_command());)
             obey(command);
         int64_t ns = tidy_when_due(graph_store_trim(scheduler_work(&worker.scheduler)));
         // Where the scheduler polls the device, it says for itself how often.
-        if (ns && !worker.device.quirks.slow_callbacks &&
-            vigil_polls(scheduler_is_busy(&worker.scheduler) ? &for_device : &for_command))
+        if (ns && (scheduler_is_busy(&worker.scheduler) ? !polls_device && vigil_polls(&for_device)
+                                                        : vigil_polls(&for_command)))
             ns = 0;
         struct timespec timeout = {(time_t)(ns / 1000000000), (long)(ns % 1000000000)};
         if (ppoll(watched, COUNT_OF(watched), ns < 0 ? NULL : &timeout, NULL) <= 0)

@@ -303,13 +303,16 @@ def serving(bench):
 
 def frugality(bench):
     """What a camera costs the host. On a CPU device that includes the kernels."""
-    path, runs = SHARED / "models/ssd_mobilenet_v1_300_uint8/model.tflite", 150
-    with bench.client.prepare(path):
-        pids = daemon_pids(bench.client.status())
-        before = sum(map(cpu_seconds, pids))
-        us = bench.client_us(path, "--rate", "30", runs=runs)
-        spent = sum(map(cpu_seconds, pids)) - before
-    yield "the daemon's CPU time for a run at 30 Hz / that run's time", spent / runs * 1e6, us
+    runs = 150
+    for name in SPEED_SET.split()[:2]:
+        path = SHARED / f"models/{name}/model.tflite"
+        with bench.client.prepare(path):
+            pids = daemon_pids(bench.client.status())
+            time.sleep(2.5)  # until the daemon has tidied up after the load
+            before = sum(map(cpu_seconds, pids))
+            us = bench.client_us(path, "--rate", "30", runs=runs)
+            spent = sum(map(cpu_seconds, pids)) - before
+        yield f"{name} at 30 Hz: the daemon's CPU / run time", spent / runs * 1e6, us
 
 
 GROUPS = {

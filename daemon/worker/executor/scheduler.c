@@ -7,7 +7,7 @@
 #include "daemon/worker/executor/policy.h"
 
 enum {
-    SPIN_NS = 500000, // after progress, where events are polled: for more, or for the next request
+    SPIN_NS = 500000, // after progress, where events are polled
     MAX_REFUSALS = 8,
     MAX_POLL_NS = 1000000,
     MISSED_CALLBACK_NS = 20000000, // some drivers do not call back when a command fails
@@ -263,10 +263,8 @@ static int64_t sleep_ns(const struct scheduler *scheduler, uint64_t now)
     bool busy = scheduler_is_busy(scheduler);
     int64_t quiet_ns = (int64_t)(now - scheduler->progress_ns);
     int64_t ns = busy ? MISSED_CALLBACK_NS : INT64_MAX;
-    if (scheduler->device->quirks.slow_callbacks && quiet_ns < SPIN_NS)
-        ns = 0;
-    else if (scheduler->device->quirks.slow_callbacks && busy)
-        ns = min64(quiet_ns / 32, MAX_POLL_NS);
+    if (scheduler->device->quirks.slow_callbacks && busy)
+        ns = quiet_ns < SPIN_NS ? 0 : min64(quiet_ns / 32, MAX_POLL_NS);
     if (scheduler->next_deadline_ns <= INT64_MAX)
         ns = min64(ns, (int64_t)(scheduler->next_deadline_ns - now));
     if (scheduler->held_until_ns)
