@@ -210,6 +210,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/targets/neon/gemm.c \
 	daemon/targets/nvidia/gemm.c \
 	daemon/targets/nvidia/separable.c \
+	daemon/targets/nvidia/separable_layers.c daemon/targets/nvidia/separable_layers.h \
 	daemon/targets/profiles.c daemon/targets/profiles.h \
 	daemon/targets/table.c daemon/targets/table.h \
 	daemon/targets/x86/arg_max.c \

@@ -76,6 +76,8 @@ KERNELS = \
 	kernels/nvidia/mma_tile.h \
 	kernels/nvidia/primitives.h \
 	kernels/nvidia/separable.cl \
+	kernels/nvidia/separable_bytes.h \
+	kernels/nvidia/separable_halves.h \
 	kernels/primitives.h \
 	kernels/tensor/arithmetic.h \
 	kernels/tensor/bilinear.h \

@@ -29,7 +29,7 @@ static bool absorb(struct graph *graph, struct node *add, int side, struct statu
 
 bool absorb_add(struct graph *graph, struct node *node, struct plan *plan)
 {
-    if (node->op != &op_add || !stage_can_add(node))
+    if (node->op != &op_add || !stage_can_add(node, plan))
         return true;
     for (int side = 1; side >= 0; side--) {
         const struct node *convolution = sole_writer(node->inputs[side], &op_conv2d)

@@ -16,19 +16,19 @@ bool chain_separable(struct graph *graph, struct node *node, struct plan *plan)
 {
     if (node->op != &op_separable)
         return true;
-    const struct tensor *input = node->inputs[CHAIN_INPUT], *addend = node->inputs[CHAIN_ADDEND];
-    struct node *previous = input->writer;
-    if (!previous || previous->op != &op_separable || (addend && addend->writer != previous))
+    const struct separable_block *own = ((const struct separable_chain *)node->params)->blocks;
+    const struct tensor *addend = separable_addend(own);
+    struct node *previous = separable_input(own)->writer;
+    if (!previous || previous->op != &op_separable || is_gated(own) ||
+        (addend && addend->writer != previous))
         return true;
-    const struct separable_chain before = separable_chain_of(previous);
-    if (!is_read_only_by(before.output, node) || !is_read_only_by(before.second_output, node))
+    const struct separable_chain *before = previous->params;
+    if (before->count == MAX_CHAIN_BLOCKS || !is_read_only_by(previous->outputs[0], node) ||
+        !is_read_only_by(previous->outputs[1], node))
         return true;
-    struct draft draft = {0};
-    draft_add_chain(&draft, previous);
-    draft_add_chain(&draft, node);
-    if (!draft.failed) {
-        draft.blocks[before.blocks.count].reads_second = input == before.second_output;
-        draft.blocks[before.blocks.count].adds_second = addend == before.second_output;
-    }
-    return draft_offer(&draft, graph, node, previous, plan);
+    struct separable_block blocks[MAX_CHAIN_BLOCKS];
+    memcpy(blocks, before->blocks, before->count * sizeof(*blocks));
+    blocks[before->count] = *own;
+    return draft_offer((struct separable_chain){blocks, before->count + 1}, graph, node, previous,
+                       plan);
 }

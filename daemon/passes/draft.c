@@ -1,99 +1,40 @@
 #include "daemon/passes/draft.h"
 
-#include "daemon/ops/linear/fused_convolution.h"
-
-static void add_input(struct draft *draft, struct tensor *tensor)
+// With the layers out of the graph, what they pass to each other has no source.
+static size_t bind_operands(const struct separable_chain *chain, struct binding *operands)
 {
-    struct tensor **inputs =
-        pool_grow(&draft->pool, draft->inputs, draft->input_count, sizeof(struct tensor *));
-    draft->failed |= !inputs;
-    if (inputs)
-        (draft->inputs = inputs)[draft->input_count++] = tensor;
-}
-
-static void add_block(struct draft *draft, const struct separable_block *block)
-{
-    struct separable_block *blocks =
-        pool_grow(&draft->pool, draft->blocks, draft->block_count, sizeof(*blocks));
-    draft->failed |= !blocks;
-    if (blocks)
-        (draft->blocks = blocks)[draft->block_count++] = *block;
-}
-
-void draft_begin(struct draft *draft, struct tensor *input, struct tensor *addend)
-{
-    add_input(draft, input);
-    add_input(draft, addend);
-    add_block(draft, &(struct separable_block){0});
-}
-
-void draft_add_chain(struct draft *draft, const struct node *chain)
-{
-    const struct separable_chain parts = separable_chain_of(chain);
-    for (size_t i = draft->block_count ? CHAIN_CONSTANTS : 0; i < parts.input_count; i++)
-        add_input(draft, parts.inputs[i]);
-    for (size_t i = 0; i < parts.blocks.count; i++)
-        add_block(draft, &parts.blocks.items[i]);
-    draft->output = parts.output;
-    draft->second_output = parts.second_output;
-}
-
-void draft_add_layer(struct draft *draft, const struct node *convolution)
-{
-    if (draft->failed)
-        return;
-    const struct convolution_operands operands = fused_operands_of(convolution);
-    struct separable_block *block = &draft->blocks[draft->block_count - 1];
-    *(block->layer_count == SECOND_LAYER ? &draft->second_output : &draft->output) =
-        convolution->outputs[0];
-    block->layers[block->layer_count++] =
-        (struct separable_layer){operands.params, operands.bias, tensor_detached(operands.output)};
-    if (operands.residual.addend) {
-        block->add = operands.residual.params;
-        block->sum = tensor_detached(operands.residual.sum);
-        block->result_first = operands.residual.result_first;
+    size_t count = 0;
+    for (int i = 0; i < chain->count * MAX_LAYERS; i++) {
+        const struct node *layer = chain->blocks[i / MAX_LAYERS].layers[i % MAX_LAYERS];
+        for (size_t place = 0; layer && place < layer->input_count; place++)
+            if (layer->inputs[place] && tensor_has_source(layer->inputs[place]))
+                operands[count++] = (struct binding){"operands", layer->inputs[place]};
     }
-    add_input(draft, convolution->inputs[1]);
-    if (operands.bias)
-        add_input(draft, convolution->inputs[2]);
+    return count;
 }
 
-static bool make_node(struct draft *draft, struct graph *graph, struct node *kept,
-                      struct node *absorbed, struct status *status)
+bool draft_offer(struct separable_chain draft, struct graph *graph, struct node *kept,
+                 struct node *absorbed, struct plan *plan)
 {
-    struct separable_blocks *params = pool_alloc(&graph->pool, 1, sizeof(*params));
-    const struct separable_block *blocks =
-        pool_copy(&graph->pool, draft->blocks, draft->block_count * sizeof(*blocks));
-    struct binding *inputs = pool_alloc(&draft->pool, draft->input_count, sizeof(*inputs));
-    if (!params || !blocks || !inputs)
-        return status_out_of_memory(status);
-    *params = (struct separable_blocks){blocks, draft->block_count};
-    for (size_t i = 0; i < draft->input_count; i++)
-        inputs[i] = (struct binding){op_separable.inputs[min64((int64_t)i, CHAIN_CONSTANTS)].role,
-                                     draft->inputs[i]};
+    if (!plan_may_merge(plan, "separable", &draft))
+        return true;
+    draft.blocks = pool_copy(&graph->pool, draft.blocks, draft.count * sizeof(*draft.blocks));
+    const struct separable_chain *chain = pool_copy(&graph->pool, &draft, sizeof(draft));
+    if (!draft.blocks || !chain)
+        return status_out_of_memory(&plan->status);
+    graph_remove_node(graph, absorbed);
+    struct node *next = TAILQ_NEXT(kept, link);
+    graph_remove_node(graph, kept);
+
+    struct binding operands[MAX_CHAIN_BLOCKS * MAX_LAYERS * MAX_PORTS];
+    const struct separable_block *last = &chain->blocks[chain->count - 1];
     const struct node_spec spec = {
         .name = kept->name,
         .op = &op_separable,
-        .params = params,
-        .inputs = {inputs, draft->input_count},
-        .outputs = BINDINGS({"output", draft->output}, {"second_output", draft->second_output}),
+        .params = chain,
+        .inputs = {operands, bind_operands(chain, operands)},
+        .outputs = BINDINGS({"output", separable_result(last, POINTWISE_LAYER)},
+                            {"second_output", separable_result(last, SECOND_LAYER)}),
     };
-    graph_remove_node(graph, absorbed);
-    return graph_replace_node(graph, kept, &spec, status);
-}
-
-bool draft_offer(struct draft *draft, struct graph *graph, struct node *kept, struct node *absorbed,
-                 struct plan *plan)
-{
-    const struct separable_chain chain = {{draft->blocks, draft->block_count},
-                                          draft->inputs,
-                                          draft->input_count,
-                                          draft->output,
-                                          draft->second_output};
-    const bool succeeded = draft->failed
-                               ? status_out_of_memory(&plan->status)
-                               : !plan_may_merge(plan, "separable", &chain) ||
-                                     make_node(draft, graph, kept, absorbed, &plan->status);
-    pool_free(&draft->pool);
-    return succeeded;
+    return graph_insert_helper(graph, next, kept, &spec, &plan->status);
 }

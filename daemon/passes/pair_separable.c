@@ -1,17 +1,13 @@
-// A depthwise_conv2d and the pointwise convolution that reads it become one separable block.
+// A pointwise convolution and the depthwise one or the gate that it reads become one separable
+// block.
 #include "daemon/ops/linear/fused_convolution.h"
 #include "daemon/passes/draft.h"
 
 bool pair_separable(struct graph *graph, struct node *node, struct plan *plan)
 {
-    const bool adds = node->op == &op_conv2d_add;
-    struct node *depthwise =
-        adds || node->op == &op_conv2d ? sole_writer(node->inputs[0], &op_depthwise_conv2d) : NULL;
-    if (!depthwise)
+    struct node *first = is_uncounted_conv2d(node) ? node->inputs[0]->writer : NULL;
+    if (!first || tensor_reader_count(node->inputs[0]) != 1)
         return true;
-    struct draft draft = {0};
-    draft_begin(&draft, depthwise->inputs[0], adds ? node->inputs[ADDEND_PLACE] : NULL);
-    draft_add_layer(&draft, depthwise);
-    draft_add_layer(&draft, node);
-    return draft_offer(&draft, graph, node, depthwise, plan);
+    const struct separable_block block = {{first, node}};
+    return draft_offer((struct separable_chain){&block, 1}, graph, node, first, plan);
 }

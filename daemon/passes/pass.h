@@ -8,8 +8,7 @@
 // False on failure, which is then in the plan's status. The plan says what the device can do.
 typedef bool rewrite(struct graph *graph, struct node *node, struct plan *plan);
 
-// In the order in which they run. Chains take no tables, so those go to the convolutions that are
-// left, which may then take an add.
+// In the order in which they run.
 // clang-format off
 #define PASSES(X) \
     X(absorb_blocks) \
@@ -21,19 +20,20 @@ typedef bool rewrite(struct graph *graph, struct node *node, struct plan *plan);
     X(absorb_epilogue) \
     X(hoist_map) \
     X(compose_maps) \
-    X(absorb_add) \
-    X(pair_separable) \
-    X(extend_separable) \
-    X(chain_separable) \
     X(absorb_map) \
     X(absorb_pooling) \
     X(absorb_add) \
     X(pair_moments) \
     X(compose_formulas) \
     X(absorb_filter)
+
+// These follow once every tensor has its precision.
+#define LATE_PASSES(X) \
+    X(pair_separable) \
+    X(extend_separable) \
+    X(chain_separable)
 // clang-format on
 
-// NOLINTBEGIN(readability-redundant-declaration): one runs twice
 #define DECLARE_PASS(name) rewrite name;
 PASSES(DECLARE_PASS)
-// NOLINTEND(readability-redundant-declaration)
+LATE_PASSES(DECLARE_PASS)

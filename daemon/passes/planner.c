@@ -8,7 +8,8 @@
 #include "daemon/targets/table.h"
 
 #define ADDRESS(name) name,
-static rewrite *const passes[] = {PASSES(ADDRESS)};
+static rewrite *const early_passes[] = {PASSES(ADDRESS) NULL};
+static rewrite *const late_passes[] = {LATE_PASSES(ADDRESS) NULL};
 
 static bool check_preferred_variants(struct plan *plan)
 {
@@ -21,13 +22,20 @@ static bool check_preferred_variants(struct plan *plan)
     return true;
 }
 
+static bool fuse(rewrite *const *passes, struct graph *graph, struct plan *plan)
+{
+    for (; plan->options.fuse && *passes; passes++)
+        FOR_EACH_NODE (node, graph)
+            if (!(*passes)(graph, node, plan))
+                return false;
+    return true;
+}
+
 static bool run_passes(struct graph *graph, struct plan *plan)
 {
-    for (size_t i = 0; plan->options.fuse && i < COUNT_OF(passes); i++)
-        FOR_EACH_NODE (node, graph)
-            if (!passes[i](graph, node, plan))
-                return false;
-    if (plan->options.in_half && !halve_floats(graph, &plan->status))
+    if (!fuse(early_passes, graph, plan) ||
+        (plan->options.in_half && !halve_floats(graph, &plan->status)) ||
+        !fuse(late_passes, graph, plan))
         return false;
     if (plan->options.fuse)
         make_views(graph, plan);

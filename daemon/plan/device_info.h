@@ -52,6 +52,7 @@ struct dialect {
     struct dot dot;            // its best
     bool rectifies;            // it gains by an output stage that is compiled for ReLU
     bool saturates;            // it clamps to 8 bits as it packs
+    bool rounds_fma_once;      // its fma is in hardware, and not a product and then a sum
     bool has_few_registers;    // as a phone's GPU
     bool fast_local_memory;    // and not only a name for the cache
 };

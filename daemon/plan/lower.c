@@ -12,8 +12,22 @@ static void give_buffer(struct tensor *tensor, struct plan *plan)
     tensor->buffer = host->buffer;
 }
 
+// A pass that moved a node too far would else have kernels read from a null buffer.
+static bool has_its_inputs(const struct node *node, struct plan *plan)
+{
+    for (size_t i = 0; i < node->input_count; i++) {
+        const struct tensor *input = node->inputs[i];
+        if (input && !input->buffer)
+            return status_fail(&plan->status, STATUS_INTERNAL,
+                               "tensor '%s' is read before it is written", input->name);
+    }
+    return true;
+}
+
 static void lower_node(const struct node *node, struct plan *plan)
 {
+    if (!has_its_inputs(node, plan))
+        return;
     if (node->moves_nothing || (!node->op->lower && !node->op->family)) {
         node->outputs[0]->buffer = node->inputs[0]->buffer;
         return;

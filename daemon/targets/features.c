@@ -33,6 +33,7 @@ struct dialect dialect_of(const struct device_info *device)
         .dot = best_dot(device),
         .rectifies = !device->is_cpu,
         .saturates = device->features & FEATURE_PTX_MMA,
+        .rounds_fma_once = x86 || ptx || device->features & FEATURE_NEON,
         .has_few_registers = is_mobile,
         .fast_local_memory = ptx,
     };

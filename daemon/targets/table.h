@@ -18,6 +18,7 @@
     X(depthwise_tiled) \
     X(depthwise_general) \
     X(separable_tensor_core) \
+    X(separable_tensor_core_halves) \
     X(gemm_tensor_core_staged) \
     X(gemm_tensor_core_shallow) \
     X(gemm_tensor_core) \

@@ -34,6 +34,8 @@ struct stage {
     int plane; // entries in each plane of the channel table
     // With RESIDUAL, the rounded result goes on through a quantized add.
     int residual_flip; // makes the other addend's bytes unsigned
+    // With EVEN_ADD their multipliers are floats: the add's two factors and its offset. The shift
+    // of `own` then says whether the rounded result is the first operand.
     struct addend own, residual, total;
     int total_low, total_high;
 };

@@ -1,15 +1,17 @@
 // Any depthwise convolution. An item computes one vector of channels for COLUMNS pixels of a row.
 #include "kernels/linear/depthwise.h"
 
-// With a depth multiplier, neighbouring output channels read the same input channel.
+// With MULTIPLIES, neighbouring output channels read the same input channel.
 INLINE values load_channels_of(const __global element *pixel, int channel, int valid,
                                struct depthwise d)
 {
-    if (d.output_channels == d.channels)
-        return load_input(pixel + channel, valid, d);
-    int multiplier = d.output_channels / d.channels;
+#if MULTIPLIES
+    const uint multiplier = d.output_channels / d.channels;
 #define OWN_CHANNEL(i) load_one(pixel + (channel + min(i, valid - 1)) / multiplier, d)
     return (values)(EACH_LANE(OWN_CHANNEL));
+#else
+    return load_input(pixel + channel, valid, d);
+#endif
 }
 
 __kernel void depthwise_general(__global element *restrict output,
@@ -25,6 +27,8 @@ __kernel void depthwise_general(__global element *restrict output,
     if (output_x >= d.output_width || output_y >= d.output_height)
         return;
     int channel = vector * LANES, valid = d.output_channels - channel;
+    // The padding reads this and drops it. The input would not do, since it may be empty.
+    const __global element *anything = (const __global element *)weights;
     weights += vector * (FIRST_WEIGHT + d.kernel_height * d.kernel_width);
     struct channels channels = LOAD_CHANNELS(weights, table, channel, stage);
     weights += FIRST_WEIGHT;
@@ -44,10 +48,10 @@ __kernel void depthwise_general(__global element *restrict output,
             REPEAT(COLUMNS, c, {
                 uint x = lefts[c] + column * d.dilation_x;
                 bool inside = (y < (uint)d.height) & (x < (uint)d.width);
-                sums[c] += multiply(
-                    inside ? load_channels_of(input + (line + x) * d.channels, channel, valid, d)
-                           : padding(d),
-                    weight);
+                // Without a branch, a GPU waits for all these loads at once.
+                const values tap = load_channels_of(
+                    inside ? input + (line + x) * d.channels : anything, channel, valid, d);
+                sums[c] += multiply(inside ? tap : padding(d), weight);
             });
         }
     }

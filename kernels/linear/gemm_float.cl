@@ -58,6 +58,9 @@ __kernel void gemm_float(__global real *output, const __global real *a,
 #endif
     FOR_EACH_TAP (tap, p) {
         FIND_RUNS(runs, places);
+#if PTX
+#pragma unroll 2
+#endif
         for (uint byte = 0; byte < tile.channels * (uint)sizeof(real);
              byte += STEP * (uint)sizeof(real)) {
             sum_lanes columns[STEP];

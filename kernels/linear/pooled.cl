@@ -18,6 +18,16 @@ INLINE int whole_chunks(int count)
     return (count + CHUNK - 1) / CHUNK;
 }
 
+// Where rows are whole chunks a load needs no branch, so several can be on their way at once.
+INLINE int8 load_chunk(global const uchar *source, uint offset, uint count, int flip)
+{
+#if WHOLE_CHUNKS
+    return CONVERT(int, AT(const uchar8, source, offset)) ^ flip;
+#else
+    return load_bytes(source, offset, count, flip);
+#endif
+}
+
 INLINE void clear(local int *sums, int count)
 {
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -31,13 +41,15 @@ INLINE void pool_image(local short *values, local int *sums, global const uchar 
                        const struct pool_args *pool, int zero_point)
 {
     const int chunks = whole_chunks(pool->channels), pixels = pool->size[1];
-    const int parts = max((int)get_local_size(0) / chunks, 1);
+    // Each part costs an atomic add for every channel.
+    const int parts = clamp((int)get_local_size(0) / chunks, 1, min((pixels + 7) / 8, 128));
     clear(sums, CHUNK * chunks);
     FOR_SHARED (job, chunks * parts) {
         const int channel = job % chunks * CHUNK;
         int8 total = 0;
+#pragma unroll 8
         for (int pixel = job / chunks; pixel < pixels; pixel += parts)
-            total += load_bytes(input,
+            total += load_chunk(input,
                                 ((int)get_global_id(2) * pixels + pixel) * pool->channels + channel,
                                 pool->input_count, pool->input_encoding.flip);
 #define ADD_LANE(i) atomic_add(sums + channel + i, total.s##i)
@@ -55,14 +67,17 @@ INLINE void pool_image(local short *values, local int *sums, global const uchar 
 INLINE void multiply(local int *sums, const local short *values, global const uchar *weights,
                      const struct pooled_layer *layer, int first, int count)
 {
-    const int chunks = whole_chunks(layer->depth), parts = min((int)get_local_size(0), 8);
+    const int chunks = whole_chunks(layer->depth);
+    const int parts =
+        clamp((int)get_local_size(0) / max(count, 1), min((int)get_local_size(0), 8), 16);
     clear(sums, count);
     FOR_SHARED (job, count * parts) {
         const uint row = (first + job / parts) * layer->depth;
         int8 total = 0;
+#pragma unroll 4
         for (int chunk = job % parts; chunk < chunks; chunk += parts)
             total += CONVERT(int, ((const local short8 *)values)[chunk]) *
-                     (load_bytes(weights, row + CHUNK * chunk, layer->columns * layer->depth,
+                     (load_chunk(weights, row + CHUNK * chunk, layer->columns * layer->depth,
                                  layer->weights.flip) -
                       layer->weights.zero_point);
         const int4 four = total.lo + total.hi;
@@ -87,9 +102,17 @@ INLINE uchar stored_byte(int sum, int column, struct operands operands,
         struct pooled_layer name
 #define OPERANDS(name) ((struct operands){name##_weights, name##_map, name##_bias, name##_scaling})
 
+// A compiler leaves room for so large a group only if it is told to.
+#if LARGE_GROUP
+#define SIZED __attribute__((reqd_work_group_size(LARGE_GROUP, 1, 1)))
+#else
+#define SIZED
+#endif
+
 // A middle layer without columns is left out.
-kernel void pooled_product(global uchar *output, global const uchar *input, struct pool_args pool,
-                           PARAMETERS(middle), PARAMETERS(last), int share)
+kernel SIZED void pooled_product(global uchar *output, global const uchar *input,
+                                 struct pool_args pool, PARAMETERS(middle), PARAMETERS(last),
+                                 int share)
 {
     local int sums[MAX_POOLED_WIDTH] __attribute__((aligned(32)));
     local short values[MAX_POOLED_WIDTH] __attribute__((aligned(16)));

@@ -112,7 +112,7 @@ INLINE void store_reals(__global real *to, int valid, real_lanes sum)
 __kernel void pack_reals(__global float *packed, const __global real *weights,
                          const __global real *bias, int depth, int columns, int depth_stride,
                          int column_stride, int batch_stride, int channel_step, int has_bias,
-                         int panel)
+                         int panel, int start)
 {
     int column = get_global_id(0), k = (int)get_global_id(1) - 1, batch = get_global_id(2);
     int panels = (columns + panel - 1) / panel;
@@ -125,6 +125,6 @@ __kernel void pack_reals(__global float *packed, const __global real *weights,
     else if (column < columns && has_bias)
         value = LOAD_REAL(bias, batch * channel_step + column);
     STORE_PACKED(value, packed,
-                 ((batch * panels + column / panel) * (depth + 1) + k + 1) * panel +
+                 start + ((batch * panels + column / panel) * (depth + 1) + k + 1) * panel +
                      column % panel);
 }

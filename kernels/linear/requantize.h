@@ -191,6 +191,13 @@ INLINE int_lanes scale_and_clamp(int_lanes sum, struct channels c, struct stage 
 
 #endif
 
+INLINE int_lanes look_up_lanes(int_lanes value, const __global int *table, struct stage stage)
+{
+    value = value + value + (16 * stage.plane - 2 * MAP_LEAST);
+#define MAP_LANE(i) AT(const short, table, LANE_OF(value, i))
+    return (int_lanes)(EACH_LANE(MAP_LANE));
+}
+
 INLINE int_lanes requantize(int_lanes sum, struct channels channels, struct stage stage)
 {
     int_lanes value = scale_and_clamp(sum, channels, stage);
@@ -198,13 +205,39 @@ INLINE int_lanes requantize(int_lanes sum, struct channels channels, struct stag
     value =
         look_up_shorts(&AT(const short32, channels.table, 16 * stage.plane - 2 * MAP_LEAST), value);
 #elif defined(MAPPED)
-    value = value + value + (16 * stage.plane - 2 * MAP_LEAST);
-#define MAP_LANE(i) AT(const short, channels.table, LANE_OF(value, i))
-    value = (int_lanes)(EACH_LANE(MAP_LANE));
+    value = look_up_lanes(value, channels.table, stage);
 #endif
     return value;
 }
 
+#ifdef EVEN_ADD
+#if PTX
+#define FUSED_MULTIPLY_ADD fma
+#else
+#define FUSED_MULTIPLY_ADD __builtin_fmaf
+#endif
+
+// As binary_even in kernels/tensor/even.cl, on a device that multiplies and adds with one rounding.
+INLINE int_lanes add_residual(int_lanes value, const __global uchar *residual, int valid,
+                              struct stage stage)
+{
+    typedef JOIN(float, LANES) float_lanes;
+    const int_lanes other =
+        (CONVERT_LANES(int, load_bytes(residual, valid)) ^ stage.residual_flip) -
+        stage.residual_flip;
+    const float_lanes a = CONVERT_LANES(float, stage.own.shift ? value : other),
+                      b = CONVERT_LANES(float, stage.own.shift ? other : value);
+#define EVEN_SUM(i)                                                                                \
+    FUSED_MULTIPLY_ADD(LANE_OF(a, i), as_float(stage.own.multiplier),                              \
+                       FUSED_MULTIPLY_ADD(LANE_OF(b, i), as_float(stage.residual.multiplier),      \
+                                          as_float(stage.total.multiplier)))
+    float_lanes total = (float_lanes)(EACH_LANE(EVEN_SUM));
+    const float_lanes low = (float)stage.total_low, high = (float)stage.total_high;
+    total = total < low ? low : total;
+    total = total > high ? high : total;
+    return JOIN(as_int, LANES)(total + WHOLE_FLOATS) - as_int(WHOLE_FLOATS);
+}
+#else
 // Both addends are brought to one scale, with 20 bits to spare, as the operator `add` does.
 INLINE int_lanes widen_addend(int_lanes value, struct addend addend)
 {
@@ -221,6 +254,7 @@ INLINE int_lanes add_residual(int_lanes value, const __global uchar *residual, i
         scale_lanes(value, (int_lanes)stage.total.multiplier, (int_lanes)stage.total.shift, true);
     return clamp_lanes(value + stage.total.zero_point, stage.total_low, stage.total_high);
 }
+#endif
 
 // Here and below, `residual` points at the lanes' own addends.
 INLINE int_lanes with_residual(int_lanes value, const __global uchar *residual, int valid,

@@ -6,9 +6,10 @@
 
 __kernel __attribute__((reqd_work_group_size(128, 1, 1))) void
 gemm_mma(__global uchar *restrict output, const __global uchar *restrict a,
-         const __global uchar *restrict b, const __global int *restrict table,
-         const __global uchar *restrict residual, struct product p, STAGE_PARAMETERS)
+         const __global uchar *restrict b, int table_start, const __global uchar *restrict residual,
+         struct product p, STAGE_PARAMETERS)
 {
+    const __global int *table = (const __global int *)(b + table_start);
     uint warp = (uint)get_global_id(0) / 32, thread = get_local_id(0) % 32, part = warp % PARTS;
     int batch = get_global_id(2), row = warp / PARTS / p.column_tiles * 16 * TILES;
     int column = warp / PARTS % p.column_tiles * 32 * PANELS,

@@ -14,10 +14,11 @@ INLINE void load_tile_rows(uint words[ROWS][WORDS], const __global uchar *a, str
 
 __kernel __attribute__((reqd_work_group_size(128, 1, 1))) void
 gemm_mma_shallow(__global uchar *restrict output, const __global uchar *restrict a,
-                 const __global uchar *restrict b, const __global int *restrict table,
+                 const __global uchar *restrict b, int table_start,
                  const __global uchar *restrict residual, struct product p, struct stage stage,
                  int strip_rows)
 {
+    const __global int *table = (const __global int *)(b + table_start);
     uint warp = (uint)get_global_id(0) / 32, thread = get_local_id(0) % 32;
     int batch = get_global_id(2), row = warp / p.column_tiles * strip_rows;
     int column = warp % p.column_tiles * 32, channel = batch * p.padded_columns + column;

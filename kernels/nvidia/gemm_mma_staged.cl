@@ -60,9 +60,10 @@ INLINE void load_operands(uint4 inputs[TILES], uint2 weights[PANELS][4], const _
 
 __kernel __attribute__((reqd_work_group_size(128, 1, 1))) void
 gemm_mma_staged(__global uchar *restrict output, const __global uchar *restrict a,
-                const __global uchar *restrict b, const __global int *restrict table,
+                const __global uchar *restrict b, int table_start,
                 const __global uchar *restrict residual, struct product p, STAGE_PARAMETERS)
 {
+    const __global int *table = (const __global int *)(b + table_start);
     __local uint4 storage[SLOTS * SLOT_BYTES / 16] __attribute__((aligned(128)));
     __local uchar *slots = (__local uchar *)storage;
     uint block = (uint)get_global_id(0) / 128, item = get_local_id(0), warp = item / 32;

@@ -73,7 +73,7 @@ INLINE int8 tile_row(const struct tile *tile, int r, int panel, struct product p
     return ROW_SUMS ? sum - row_sum * p.b_zero_point : sum;
 }
 
-#if REAL
+#if REAL && LANES == 8
 // `row` and `column` are the thread's first.
 INLINE void tile_finish(const struct tile *tile, __global uchar *output, const __global int *table,
                         const __global uchar *addend, struct product p, STAGE_PARAMETERS, int batch,

@@ -1,52 +1,61 @@
-// A block is a depthwise convolution and the one or two pointwise ones after it. A tile is a few
-// pixels, which one group takes through a whole block: each layer's results, rounded as ever, wait
-// in local memory for the next. One launch runs a chain of blocks. The constants share one buffer,
-// and so do the tensors between blocks, since each buffer adds to the cost of a launch.
+// A block is a depthwise convolution or a gate, and the one or two pointwise convolutions after it.
+// A tile is a few pixels, which one group takes through a whole block: each layer's results,
+// rounded as ever, wait in local memory for the next. One launch runs a chain of blocks. The
+// constants share one buffer, and so do the tensors between blocks, since each buffer adds to the
+// cost of a launch.
 #define A_SPACE __local
 #include "kernels/abi/separable.h"
 #include "kernels/linear/depthwise_rows.h"
+#if REAL
+#include "kernels/nvidia/separable_halves.h"
+#else
+#include "kernels/nvidia/separable_bytes.h"
+#endif
 #include "kernels/nvidia/mma_direct.h"
 
-INLINE void run_depthwise(__local uchar *results, const __global uchar *input,
+INLINE void run_depthwise(__local uchar *results, const __global element *input,
                           const __global uchar *constants, const __local struct chain_block *block,
                           int first, int rows)
 {
     const struct depthwise d = block->d;
-    const struct chain_layer layer = block->depthwise;
+    const struct chain_layer layer = block->first;
+#if REAL
+#pragma unroll 1
+#else
 #pragma unroll 2
+#endif
     for (uint job = get_local_id(0); job < rows * d.vectors; job += GROUP_SIZE) {
         uint row = job / d.vectors, vector = job - row * d.vectors;
         uint line = (first + row) / d.output_width, image = line / d.output_height;
         uint x = (first + row - line * d.output_width) * d.stride_x - d.left;
         uint y = (line - image * d.output_height) * d.stride_y - d.top;
         const __global packed_weights *weights =
-            (const __global packed_weights *)(constants + layer.weights) + vector * SIZE * SIZE;
-        struct channels channels =
-            load_channels((const __global int *)(constants + layer.table), 4 * vector, layer.stage);
-        int4 sum = channels.start;
+            (const __global packed_weights *)(constants + layer.weights) +
+            vector * (FIRST_WEIGHT + SIZE * SIZE) + FIRST_WEIGHT;
+        const struct channels channels = filter_channels(constants, layer, 4 * vector);
+        values sum = channels.start;
         UNROLL
         for (int i = 0; i < SIZE; i++, y += d.dilation_y) {
             pixel pixels[SIZE];
             UNROLL
             for (int j = 0; j < SIZE; j++) {
                 uint at = x + j * d.dilation_x,
-                     offset = ((image * d.height + y) * d.width + at) * d.channels + 4 * vector;
-                pixels[j] =
-                    load_pixel(input + offset, (y < (uint)d.height) & (at < (uint)d.width), 4, d);
+                     offset = ((image * d.height + y) * d.width + at) * d.channels;
+                pixels[j] = load_tap(input + offset, (y < (uint)d.height) & (at < (uint)d.width),
+                                     4 * vector, d);
             }
             struct input_row taps = input_row_of(pixels, d);
             struct filter_row filter = load_filter_row(weights + SIZE * i, d);
             sum = accumulate(sum, &taps, &filter, 0);
         }
-        *(__local uint *)(results + row * layer.pitch + 4 * vector) =
-            low_bytes(requantize(sum, channels, layer.stage));
+        keep(results + row * layer.pitch, 4 * vector, end_filter(sum, channels, constants, layer));
     }
 }
 
 // Each warp takes tiles of 16 pixels by 32 channels in turn. `residual` may be null.
-INLINE void run_pointwise(__global uchar *output, __local uchar *results,
+INLINE void run_pointwise(__global element *output, __local uchar *results,
                           const __local uchar *input, int input_pitch,
-                          const __global uchar *residual, const __global uchar *constants,
+                          const __global element *residual, const __global uchar *constants,
                           const __local struct chain_layer *described, int first, int rows)
 {
     const struct chain_layer layer = *described;
@@ -62,8 +71,8 @@ INLINE void run_pointwise(__global uchar *output, __local uchar *results,
         int row = job / panels * 16 + thread / 4, panel = job % panels,
             column = 32 * panel + thread % 4 * 8;
         struct place places[2] = {row_at(p, 0, row), row_at(p, 0, row + 8)};
-        struct channels halves[2] = {load_channels(table, column, layer.stage),
-                                     load_channels(table, column + 4, layer.stage)};
+        const struct channels fours[2] = {product_channels(constants, layer, column),
+                                          product_channels(constants, layer, column + 4)};
         struct tile tile;
         tile_start(&tile, table + column, true);
         tile_accumulate(&tile, input, constants + layer.weights + 32 * panel * layer.padded_depth,
@@ -71,20 +80,16 @@ INLINE void run_pointwise(__global uchar *output, __local uchar *results,
         UNROLL
         for (int r = 0; r < 2; r++, row += 8) {
             if (row < rows && column < layer.columns) {
-                int index = (first + row) * layer.columns + column;
-                int8 sums = tile_row(&tile, r, 0, p);
-                int4 low = requantize(sums.lo, halves[0], layer.stage),
-                     high = requantize(sums.hi, halves[1], layer.stage);
-                if (residual) {
-                    // Read only now, to spare registers.
-                    const struct stage stage = described->stage;
-                    low = add_residual(low, residual + index, 4, stage);
-                    high = add_residual(high, residual + index + 4, 4, stage);
+                const int8 sums = tile_row(&tile, r, 0, p);
+                values low = end_product(sums.lo, fours[0], constants, layer),
+                       high = end_product(sums.hi, fours[1], constants, layer);
+                add_to_eight(&low, &high, residual, first + row, column, constants, described);
+                store_eight(output + (first + row) * layer.columns + column, layer.columns - column,
+                            low, high);
+                if (layer.pitch) {
+                    keep(results + row * layer.pitch, column, low);
+                    keep(results + row * layer.pitch, column + 4, high);
                 }
-                uint2 bytes = (uint2)(low_bytes(low), low_bytes(high));
-                *(__global uint2 *)(output + index) = bytes;
-                if (layer.pitch)
-                    *(__local uint2 *)(results + row * layer.pitch + column) = bytes;
             }
         }
     }
@@ -112,7 +117,7 @@ __kernel void separable_reset(__global uint *counters)
 // A lone block has a group for each tile, and no counters.
 __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
 separable(__global uchar *output, __global uchar *second_output, __global uchar *between,
-          const __global uchar *input, const __global uchar *residual,
+          const __global uchar *input, const __global uchar *residual, const __global uchar *gate,
           const __global uchar *restrict constants, const __global int *restrict chain, int count)
 {
     __local uint4 storage[LOCAL_BYTES / 16];
@@ -138,13 +143,20 @@ separable(__global uchar *output, __global uchar *second_output, __global uchar 
         int first = (taken.y - block->first_tile) * block->tile_rows;
         int rows = min(block->tile_rows, block->pixels - first);
         __local uchar *filtered = (__local uchar *)storage;
-        __local uchar *projected = filtered + block->tile_rows * block->depthwise.pitch;
+        __local uchar *projected = filtered + block->tile_rows * block->first.pitch;
 
 #define PLACE(name)                                                                                \
-    (block->name == OUTSIDE ? name : block->name == ABSENT ? 0 : between + block->name)
-        run_depthwise(filtered, PLACE(input), constants, block, first, rows);
+    (__global element *)(block->name == OUTSIDE  ? name                                            \
+                         : block->name == ABSENT ? 0                                               \
+                                                 : between + block->name)
+#if !REAL
+        if (block->is_gated)
+            run_gate(filtered, input, gate, block, first, rows);
+        else
+#endif
+            run_depthwise(filtered, PLACE(input), constants, block, first, rows);
         barrier(CLK_LOCAL_MEM_FENCE);
-        run_pointwise(PLACE(output), projected, filtered, block->depthwise.pitch, PLACE(residual),
+        run_pointwise(PLACE(output), projected, filtered, block->first.pitch, PLACE(residual),
                       constants, &block->pointwise, first, rows);
         barrier(CLK_LOCAL_MEM_FENCE);
         run_pointwise(PLACE(second_output), projected, projected, block->pointwise.pitch, 0,

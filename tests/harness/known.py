@@ -135,8 +135,10 @@ class Known:
         result = encoding(x["dtype"], x["scale"])
         return self.add("look_up", {"input": x, "table": result | {"shape": [256]}}, result)
 
-    def add_to(self, x, addend):
-        return self.add("add", {"a": x, "b": addend}, encoding(x["dtype"], 1.5 * x["scale"], 117))
+    def add_to(self, x, addend, ties_to_even=False):
+        total = encoding(x["dtype"], 1.5 * x["scale"], 117)
+        params = {"ties_to_even": True} if ties_to_even else {}
+        return self.add("add", {"a": x, "b": addend}, total, **params)
 
 
 def single(family, op, inputs, outputs, is_rounded=False, is_large=False, **params):

@@ -51,6 +51,11 @@ def products():
             yield layer("gemm", U8, (1, *pixels, 16), 9, **stage)
         yield layer("gemm", S8, (1, *pixels, 48), 24, maps=True, adds=True)
     yield layer("gemm", U8, (1, 3, 7, 3), 16, size=3, maps=True)
+    for pixels in ((3, 7), (1, 1)):
+        known = Known("gemm")
+        result = known.convolve(tensor(S8, (1, *pixels, 48)), 24, **WIDE_STAGES[0])
+        known.add_to(result, tensor(S8, result["shape"], result["scale"]), ties_to_even=True)
+        yield known
     yield layer("gemm", S8, (1, 5, 6, 16), 16, size=3, stride=(2, 2))
     yield layer("gemm", U8, (1, 1, 3, 272), 16)
     yield layer("gemm", S8, (1, 1, 1, 272), 16)
@@ -137,8 +142,43 @@ def chains():
         )
         wide = known.convolve(narrow, 24, **stage)
         last = known.convolve(known.convolve(wide, 24, **filtering, **rest), 8, **rest)
-        known.add_to(last, narrow)
+        known.add_to(last, narrow, ties_to_even=bool(rest))
         yield known
+    for dtype, multiplier in ((U8, 1), (S8, 3)):
+        known = Known("separable")
+        pair = {"a": tensor(dtype, (2, 3, 3, 12)), "b": tensor(dtype, (2, 1, 1, 12))}
+        narrow = known.look_up(known.convolve(known.add("mul", pair, encoding(dtype, 0.03)), 4))
+        filtered = known.convolve(narrow, 4 * multiplier, op="depthwise_conv2d", size=3)
+        known.add_to(known.convolve(known.look_up(filtered), 4), narrow)
+        yield known
+
+
+def half_chain(channels, size, activation):
+    """Whole numbers this small are exact in half."""
+    known, rng = Known("separable", in_half=True), np.random.RandomState(size)
+
+    def few(*shape):
+        return given("F32", rng.choice([-1, 0, 0, 1], shape))
+
+    def step(op, inputs, **params):
+        result = known.add(op, inputs, encoding("F32"), **params)
+        assert np.abs(result["data"]).max() <= 2048
+        return result
+
+    def block(x):
+        inputs = {"input": x, "weights": few(1, size, size, channels), "bias": few(channels)}
+        x = step("depthwise_conv2d", inputs, padding_mode="same")
+        x = step("leaky_relu", {"input": x}, alpha=2) if activation else x
+        return step("conv2d", {"input": x, "weights": few(channels, 1, 1, channels)})
+
+    first = step("prelu", {"input": block(few(1, 2, 3, channels)), "alpha": few(channels)})
+    step("add", {"a": block(first), "b": first})
+    return known
+
+
+def half_chains():
+    yield half_chain(8, 3, activation=False)
+    yield half_chain(6, 5, activation=True)
 
 
 def filtered():
@@ -150,12 +190,12 @@ def filtered():
 
 
 def pooled():
-    for dtype in (U8, S8):
+    for dtype, channels, middle in ((U8, 21, 0), (S8, 21, 11), (S8, 24, 16)):
         known = Known("pooled")
-        image = {"input": tensor(dtype, (2, 3, 5, 21))}
+        image = {"input": tensor(dtype, (2, 3, 7, channels))}
         narrow = known.add("mean", image, encoding(dtype, 0.004), axes=(1, 2), keep_dims=True)
-        if dtype == S8:
-            narrow = known.look_up(known.convolve(narrow, 11, **WIDE_STAGES[0]))
+        if middle:
+            narrow = known.look_up(known.convolve(narrow, middle, **WIDE_STAGES[0]))
         known.convolve(narrow, 70)
         yield known
 
@@ -351,5 +391,5 @@ def cameras():
 def known_graphs():
     for group in (products, depthwise, activations, chains, filtered, pooled, formulas, layouts):
         yield from group()
-    for group in (detection, cameras, tensor_graphs):
+    for group in (half_chains, detection, cameras, tensor_graphs):
         yield from group()

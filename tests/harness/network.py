@@ -31,3 +31,16 @@ class Network:
 
     def add(self, a, b, **params):
         return self.node("add", {"a": a, "b": b}, 0.031, -7, **params)
+
+    def saved_dispatches(self, client, *outputs, variants=()):
+        self.graph.outputs += outputs
+        limits = np.iinfo(self.input.storage)
+        x = self.rng.integers(limits.min, limits.max + 1, self.input.shape, self.input.storage)
+        with (
+            client.prepare(self.graph, variants=variants) as fused,
+            client.prepare(self.graph, variants=variants, fuse=False) as apart,
+        ):
+            for got, expected in zip(fused.run(x), apart.run(x), strict=True):
+                assert len(np.unique(expected)) > 20
+                np.testing.assert_array_equal(got, expected)
+            return apart.info.dispatches - fused.info.dispatches

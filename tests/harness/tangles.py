@@ -11,10 +11,10 @@ SIDE = 5
 class Tangle:
     """Square NHWC images. Each method adds a few nodes, and gives the image that they end in."""
 
-    def __init__(self, seed, dtype, channels=16, batch=1):
+    def __init__(self, seed, dtype, channels=16, batch=1, side=SIDE):
         self.rng, self.dtype, self.batch = np.random.default_rng(seed), dtype, batch
         self.graph, self.depth, self.read = armcld.Graph([], []), {}, set()
-        self.input = self.tensor(channels, shape=(batch, SIDE, SIDE, channels))
+        self.input = self.tensor(channels, shape=(batch, side, side, channels))
         self.graph.inputs.append(self.input)
 
     def tensor(self, channels, scale=0.02, zero=0, **more):

@@ -11,29 +11,11 @@ from harness.tangles import DTYPES, Tangle
 
 USABLE = usable_variants(harness.device_status())
 VARIANTS = [name for name in USABLE if name.startswith("gemm.") and "floats" not in name]
-needs_chains = pytest.mark.skipif(
-    "separable.tensor_core" not in USABLE, reason="the device runs no chains of separable blocks"
-)
-
-
-class Net(Network):
-    def saved_dispatches(self, client, *outputs, variants=()):
-        self.graph.outputs += outputs
-        limits = np.iinfo(self.input.storage)
-        x = self.rng.integers(limits.min, limits.max + 1, self.input.shape, self.input.storage)
-        with (
-            client.prepare(self.graph, variants=variants) as fused,
-            client.prepare(self.graph, variants=variants, fuse=False) as apart,
-        ):
-            for got, expected in zip(fused.run(x), apart.run(x), strict=True):
-                assert len(np.unique(expected)) > 20
-                np.testing.assert_array_equal(got, expected)
-            return apart.info.dispatches - fused.info.dispatches
 
 
 @pytest.mark.parametrize("dtype", MIDDLE)
 def test_residual_adds_on_either_side(client, dtype):
-    net = Net(dtype)
+    net = Network(dtype)
     first = net.add(net.input, net.convolve(net.input))
     assert net.saved_dispatches(client, net.add(net.convolve(first), first, activation="relu")) == 2
 
@@ -42,79 +24,32 @@ def test_residual_adds_on_either_side(client, dtype):
 @pytest.mark.parametrize("variant", VARIANTS)
 @pytest.mark.parametrize(("channels", "stage"), [(16, "fixed_point"), (5, "float_half_even")])
 def test_residual_add_in_every_variant(client, variant, channels, stage):
-    net = Net(channels=channels)
+    net = Network(channels=channels)
     total = net.add(net.convolve(net.input, output_stage=stage), net.input)
     assert net.saved_dispatches(client, total, variants=[variant]) == 1
 
 
-@needs_chains
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("dtype", "channels", "side", "size", "stride", "stage"),
-    [
-        ("QASYMM8", 48, 19, 3, 1, "fixed_point"),
-        ("QASYMM8", 200, 5, 3, 2, "fixed_point"),
-        ("QASYMM8_SIGNED", 24, 61, 5, 1, "fixed_point"),
-        ("QASYMM8_SIGNED", 8, 9, 3, 1, "float_half_even"),
-    ],
-)
-def test_separable_blocks(client, dtype, channels, side, size, stride, stage):
-    net = Net(dtype, channels, side)
-    same = {"op": "depthwise_conv2d", "padding_mode": "same"}
-    first = net.convolve(net.convolve(net.input, size, stride=(stride, stride), **same))
-    wide = net.convolve(first, output_stage=stage)
-    total = net.add(net.convolve(net.convolve(wide, size, dilation=(2, 1), **same)), first)
-    last = net.convolve(net.convolve(net.convolve(total), size, **same))
-    assert net.saved_dispatches(client, total, last) == 6
-
-
-@needs_chains
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("blocks", "side", "exported", "chains"),
-    [(7, 40, None, 1), (7, 3, None, 1), (7, 21, 3, 2), (30, 9, None, 2)],
-)
-def test_chains_of_blocks(client, blocks, side, exported, chains):
-    net = Net(channels=24, side=side)
-    same = {"op": "depthwise_conv2d", "padding_mode": "same"}
-    narrow = wide = net.input
-    outputs, adds = [], 0
-    for block in range(blocks):
-        stride = 2 if block == 5 and side > 3 else 1
-        projected = net.convolve(net.convolve(wide, 3, stride=(stride, stride), **same))
-        added = block % 3 != 2
-        narrow = net.add(projected, narrow) if added else projected
-        wide = net.convolve(narrow)
-        adds += added
-        outputs += [narrow] * (block == exported)
-    saved = net.saved_dispatches(client, wide, *outputs)
-    assert saved == adds + 3 * blocks - 2 * chains
-
-
-@needs_chains
-@pytest.mark.slow
-def test_overlapping_runs_of_a_chain(client):
-    net = Net(channels=24, side=33)
-    last = net.input
-    for _ in range(8):
-        filtered = net.convolve(last, 3, op="depthwise_conv2d", padding_mode="same")
-        last = net.add(net.convolve(filtered), last)
-    net.graph.outputs.append(last)
-    inputs = net.rng.integers(0, 256, (7, *net.input.shape), np.uint8)
-    with client.prepare(net.graph) as fused, client.prepare(net.graph, fuse=False) as apart:
-        expected = [apart.run(given)[0] for given in inputs]
-        for number, outputs in fused.stream((inputs[n % 7] for n in range(500)), window=16):
-            np.testing.assert_array_equal(outputs[0], expected[number % 7])
+@pytest.mark.parametrize("dtype", MIDDLE)
+@pytest.mark.parametrize("scale", [0.034, 0.0213])
+def test_residual_adds_with_ties_to_even(client, dtype, scale):
+    """The first scale is twice the convolution's, and so makes ties."""
+    net, even = Network(dtype, channels=21, side=19), {"ties_to_even": True}
+    source = net.convolve(net.input, output_stage="float_half_even")
+    for side in "ab", "ba":
+        result = net.convolve(source, output_stage="float_half_even")
+        source = net.node("add", {side[0]: result, side[1]: source}, scale, 3, **even)
+    has_fma = {"gemm.x86_avx2", "gemm.dot_dp4a", "gemm.neon"} & {*USABLE}
+    assert net.saved_dispatches(client, source) == (2 if has_fma else 0)
 
 
 def test_add_of_two_convolutions_takes_one(client):
-    net = Net()
+    net = Network()
     total = net.add(net.convolve(net.input), net.convolve(net.input))
     assert net.saved_dispatches(client, net.add(total, net.input)) == 1
 
 
 def test_a_tensor_that_others_need_is_kept(client):
-    net = Net()
+    net = Network()
     exported, doubled = net.convolve(net.input), net.convolve(net.input)
     totals = net.add(exported, net.input), net.add(doubled, doubled)
     # The doubling is a table, not a residual.
@@ -131,7 +66,7 @@ def test_a_tensor_that_others_need_is_kept(client):
     ],
 )
 def test_padding(client, op, batch_padding, params, saved):
-    net = Net()
+    net = Network()
     padded = net.node("pad", {"input": net.input}, padding=(0, batch_padding, 0, 1, 2, 1, 0, 0))
     assert net.saved_dispatches(client, net.convolve(padded, 3, op, **params)) == saved
 
@@ -150,7 +85,7 @@ def test_padding(client, op, batch_padding, params, saved):
     ],
 )
 def test_slices_that_are_joined_again(client, axis, spans, saved, exports):
-    net = Net()
+    net = Network()
 
     def part(first, last, step=1):
         begin, end, strides = [0] * 4, list(net.input.shape), [1] * 4
@@ -167,7 +102,7 @@ def test_slices_that_are_joined_again(client, axis, spans, saved, exports):
 
 @pytest.mark.parametrize(("scale", "offset", "saved"), [(0.02, 0, 1), (0.02, 1, 0), (0.03, 0, 0)])
 def test_change_of_signedness(client, scale, offset, saved):
-    net = Net()
+    net = Network()
     net.dtype = "QASYMM8_SIGNED"
     signed = net.node("quantize", {"input": net.input}, scale, offset)
     assert net.saved_dispatches(client, net.convolve(signed, 3, padding_mode="same")) == saved
@@ -181,14 +116,14 @@ def swish(net, x):
 @pytest.mark.parametrize("dtype", MIDDLE)
 @pytest.mark.parametrize("op", ["conv2d", "depthwise_conv2d"])
 def test_a_chain_after_a_convolution_is_its_table(client, dtype, op):
-    net = Net(dtype)
+    net = Network(dtype)
     result = swish(net, net.convolve(net.input, 3, op, padding_mode="same"))
     assert net.saved_dispatches(client, result) == 2
 
 
 @pytest.mark.parametrize(("before", "after"), [tuple(MIDDLE), tuple(MIDDLE)[::-1]])
 def test_a_table_of_other_signedness_then_an_add(client, before, after):
-    net = Net(before)
+    net = Network(before)
     convolved = net.convolve(net.input)
     net.dtype = after
     own, other = (net.node("quantize", {"input": x}, 0.03) for x in (convolved, net.input))
@@ -201,14 +136,14 @@ def test_a_table_of_other_signedness_then_an_add(client, before, after):
 )
 @pytest.mark.parametrize(("channels", "stage"), [(16, "fixed_point"), (21, "float_half_even")])
 def test_a_table_in_every_variant(client, variant, channels, stage):
-    net = Net("QASYMM8_SIGNED", channels)
+    net = Network("QASYMM8_SIGNED", channels)
     op = "conv2d" if variant in VARIANTS else "depthwise_conv2d"
     result = swish(net, net.convolve(net.input, 3, op, output_stage=stage))
     assert net.saved_dispatches(client, result, variants=[variant]) == 2
 
 
 def test_a_chain_may_pass_through_floats_and_constants(client):
-    net = Net()
+    net = Network()
     real, scaled, bent = (armcld.Tensor("F32") for _ in range(3))
     factor = armcld.Tensor("F32", data=np.full((1, 1, 1, 1), 0.7, np.float32))
     net.graph.add("dequantize", {"input": net.input}, {"output": real})
@@ -218,14 +153,14 @@ def test_a_chain_may_pass_through_floats_and_constants(client):
 
 
 def test_a_chain_ends_where_another_reader_needs_a_value(client):
-    net = Net()
+    net = Network()
     convolved = net.convolve(net.input)
     middle = swish(net, convolved)
     assert net.saved_dispatches(client, convolved, middle, swish(net, middle)) == 2
 
 
 def test_a_chain_longer_than_one_table(client):
-    net = Net()
+    net = Network()
     x = net.input
     for step in range(20):
         x = net.node("neg", {"input": x}, 0.02 + step / 1000)
@@ -235,7 +170,7 @@ def test_a_chain_longer_than_one_table(client):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_random_element_wise_graphs(client, seed):
-    net, rng = Net(list(MIDDLE)[seed % 2]), np.random.default_rng(seed)
+    net, rng = Network(list(MIDDLE)[seed % 2]), np.random.default_rng(seed)
     tensors = [net.input]
     for _ in range(14):
         op = rng.choice(["conv2d", "depthwise_conv2d", "add", "add", "leaky_relu", "abs"])

@@ -12,6 +12,7 @@ import pytest
 
 import armcld
 import harness
+from harness.blocks import random_blocks
 from harness.network import Network
 from harness.samples import relu_model
 
@@ -174,6 +175,28 @@ def test_extend_separable(kernels, size, expected):
     net = Network()
     first = net.convolve(net.convolve(net.input, 3, **DEPTHWISE))
     assert kernels(net, first, net.convolve(first, size)) == expected
+
+
+@pytest.mark.parametrize("is_read_between", [False, True])
+def test_a_second_layer_waits_for_weights_that_a_node_makes(kernels, is_read_between):
+    net = Network()
+    first = net.convolve(net.convolve(net.input, 3, **DEPTHWISE))
+    others = [net.convolve(first, 3)] if is_read_between else []
+    stored = armcld.Tensor(
+        "QASYMM8", data=np.ones((16, 16, 1, 1), np.uint8), scale=0.02, zero_point=120
+    )
+    weights = net.node("transpose", {"input": stored}, permutation=(1, 2, 3, 0))
+    second = net.node("conv2d", {"input": first, "weights": weights})
+    assert kernels(net, second, *others) == ["separable"] + ["gemm_mma"] * 2 * is_read_between
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_blocks_make_chains(print_plan, seed):
+    blocks, precision = random_blocks(seed)
+    done = print_plan(blocks.graph.serialize(), "--as", "h100", *["--in-half"] * bool(precision))
+    kernels = {line.split("\t")[1] for line in done.stdout.splitlines()}
+    assert "separable" in kernels
+    assert not [name for name in kernels if name.startswith(("depthwise", "binary", "look_up"))]
 
 
 def test_chain_separable(kernels):

@@ -61,7 +61,8 @@ static void lower_general(const void *job, struct plan *plan)
     const struct options options = begin(&launch, job, false, plan);
     const struct depthwise *d = &launch.geometry;
     launch.dispatch.program =
-        plan_program(plan, "linear/depthwise_general.cl", "%s -DCOLUMNS=%d", options.text, columns);
+        plan_program(plan, "linear/depthwise_general.cl", "%s -DCOLUMNS=%d -DMULTIPLIES=%d",
+                     options.text, columns, d->output_channels != d->channels);
     launch.dispatch.work = (int64_t)d->kernel_height * d->kernel_width * columns * 6;
     launch.dispatch.local[0] =
         plan_group_size(plan, launch.dispatch.local[0], launch.dispatch.work);

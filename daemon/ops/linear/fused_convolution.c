@@ -33,18 +33,17 @@ static bool check(struct node *node, struct status *status)
            (!params->add || share_rows(node->inputs[ADDEND_PLACE], &output->rows, status));
 }
 
-static bool is_depthwise(const struct node *node)
+buffer_id fused_table(const struct node *node, struct plan *plan)
 {
-    return node->op == &op_depthwise_map || node->op == &op_depthwise_floats;
+    const struct fused_convolution *params = node->params;
+    return !is_convolution(node) && params->map ? byte_map_table(params->map, plan) : 0;
 }
 
 static void lower(const struct node *node, struct plan *plan)
 {
-    const struct fused_convolution *params = node->params;
     struct convolution_operands operands = fused_operands_of(node);
-    if (params->map)
-        operands.mapping.table = byte_map_table(params->map, plan);
-    if (is_depthwise(node))
+    operands.mapping.table = fused_table(node, plan);
+    if (is_any_depthwise(node))
         depthwise_lower(operands, plan);
     else
         conv2d_lower(operands, wanted_rows(node, NULL), plan);
@@ -55,7 +54,7 @@ static bool takes_view(const struct node *node, const struct tensor *tensor,
 {
     (void)plan;
     const struct fused_convolution *params = node->params;
-    return !is_depthwise(node) &&
+    return !is_any_depthwise(node) &&
            !(node->op == &op_conv2d_floats && tensor == node->inputs[SLOPES_PLACE]) &&
            conv2d_takes_view(node, params->convolution, tensor, placement);
 }

@@ -22,5 +22,23 @@ extern const struct op op_conv2d_map, op_depthwise_map, op_conv2d_add;
 extern const struct op op_conv2d_floats, op_depthwise_floats;
 enum { ADDEND_PLACE = 3, SLOPES_PLACE };
 
+static inline bool is_any_depthwise(const struct node *node)
+{
+    const struct op *op = node->op;
+    return op == &op_depthwise_conv2d || op == &op_depthwise_map || op == &op_depthwise_floats;
+}
+
+// Fused or not. With a count, a conv2d skips work that a fused one would do.
+static inline bool is_uncounted_conv2d(const struct node *node)
+{
+    const struct op *op = node->op;
+    return op == &op_conv2d
+               ? !node->inputs[3]
+               : op == &op_conv2d_map || op == &op_conv2d_add || op == &op_conv2d_floats;
+}
+
+// The table of a fused convolution, planned now. 0 if it has none.
+buffer_id fused_table(const struct node *node, struct plan *plan);
+
 // Of one of those, or of any other convolution.
 struct convolution_operands fused_operands_of(const struct node *node);

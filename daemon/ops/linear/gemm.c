@@ -120,7 +120,7 @@ struct tiling gemm_set_tiling(struct tiling own, const struct plan *plan)
                                        {4, 4, 1}, {4, 4, 4096}, {2, 4, 0}, {8, 4, 0}};
     own.rows = own.rows == 1 ? 1 : (int)clamp64(own.rows * settings[plan->setting].rows / 4, 1, 8);
     own.group_rows = (int)clamp64(own.group_rows * settings[plan->setting].group_rows / 4, 1, 32);
-    own.items_per_unit = settings[plan->setting].items_per_unit;
+    own.items_per_unit = settings[plan->setting].items_per_unit ?: own.items_per_unit;
     return own;
 }
 

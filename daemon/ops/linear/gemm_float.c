@@ -13,6 +13,23 @@ static bool fits_halves(const void *job, const struct plan *plan)
            gemm->product.channels % 2 == 0;
 }
 
+static struct tiling tiling_for(const struct gemm *gemm, const struct plan *plan)
+{
+    enum { MANY_ITEMS = 1024 };
+    const bool is_cpu = plan->device.is_cpu;
+    if (gemm->product.rows == 1)
+        return (struct tiling){.rows = 1, .panels = 1, .group_rows = is_cpu ? 1 : 32};
+    // Where adding up parts is cheap, many short ones hide the time that each load takes.
+    const int64_t tiles = gemm_tiles_per_unit(gemm, plan, 8, 4);
+    if (plan->dialect.fast_local_memory && tiles < 64) {
+        const int rows = tiles < 16 || gemm->gather ? 4 : 8;
+        return (struct tiling){rows, 1, .group_rows = 128 / rows, .items_per_unit = MANY_ITEMS};
+    }
+    // A Mali has no registers for more rows, and nor has an Adreno for those of a patch.
+    const bool has_room = is_cpu || (!gemm->gather && plan->device.gpu.family != GPU_MALI);
+    return (struct tiling){.rows = has_room ? 8 : 4, .panels = 1, .group_rows = is_cpu ? 1 : 8};
+}
+
 // A variant's parameter is whether it multiplies in half.
 static void lower(const void *job, struct plan *plan)
 {
@@ -21,16 +38,7 @@ static void lower(const void *job, struct plan *plan)
     const bool is_cpu = plan->device.is_cpu;
     const bool in_half = *(const bool *)plan_parameters(plan);
     const int lanes = in_half ? 4 : lanes_for(plan, gemm.linear), packed_size = in_half ? 2 : 4;
-    // A Mali has no registers for more rows, and nor has an Adreno for those of a patch.
-    const bool has_room = is_cpu || (!gemm.gather && plan->device.gpu.family != GPU_MALI);
-    const struct tiling own = {.rows = p->rows == 1 ? 1
-                                       : has_room   ? 8
-                                                    : 4,
-                               .panels = 1,
-                               .group_rows = is_cpu         ? 1
-                                             : p->rows == 1 ? 32
-                                                            : 8};
-    const struct tiling most = gemm_set_tiling(own, plan);
+    const struct tiling most = gemm_set_tiling(tiling_for(&gemm, plan), plan);
     struct tiling tiling = gemm_fit_tiling(&gemm, most, 8, plan);
     const struct tensor *addend = gemm.linear->residual.addend;
     const buffer_id slopes = gemm.linear->slopes;

@@ -35,11 +35,11 @@ struct options lane_options(const struct plan *plan, const struct linear *linear
     if (aligned && stage->whole_range && !adds && !maps && dialect->saturates)
         saturate = linear->output->dtype == DTYPE_QASYMM8 ? " -DSATURATE_U8" : " -DSATURATE_S8";
     snprintf(options.text, sizeof(options.text),
-             "-DLANES=%d%s%s -DNARROW=%d -DLARGE_MULTIPLIERS=%d -DALIGNED=%d -DRESIDUAL=%d%s%s%s",
+             "-DLANES=%d%s%s -DNARROW=%d -DLARGE_MULTIPLIERS=%d -DALIGNED=%d -DRESIDUAL=%d%s%s%s%s",
              lanes, space, primitives, stage->narrow, large_multipliers, aligned, adds, saturate,
              in_floats   ? " -DFLOAT_STAGE"
              : rectified ? " -DRECTIFIED"
                          : "",
-             maps ? " -DMAPPED" : "");
+             maps ? " -DMAPPED" : "", adds_evenly(linear) ? " -DEVEN_ADD" : "");
     return options;
 }

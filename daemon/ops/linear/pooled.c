@@ -7,7 +7,7 @@
 #include "kernels/abi/pooled.h"
 
 // A larger batch is better served by a product that shares its weights between images.
-enum { MAX_IMAGES = 4, GROUP_SIZE = 256, LEAST_SHARE = 32 };
+enum { MAX_IMAGES = 4, GROUP_SIZE = 256, LARGE_GROUP_SIZE = 1024, LEAST_SHARE = 32 };
 
 // False unless the node is a plain 8-bit layer with constant weights, on one row for each image.
 static bool read_layer(const struct node *node, int64_t images, struct linear *linear)
@@ -114,9 +114,18 @@ static void lower_layers(const void *job, struct plan *plan)
                          VALUE(layers.pool), [SHARE_ARG] = INT(layers.share), NO_ARG};
     describe_layer(nodes->middle, &layers.middle, &middle, args + MIDDLE_ARGS, plan);
     describe_layer(nodes->last, &layers.last, &last, args + LAST_ARGS, plan);
-    const size_t group = plan_group_size(plan, plan->device.is_cpu ? 1 : GROUP_SIZE, 0);
+    const size_t group = plan_group_size(plan,
+                                         plan->device.is_cpu               ? 1
+                                         : plan->dialect.fast_local_memory ? LARGE_GROUP_SIZE
+                                                                           : GROUP_SIZE,
+                                         0);
+    const program_id program =
+        plan_program(plan, "linear/pooled.cl", "-DLARGE_GROUP=%zu -DWHOLE_CHUNKS=%d %s",
+                     group > GROUP_SIZE ? group : 0,
+                     (layers.pool.channels | middle.depth | last.depth) % CHUNK == 0,
+                     plan->dialect.vector_option);
     plan_dispatch(plan,
-                  (struct dispatch){.program = tensor_program(plan, "linear/pooled.cl"),
+                  (struct dispatch){.program = program,
                                     .kernel = "pooled_product",
                                     .args = args,
                                     .global = {group, (size_t)divide_up(last.columns, layers.share),

@@ -1,52 +1,41 @@
-// A chain of separable blocks as one node, which only passes make. A block is a depthwise_conv2d,
-// the pointwise conv2d that reads it, perhaps with an add, and perhaps a second conv2d that reads
-// that. Each later block reads only what the block before it gives.
+// A chain of separable blocks as one node, which only passes make. A block is a depthwise
+// convolution, the pointwise one that reads it, and perhaps a second that reads that. The first
+// block may start with a gate instead: a mul by one factor for each image and channel. Each later
+// block reads only what the block before it gives.
 #pragma once
 
 #include "daemon/ops/linear/convolution.h"
 
-enum { DEPTHWISE_LAYER, POINTWISE_LAYER, SECOND_LAYER, MAX_LAYERS };
+enum { FIRST_LAYER, POINTWISE_LAYER, SECOND_LAYER, MAX_LAYERS };
+// A chain cannot be sliced, so this keeps it to a few hundred microseconds.
+enum { MAX_CHAIN_BLOCKS = 24 };
 
-struct separable_layer {
-    const Armcld__V1__ConvolutionParams *params;
-    bool has_bias;
-    struct tensor result;
-};
-
+// These nodes are no longer in the graph. The second layer may be NULL.
 struct separable_block {
-    struct separable_layer layers[MAX_LAYERS];
-    int layer_count;
-    const Armcld__V1__ArithmeticParams *add; // after the pointwise layer, or NULL
-    struct tensor sum;
-    bool result_first;              // among the add's operands
-    bool reads_second, adds_second; // which of the results of the block before
+    const struct node *layers[MAX_LAYERS];
 };
 
-// The node's parameters.
-struct separable_blocks {
-    const struct separable_block *items;
-    size_t count;
-};
-
-// The node's inputs: the first block's input and addend, then each layer's weights and any bias.
-enum { CHAIN_INPUT, CHAIN_ADDEND, CHAIN_CONSTANTS };
-
-// The job of the family "separable". A pass asks about one before it makes the node.
+// The node's parameters, and the job of the family "separable".
 struct separable_chain {
-    struct separable_blocks blocks;
-    struct tensor *const *inputs;
-    size_t input_count;
-    struct tensor *output, *second_output; // of the last block; the second may be NULL
+    const struct separable_block *blocks;
+    int count;
 };
 
+// Its inputs are all that the layers read from outside, and its outputs those of the last block.
 extern const struct op op_separable;
 
-struct separable_chain separable_chain_of(const struct node *node);
+static inline bool is_gated(const struct separable_block *block)
+{
+    return block->layers[FIRST_LAYER]->op == &op_mul;
+}
 
-// What a block gives after any add, and what its second layer gives or NULL.
-const struct tensor *separable_output(const struct separable_block *block);
-const struct tensor *separable_second_output(const struct separable_block *block);
+// What the first layer reads: an image, and the factors of a gate or NULL.
+struct tensor *separable_input(const struct separable_block *block);
+struct tensor *separable_gate(const struct separable_block *block);
+// What the pointwise layer adds, or NULL.
+const struct tensor *separable_addend(const struct separable_block *block);
+// NULL for a layer that is not there.
+struct tensor *separable_result(const struct separable_block *block, int layer);
 
-// Reads a block's layers. `constant` starts at CHAIN_CONSTANTS, and moves on to the next block's.
-bool separable_read(const struct separable_chain *chain, size_t index, size_t *constant,
-                    struct convolution layers[MAX_LAYERS], struct status *status);
+// False unless the node is an NHWC convolution that may be this layer of a block.
+bool separable_read(const struct node *node, int layer, struct convolution *convolution);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "daemon/ops/tensor/binary.h"
+#include "daemon/ops/tensor/even.h"
 
 enum { MAX_FIXED_POINT_SHIFT = 31, MAX_FIXED_POINT_OFFSET = 1 << 30, MAX_INTEGER_SHIFT = 62 };
 
@@ -324,12 +325,14 @@ static bool fits_narrow(int64_t bound, struct scaling scaling, int64_t offset)
            INT32_MAX;
 }
 
-bool stage_can_add(const struct node *add)
+bool stage_can_add(const struct node *add, const struct plan *plan)
 {
     const struct tensor *a = add->inputs[0], *b = add->inputs[1];
-    return dtype_in(a->dtype, DTYPES_QASYMM8) && shape_equal(&a->shape, &b->shape) &&
-           !((const Armcld__V1__ArithmeticParams *)add->params)->ties_to_even &&
-           add_quantization(a, b, add->outputs[0], add->params).output_rescale.exponent <= 0;
+    if (!dtype_in(a->dtype, DTYPES_QASYMM8) || !shape_equal(&a->shape, &b->shape))
+        return false;
+    return has_even_ties(add)
+               ? plan->dialect.rounds_fma_once
+               : add_quantization(a, b, add->outputs[0], add->params).output_rescale.exponent <= 0;
 }
 
 static struct addend addend_of(int32_t zero_point, struct fixed_point rescale)
@@ -337,7 +340,29 @@ static struct addend addend_of(int32_t zero_point, struct fixed_point rescale)
     return (struct addend){.zero_point = zero_point, rescale.multiplier, -rescale.exponent};
 }
 
-static void plan_residual(const struct linear *linear, struct stage_setup *stage)
+static int32_t bits_of(float value)
+{
+    int32_t bits;
+    memcpy(&bits, &value, sizeof(bits));
+    return bits;
+}
+
+static void plan_even_residual(const struct linear *linear, struct stage *argument)
+{
+    const struct residual *add = &linear->residual;
+    const struct tensor *own = linear_mapped(linear);
+    const struct ratios r =
+        even_ratios(FUNCTION_ADD, params_range(add->params), add->result_first ? own : add->addend,
+                    add->result_first ? add->addend : own, add->sum);
+    argument->residual_flip = r.flip;
+    argument->own = (struct addend){.multiplier = bits_of(r.a), .shift = add->result_first};
+    argument->residual.multiplier = bits_of(r.b);
+    argument->total.multiplier = bits_of(r.offset);
+    argument->total_low = (int32_t)r.low;
+    argument->total_high = (int32_t)r.high;
+}
+
+static void plan_residual(const struct linear *linear, struct stage *argument)
 {
     const struct residual *add = &linear->residual;
     const struct tensor *own = linear_mapped(linear);
@@ -345,8 +370,6 @@ static void plan_residual(const struct linear *linear, struct stage_setup *stage
     const struct binary_quantization q =
         own_first ? add_quantization(own, add->addend, add->sum, add->params)
                   : add_quantization(add->addend, own, add->sum, add->params);
-    struct stage *argument = &stage->argument;
-    stage->residual = add->addend->buffer;
     argument->residual_flip = q.a.flip;
     argument->own = addend_of(own->zero_point, own_first ? q.a_rescale : q.b_rescale);
     argument->residual =
@@ -380,8 +403,10 @@ struct stage_setup stage_plan(const struct linear *linear, struct plan *plan)
     };
     stage.whole_range = stage.argument.low == type->min && stage.argument.high == type->max;
     stage.rectified = stage.argument.low >= after;
-    if (linear->residual.addend)
-        plan_residual(linear, &stage);
+    if (linear->residual.addend) {
+        stage.residual = linear->residual.addend->buffer;
+        (adds_evenly(linear) ? plan_even_residual : plan_residual)(linear, &stage.argument);
+    }
     int64_t channels = linear_channels(linear);
     int64_t bound = stage.narrow ? accumulator_bound(linear, 1 << 29) : 0;
     struct scaling *table = plan_table(plan, channels * (int64_t)sizeof(*table), &stage.scaling);

@@ -55,6 +55,11 @@ static inline const struct tensor *linear_stored(const struct linear *linear)
     return linear->residual.addend ? linear->residual.sum : linear_mapped(linear);
 }
 
+static inline bool adds_evenly(const struct linear *linear)
+{
+    return linear->residual.addend && linear->residual.params->ties_to_even;
+}
+
 static inline bool linear_is_float(const struct linear *linear)
 {
     return dtype_in(linear->input->dtype, DTYPES_FLOAT);
@@ -83,7 +88,7 @@ struct stage_setup {
 };
 
 // Whether the stage can apply this add node to one of its operands.
-bool stage_can_add(const struct node *add);
+bool stage_can_add(const struct node *add, const struct plan *plan);
 
 struct stage_setup stage_plan(const struct linear *linear, struct plan *plan);
 struct real_stage stage_for_reals(const struct linear *linear);

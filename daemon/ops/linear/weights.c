@@ -1,15 +1,15 @@
 #include "daemon/ops/linear/weights.h"
 #include "kernels/abi/packing.h"
 
-// It follows the four planes, which must be alone in the buffer.
+// It follows the four planes, which end the buffer at `start`.
 static void pack_map(struct plan *plan, program_id program, const struct mapping *mapping,
-                     buffer_id table, int32_t plane)
+                     buffer_id table, int64_t start)
 {
     plan_extend(plan, table, MAP_LENGTH * (int64_t)sizeof(int16_t));
     plan_dispatch(
         plan, (struct dispatch){.program = program,
                                 .kernel = "pack_map",
-                                .args = ARGS(UPDATES(table), READS(mapping->table), INT(8 * plane),
+                                .args = ARGS(UPDATES(table), READS(mapping->table), INT(start / 2),
                                              INT(dtype_info(mapping->result->dtype)->min < 0)),
                                 .global = {MAP_LENGTH, 1, 1}});
 }
@@ -26,18 +26,33 @@ static void pack_bytes(struct plan *plan, buffer_id packed, buffer_id source,
                             .local = {32}});
 }
 
+int32_t pack_channel_reals(struct plan *plan, const struct linear *linear,
+                           const struct tensor *values, program_id program, int multiple,
+                           buffer_id buffer)
+{
+    struct linear only_bias = *linear;
+    only_bias.depth = 0;
+    only_bias.bias = values;
+    return pack_reals_into(plan, &only_bias, program, (int)round_up(linear->columns, multiple),
+                           sizeof(float), buffer);
+}
+
 struct packed pack_halves(struct plan *plan, const struct linear *linear, program_id program,
-                          struct weight_layout layout)
+                          struct weight_layout layout, buffer_id weights_buffer,
+                          buffer_id table_buffer)
 {
     const int64_t columns = round_up(linear->columns, layout.column_multiple);
     const int64_t depth = round_up(2 * linear->depth, layout.depth_multiple);
-    struct linear only_bias = *linear;
-    only_bias.depth = 0;
-    const struct packed packed = {
-        .weights = plan_scratch(plan, size_multiply(linear->batches * columns, depth)),
-        .table = pack_reals(plan, &only_bias, program, (int)columns, sizeof(float)),
-        .padded_columns = (int32_t)columns,
-        .padded_depth = (int32_t)depth};
+    const int32_t weights_offset =
+        plan_extend(plan, weights_buffer, size_multiply(linear->batches * columns, depth));
+    const struct packed packed = {.weights = weights_buffer,
+                                  .table = table_buffer,
+                                  .weights_offset = weights_offset,
+                                  .table_offset =
+                                      pack_channel_reals(plan, linear, linear->bias, program,
+                                                         layout.column_multiple, table_buffer),
+                                  .padded_columns = (int32_t)columns,
+                                  .padded_depth = (int32_t)depth};
     const struct packing packing = {.depth = (int)(2 * linear->depth),
                                     .columns = (int)linear->columns,
                                     .padded_depth = packed.padded_depth,
@@ -48,7 +63,8 @@ struct packed pack_halves(struct plan *plan, const struct linear *linear, progra
                                     .panel = layout.panel,
                                     .run = layout.run,
                                     .tap_depth = (int)(2 * linear->depth),
-                                    .padded_tap_depth = packed.padded_depth};
+                                    .padded_tap_depth = packed.padded_depth,
+                                    .weights_offset = weights_offset};
     pack_bytes(plan, packed.weights, linear->weights->buffer, packing, linear->batches);
     return packed;
 }
@@ -115,27 +131,36 @@ struct packed pack_integers_into(struct plan *plan, const struct linear *linear,
             .local = {plan_group_size(plan, 32, 4 * linear->depth)},
             .work = 4 * linear->depth});
     if (linear->mapping.result)
-        pack_map(plan, program, &linear->mapping, packed.table, stage->argument.plane);
+        pack_map(plan, program, &linear->mapping, packed.table,
+                 packed.table_offset + 16L * stage->argument.plane);
     return packed;
 }
 
 buffer_id pack_reals(struct plan *plan, const struct linear *linear, program_id program, int panel,
                      int element_size)
 {
-    int64_t columns = round_up(linear->columns, panel);
-    buffer_id packed = plan_scratch(
-        plan, size_multiply(linear->batches * columns, (linear->depth + 1) * element_size));
-    plan_dispatch(
-        plan, (struct dispatch){.program = program,
-                                .kernel = "pack_reals",
-                                .args = ARGS(WRITES(packed), READS(linear->weights->buffer),
-                                             READS(linear->bias ? linear->bias->buffer : 0),
-                                             INT(linear->depth), INT(linear->columns),
-                                             INT(linear->depth_stride), INT(linear->column_stride),
-                                             INT(linear->batch_stride),
-                                             INT(linear->grouped ? linear->columns : 0),
-                                             INT(linear->bias != NULL), INT(panel)),
-                                .global = {columns, linear->depth + 1, linear->batches},
-                                .local = {8, 4}});
+    const buffer_id packed = plan_scratch(plan, 0);
+    pack_reals_into(plan, linear, program, panel, element_size, packed);
     return packed;
+}
+
+int32_t pack_reals_into(struct plan *plan, const struct linear *linear, program_id program,
+                        int panel, int element_size, buffer_id packed)
+{
+    const int64_t columns = round_up(linear->columns, panel);
+    const int32_t offset = plan_extend(
+        plan, packed, size_multiply(linear->batches * columns, (linear->depth + 1) * element_size));
+    plan_dispatch(
+        plan, (struct dispatch){
+                  .program = program,
+                  .kernel = "pack_reals",
+                  .args = ARGS(UPDATES(packed), READS(linear->weights->buffer),
+                               READS(linear->bias ? linear->bias->buffer : 0), INT(linear->depth),
+                               INT(linear->columns), INT(linear->depth_stride),
+                               INT(linear->column_stride), INT(linear->batch_stride),
+                               INT(linear->grouped ? linear->columns : 0),
+                               INT(linear->bias != NULL), INT(panel), INT(offset / element_size)),
+                  .global = {columns, linear->depth + 1, linear->batches},
+                  .local = {8, 4}});
+    return offset;
 }

@@ -32,6 +32,13 @@ struct packed pack_integers_into(struct plan *plan, const struct linear *linear,
 // `program` includes kernels/linear/real.h. A panel is whole vectors of it.
 buffer_id pack_reals(struct plan *plan, const struct linear *linear, program_id program, int panel,
                      int element_size);
+// The same at the end of a buffer. Returns where that was.
+int32_t pack_reals_into(struct plan *plan, const struct linear *linear, program_id program,
+                        int panel, int element_size, buffer_id packed);
+// Likewise one binary32 value for each channel, or zeros for NULL, padded to a multiple.
+int32_t pack_channel_reals(struct plan *plan, const struct linear *linear,
+                           const struct tensor *values, program_id program, int multiple,
+                           buffer_id buffer);
 
 // A tensor's zero point once its bytes are made signed, and the top bits that do it.
 static inline int32_t signed_zero_point(const struct tensor *tensor)
@@ -67,6 +74,7 @@ static inline uint32_t zero_point_bytes(const struct tensor *tensor)
 }
 
 // F16 weights whose depth is contiguous, laid out as if each were two bytes of it. The table is the
-// bias, in binary32. `program` has pack_reals.
+// bias, in binary32. `program` has pack_reals, and the buffers are as for pack_integers_into.
 struct packed pack_halves(struct plan *plan, const struct linear *linear, program_id program,
-                          struct weight_layout layout);
+                          struct weight_layout layout, buffer_id weights_buffer,
+                          buffer_id table_buffer);

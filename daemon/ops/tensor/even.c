@@ -45,13 +45,13 @@ static bool fits_binary(const void *job, const struct plan *plan)
 }
 
 // The steps and their order are ONNX Runtime's on x86, which decides what lies close to a tie.
-static struct ratios ratios_of(const struct elementwise *job)
+struct ratios even_ratios(enum function function, struct real_range real_range,
+                          const struct tensor *a, const struct tensor *b,
+                          const struct tensor *output)
 {
-    const struct tensor *a = job->node->inputs[0], *b = job->node->inputs[1],
-                        *output = job->node->outputs[0];
-    const struct stored_range range = quantize_range(job->range, output);
+    const struct stored_range range = quantize_range(real_range, output);
     const float scale = tensor_scale(output, 0);
-    struct ratios r = {.multiplies = job->function == FUNCTION_MUL,
+    struct ratios r = {.multiplies = function == FUNCTION_MUL,
                        .flip = byte_encoding_of(a).flip,
                        .offset = (float)output->zero_point,
                        .a_zero_point = (float)a->zero_point,
@@ -61,7 +61,7 @@ static struct ratios ratios_of(const struct elementwise *job)
     // Any larger factor saturates too, and this one cannot overflow.
     const float most = 0x1p100F;
     r.a = fminf(tensor_scale(a, 0) * (r.multiplies ? tensor_scale(b, 0) : 1) / scale, most);
-    r.b = fminf(tensor_scale(b, 0) / scale, most) * (job->function == FUNCTION_SUB ? -1.0F : 1.0F);
+    r.b = fminf(tensor_scale(b, 0) / scale, most) * (function == FUNCTION_SUB ? -1.0F : 1.0F);
     if (!r.multiplies)
         r.offset -= fmaf(r.a, r.a_zero_point, r.b * r.b_zero_point);
     return r;
@@ -69,9 +69,11 @@ static struct ratios ratios_of(const struct elementwise *job)
 
 static void lower_binary(const void *job, struct plan *plan)
 {
-    const struct node *node = ((const struct elementwise *)job)->node;
+    const struct elementwise *own = job;
+    const struct node *node = own->node;
     const struct broadcast shape = broadcast_of(node, run_length(plan, CHUNK));
-    const struct ratios ratios = ratios_of(job);
+    const struct ratios ratios =
+        even_ratios(own->function, own->range, node->inputs[0], node->inputs[1], node->outputs[0]);
     launch(plan, "binary_even", shape.items,
            ARGS(READS(node->inputs[0]->buffer), READS(node->inputs[1]->buffer),
                 WRITES(node->outputs[0]->buffer), VALUE(shape), VALUE(ratios)));

@@ -25,21 +25,29 @@ static program_id mma_program(const struct gemm *gemm, struct plan *plan, struct
         form.split);
 }
 
-static void launch_halves(struct gemm *gemm, struct plan *plan, struct weight_layout layout,
-                          struct dispatch dispatch)
+// Each buffer adds to the cost of a launch, so the table follows the weights in theirs. `extra` may
+// be one more argument for integers.
+static void launch(struct gemm *gemm, struct plan *plan, struct weight_layout layout,
+                   struct dispatch dispatch, struct arg extra)
 {
     const struct linear *linear = gemm->linear;
+    const bool is_half = linear_is_float(linear);
     const struct tensor *addend = linear->residual.addend;
-    const struct packed packed = pack_halves(plan, linear, dispatch.program, layout);
+    const buffer_id both = plan_scratch(plan, 0);
+    const struct packed packed =
+        is_half ? pack_halves(plan, linear, dispatch.program, layout, both, both)
+                : pack_integers_into(plan, linear, &gemm->stage, layout, both, both);
     const struct real_stage stage = stage_for_reals(linear);
     const struct real_epilogue epilogue = stage_real_epilogue(linear);
     gemm->product.padded_columns = packed.padded_columns;
     gemm->product.padded_depth = packed.padded_depth;
+    gemm->product.b_zero_point = packed.zero_point;
     dispatch.global[2] = linear->batches;
     dispatch.args =
-        ARGS(WRITES(gemm->output), READS(gemm->input), READS(packed.weights), READS(packed.table),
-             READS(addend ? addend->buffer : 0), VALUE(gemm->product), VALUE(stage),
-             VALUE(epilogue), READS(linear->slopes));
+        ARGS(WRITES(gemm->output), READS(gemm->input), READS(both), INT(packed.table_offset),
+             READS(addend ? addend->buffer : 0), VALUE(gemm->product),
+             is_half ? VALUE(stage) : VALUE(gemm->stage.argument),
+             is_half ? VALUE(epilogue) : extra, is_half ? READS(linear->slopes) : NO_ARG);
     plan_dispatch(plan, dispatch);
 }
 
@@ -77,10 +85,7 @@ static void lower_tiles(const void *job, bool is_staged, struct plan *plan)
                                 .local = {128}};
     const struct weight_layout layout = {
         32, step, tile_columns, step, gemm->linear->input->zero_point, .taps = 1};
-    if (is_half)
-        launch_halves(gemm, plan, layout, dispatch);
-    else
-        gemm_launch(gemm, plan, layout, dispatch, NO_ARG);
+    launch(gemm, plan, layout, dispatch, NO_ARG);
 }
 
 static void lower_shallow(const void *job, struct plan *plan)
@@ -104,10 +109,9 @@ static void lower_shallow(const void *job, struct plan *plan)
         .kernel = "gemm_mma_shallow",
         .global = {divide_up(p->rows, strip_rows) * p->column_tiles * 32, 1},
         .local = {128}};
-    gemm_launch(
-        gemm, plan,
-        (struct weight_layout){32, step, 32, step, gemm->linear->input->zero_point, .taps = 1},
-        dispatch, INT(strip_rows));
+    launch(gemm, plan,
+           (struct weight_layout){32, step, 32, step, gemm->linear->input->zero_point, .taps = 1},
+           dispatch, INT(strip_rows));
 }
 
 static void lower_direct(const void *job, struct plan *plan)
