@@ -170,6 +170,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/passes/absorb_pooling.c \
 	daemon/passes/absorb_rectifier.c \
 	daemon/passes/absorb_signedness.c \
+	daemon/passes/absorb_sum_map.c \
 	daemon/passes/chain_separable.c \
 	daemon/passes/compose.c daemon/passes/compose.h \
 	daemon/passes/compose_formulas.c \
@@ -185,6 +186,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/passes/hoist_quantize.c \
 	daemon/passes/integer_arithmetic.c \
 	daemon/passes/integer_products.c \
+	daemon/passes/merge.c daemon/passes/merge.h \
 	daemon/passes/merge_repeats.c \
 	daemon/passes/pair_moments.c \
 	daemon/passes/pair_separable.c \

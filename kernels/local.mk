@@ -58,6 +58,7 @@ KERNELS = \
 	kernels/linear/lanes.h \
 	kernels/linear/layout.cl \
 	kernels/linear/pooled.cl \
+	kernels/linear/pooled_floats.cl \
 	kernels/linear/prepare.cl \
 	kernels/linear/product.h \
 	kernels/linear/quantize_down.cl \

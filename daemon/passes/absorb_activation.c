@@ -36,9 +36,10 @@ bool absorb_activation(struct graph *graph, struct node *node, struct plan *plan
         !convolution || !is_convolution(convolution) ||
         (convolution->op == &op_conv2d && convolution->inputs[3]))
         return true;
+    const struct calculation own = (gate ?: node)->op->calculation(gate ?: node);
     const struct fused_convolution params = {
         convolution->params, tensor_detached(source),
-        .activation = {option, node->op->calculation(node).alpha}};
+        .activation = {option, own.alpha, own.function, gate != NULL}};
     const struct node_spec spec = {
         .name = convolution->name,
         .op = convolution->op == &op_conv2d ? &op_conv2d_floats : &op_depthwise_floats,

@@ -1,7 +1,9 @@
-// An 8-bit add of equal shapes becomes part of the output stage of a conv2d that it reads. The two
-// take the add's place, where both addends exist.
+// An 8-bit add of equal shapes becomes part of the output stage of a conv2d that it reads, with
+// any zeros that lengthen the other addend's channels. They take the add's place, where both
+// addends exist.
 #include "daemon/ops/linear/fused_convolution.h"
 #include "daemon/passes/pass.h"
+#include "daemon/passes/patterns.h"
 
 static bool absorb(struct graph *graph, struct node *add, int side, struct status *status)
 {
@@ -15,12 +17,16 @@ static bool absorb(struct graph *graph, struct node *add, int side, struct statu
                                                .result = tensor_detached(add->inputs[side])};
     params->add = add->params;
     params->result_first = side == 0;
+    const bool is_grouped =
+        convolution->inputs[0]->shape.dims[3] != convolution->inputs[1]->shape.dims[3];
+    struct tensor *addend =
+        is_grouped ? add->inputs[!side] : take_unpadded(graph, add->inputs[!side]);
     const struct node_spec spec = {
         .name = convolution->name,
         .op = &op_conv2d_add,
         .params = params,
         .inputs = BINDINGS({"input", convolution->inputs[0]}, {"weights", convolution->inputs[1]},
-                           {"bias", convolution->inputs[2]}, {"addend", add->inputs[!side]}),
+                           {"bias", convolution->inputs[2]}, {"addend", addend}),
         .outputs = BINDINGS({"output", add->outputs[0]}),
     };
     graph_remove_node(graph, convolution);

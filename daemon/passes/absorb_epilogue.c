@@ -2,6 +2,7 @@
 // channels, and then a PReLU.
 #include "daemon/ops/linear/fused_convolution.h"
 #include "daemon/passes/pass.h"
+#include "daemon/passes/patterns.h"
 
 struct epilogue {
     struct node *convolution;
@@ -47,15 +48,6 @@ static bool replace(struct graph *graph, struct node *node, const struct epilogu
     return graph_replace_node(graph, node, &spec, status);
 }
 
-static bool only_appends_channels(const struct node *pad)
-{
-    const Armcld__V1__PadParams *params = pad->params;
-    bool is_plain = !params->fill && !pad->inputs[1] && tensor_elements(pad->inputs[0]);
-    for (size_t i = 0; i + 1 < params->n_padding; i++)
-        is_plain &= !params->padding[i];
-    return is_plain;
-}
-
 static bool absorb_sum(struct graph *graph, struct node *add, struct status *status)
 {
     struct epilogue epilogue;
@@ -63,12 +55,7 @@ static bool absorb_sum(struct graph *graph, struct node *add, struct status *sta
         if (!read_writer(add->inputs[side], &epilogue) || epilogue.addend)
             continue;
         epilogue.params.add = add->params;
-        epilogue.addend = add->inputs[!side];
-        struct node *pad = sole_writer(epilogue.addend, &op_pad);
-        if (pad && only_appends_channels(pad)) {
-            epilogue.addend = pad->inputs[0];
-            graph_remove_node(graph, pad);
-        }
+        epilogue.addend = take_unpadded(graph, add->inputs[!side]);
         return replace(graph, add, &epilogue, status);
     }
     return true;

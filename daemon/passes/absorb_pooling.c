@@ -2,11 +2,12 @@
 // takes in both.
 #include "daemon/ops/linear/fused_convolution.h"
 #include "daemon/ops/linear/pooled.h"
+#include "daemon/passes/merge.h"
 #include "daemon/passes/pass.h"
 
 bool absorb_pooling(struct graph *graph, struct node *node, struct plan *plan)
 {
-    if (node->op != &op_fully_connected && node->op != &op_conv2d && node->op != &op_conv2d_map)
+    if (node->op != &op_fully_connected && !is_uncounted_conv2d(node))
         return true;
     struct node *reshape =
         sole_writer(node->inputs[0], &op_reshape) ?: sole_writer(node->inputs[0], &op_squeeze);
@@ -19,17 +20,12 @@ bool absorb_pooling(struct graph *graph, struct node *node, struct plan *plan)
     if ((inner && inner->middle) || !plan_may_merge(plan, "pooled", &params))
         return true;
 
-    const struct node_spec spec = {
-        .name = node->name,
-        .op = &op_pooled,
-        .params = pool_copy(&graph->pool, &params, sizeof(params)),
-        .inputs = BINDINGS({"input", before->inputs[0]}),
-        .outputs = BINDINGS({"output", node->outputs[0]}),
-    };
-    if (!spec.params)
-        return status_out_of_memory(&plan->status);
+    const struct node_spec spec = {.op = &op_pooled,
+                                   .params = pool_copy(&graph->pool, &params, sizeof(params)),
+                                   .outputs = BINDINGS({"output", node->outputs[0]})};
     if (reshape)
         graph_remove_node(graph, reshape);
     graph_remove_node(graph, before);
-    return graph_replace_node(graph, node, &spec, &plan->status);
+    const struct node *layers[] = {params.pool, params.middle, params.last};
+    return merge_layers(graph, node, spec, layers, COUNT_OF(layers), &plan->status);
 }

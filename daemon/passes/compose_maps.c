@@ -27,7 +27,8 @@ static bool could_be_absorbed(const struct cone *cone)
 {
     const struct tensor *source = cone->front[0];
     return source->writer &&
-           (is_convolution(source->writer) || source->writer->op == &op_softmax) &&
+           (is_convolution(source->writer) || source->writer->op == &op_softmax ||
+            source->writer->op == &op_add) &&
            tensor_reader_count(source) == cone->uses[0];
 }
 

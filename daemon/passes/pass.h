@@ -21,14 +21,15 @@ typedef bool rewrite(struct graph *graph, struct node *node, struct plan *plan);
     X(hoist_map) \
     X(compose_maps) \
     X(absorb_map) \
-    X(absorb_pooling) \
     X(absorb_add) \
+    X(absorb_sum_map) \
     X(pair_moments) \
     X(compose_formulas) \
     X(absorb_filter)
 
 // These follow once every tensor has its precision.
 #define LATE_PASSES(X) \
+    X(absorb_pooling) \
     X(pair_separable) \
     X(extend_separable) \
     X(chain_separable)

@@ -150,3 +150,21 @@ bool real_constant(const struct tensor *tensor, int64_t index, double *value)
     *value = (*value - stored->zero_point) * tensor_scale(stored, (size_t)channel);
     return true;
 }
+
+static bool only_appends_channels(const struct node *pad)
+{
+    const Armcld__V1__PadParams *params = pad->params;
+    bool is_plain = !params->fill && !pad->inputs[1] && tensor_elements(pad->inputs[0]);
+    for (size_t i = 0; i + 1 < params->n_padding; i++)
+        is_plain &= !params->padding[i];
+    return is_plain;
+}
+
+struct tensor *take_unpadded(struct graph *graph, struct tensor *tensor)
+{
+    struct node *pad = sole_writer(tensor, &op_pad);
+    if (!pad || !only_appends_channels(pad))
+        return tensor;
+    graph_remove_node(graph, pad);
+    return pad->inputs[0];
+}

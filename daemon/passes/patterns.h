@@ -36,3 +36,7 @@ struct tensor *weights_behind(const struct tensor *tensor);
 bool real_constant(const struct tensor *tensor, int64_t index, double *value);
 // As `quantize` with ties to even would store it.
 int32_t stored_even(float value, const struct tensor *encoding);
+
+// If a pad only appends zeros to the channels for the tensor's one reader, it is removed, and this
+// gives its input. Else the tensor.
+struct tensor *take_unpadded(struct graph *graph, struct tensor *tensor);

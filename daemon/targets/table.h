@@ -95,6 +95,7 @@
     X(formula_portable) \
     X(moments_floats) \
     X(pooled_portable) \
+    X(pooled_floats) \
     X(filtered_x86)
 // clang-format on
 

@@ -12,3 +12,9 @@ struct pooled_layer {
     int has_bias, has_map;
     int kind, before, after, low, high; // of its output stage
 };
+
+struct pooled_real_layer {
+    int depth, columns, has_bias;
+    int function, is_gated; // of its activation; a gated logistic is a swish
+    float low, high, alpha;
+};

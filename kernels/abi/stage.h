@@ -38,6 +38,8 @@ struct stage {
     // of `own` then says whether the rounded result is the first operand.
     struct addend own, residual, total;
     int total_low, total_high;
+    // With SHORT_ADDEND, how many of the last channels it lacks, and its zero point as unsigned.
+    int missing_addends, missing_value;
 };
 
 // For floats. A side without a bound is infinite.

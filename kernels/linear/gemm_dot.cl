@@ -22,7 +22,7 @@ typedef STEP_OF(uint) step_words;
     if (r < tile.rows && column < p.columns)                                                       \
     finish_requantized(output, residual + residual_at(p, batch, tile.row + r, column),             \
                        output_at(p, batch, tile.row + r, column), p.columns - column, value,       \
-                       stage)
+                       channels, stage)
 #define FINISH_ROW(r, sum) STORE_ROW(r, REQUANTIZE(sum))
 
 __kernel void gemm_dot(__global uchar *output, const __global uchar *a, const __global uint4 *b,

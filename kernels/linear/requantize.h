@@ -5,6 +5,9 @@
 #include "kernels/fixed_point.h"
 #include "kernels/linear/lanes.h"
 
+#ifndef MAPS_SUM
+#define MAPS_SUM 0
+#endif
 #ifndef RECTIFIED
 #define RECTIFIED 0
 #endif
@@ -198,9 +201,8 @@ INLINE int_lanes look_up_lanes(int_lanes value, const __global int *table, struc
     return (int_lanes)(EACH_LANE(MAP_LANE));
 }
 
-INLINE int_lanes requantize(int_lanes sum, struct channels channels, struct stage stage)
+INLINE int_lanes mapped(int_lanes value, struct channels channels, struct stage stage)
 {
-    int_lanes value = scale_and_clamp(sum, channels, stage);
 #if defined(MAPPED) && LANES == 16
     value =
         look_up_shorts(&AT(const short32, channels.table, 16 * stage.plane - 2 * MAP_LEAST), value);
@@ -208,6 +210,30 @@ INLINE int_lanes requantize(int_lanes sum, struct channels channels, struct stag
     value = look_up_lanes(value, channels.table, stage);
 #endif
     return value;
+}
+
+// With MAPS_SUM the table comes later, after the add.
+INLINE int_lanes requantize(int_lanes sum, struct channels channels, struct stage stage)
+{
+    const int_lanes value = scale_and_clamp(sum, channels, stage);
+    return MAPS_SUM ? value : mapped(value, channels, stage);
+}
+
+// As unsigned values. With SHORT_ADDEND, `valid` must count to the end of the row.
+INLINE int_lanes load_addends(const __global uchar *residual, int valid, struct stage stage)
+{
+#ifdef SHORT_ADDEND
+    valid -= stage.missing_addends;
+    if (valid <= 0)
+        return stage.missing_value;
+#endif
+    const int_lanes addends = CONVERT_LANES(int, load_bytes(residual, valid)) ^ stage.residual_flip;
+#if defined(SHORT_ADDEND) && !ALIGNED
+#define LANE_NUMBER(i) i
+    return (int_lanes)(EACH_LANE(LANE_NUMBER)) < valid ? addends : (int_lanes)stage.missing_value;
+#else
+    return addends;
+#endif
 }
 
 #ifdef EVEN_ADD
@@ -222,9 +248,7 @@ INLINE int_lanes add_residual(int_lanes value, const __global uchar *residual, i
                               struct stage stage)
 {
     typedef JOIN(float, LANES) float_lanes;
-    const int_lanes other =
-        (CONVERT_LANES(int, load_bytes(residual, valid)) ^ stage.residual_flip) -
-        stage.residual_flip;
+    const int_lanes other = load_addends(residual, valid, stage) - stage.residual_flip;
     const float_lanes a = CONVERT_LANES(float, stage.own.shift ? value : other),
                       b = CONVERT_LANES(float, stage.own.shift ? other : value);
 #define EVEN_SUM(i)                                                                                \
@@ -248,7 +272,7 @@ INLINE int_lanes widen_addend(int_lanes value, struct addend addend)
 INLINE int_lanes add_residual(int_lanes value, const __global uchar *residual, int valid,
                               struct stage stage)
 {
-    int_lanes other = CONVERT_LANES(int, load_bytes(residual, valid)) ^ stage.residual_flip;
+    int_lanes other = load_addends(residual, valid, stage);
     value = widen_addend(value, stage.own) + widen_addend(other, stage.residual);
     value =
         scale_lanes(value, (int_lanes)stage.total.multiplier, (int_lanes)stage.total.shift, true);
@@ -258,24 +282,25 @@ INLINE int_lanes add_residual(int_lanes value, const __global uchar *residual, i
 
 // Here and below, `residual` points at the lanes' own addends.
 INLINE int_lanes with_residual(int_lanes value, const __global uchar *residual, int valid,
-                               struct stage stage)
+                               struct channels channels, struct stage stage)
 {
 #if RESIDUAL
     value = add_residual(value, residual, valid, stage);
 #endif
-    return value;
+    return MAPS_SUM ? mapped(value, channels, stage) : value;
 }
 
 INLINE int_lanes result_of(const __global uchar *residual, int valid, int_lanes sum,
                            struct channels channels, struct stage stage)
 {
-    return with_residual(requantize(sum, channels, stage), residual, valid, stage);
+    return with_residual(requantize(sum, channels, stage), residual, valid, channels, stage);
 }
 
 INLINE void finish_requantized(__global uchar *output, const __global uchar *residual, int index,
-                               int valid, int_lanes value, struct stage stage)
+                               int valid, int_lanes value, struct channels channels,
+                               struct stage stage)
 {
-    value = with_residual(value, residual, valid, stage);
+    value = with_residual(value, residual, valid, channels, stage);
     if (NARROW || stage.element_bytes == 1) {
         store_bytes(value, output + (uint)index, valid);
         return;
@@ -291,5 +316,6 @@ INLINE void finish_requantized(__global uchar *output, const __global uchar *res
 INLINE void finish(__global uchar *output, const __global uchar *residual, int index, int valid,
                    int_lanes sum, struct channels channels, struct stage stage)
 {
-    finish_requantized(output, residual, index, valid, requantize(sum, channels, stage), stage);
+    finish_requantized(output, residual, index, valid, requantize(sum, channels, stage), channels,
+                       stage);
 }

@@ -20,13 +20,13 @@ INLINE char16 load_signed(const __global uchar *from)
     return LOAD_VECTOR(__global, char16, from) ^ (char)FLIP;
 }
 
-// `valid` is how many of them exist, or more.
+// `valid` is how many channels there are from the first of them on.
 INLINE void finish_sixteen(__global uchar *output, const __global uchar *residual, int index,
                            int valid, const int4 sums[4], const struct channels channels[4],
                            struct stage stage)
 {
     if (NARROW && valid >= 16) {
-#define RESULT(i) result_of(residual + 4 * i, 4, sums[i], channels[i], stage)
+#define RESULT(i) result_of(residual + 4 * i, valid - 4 * i, sums[i], channels[i], stage)
         STORE_VECTOR(__global, uchar16, pack_sixteen(RESULT(0), RESULT(1), RESULT(2), RESULT(3)),
                      output + index);
         return;

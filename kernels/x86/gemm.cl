@@ -73,7 +73,8 @@ __kernel void gemm_x86(__global uchar *restrict output, const __global uchar *a,
 #define ADDENDS(r) (residual + residual_at(p, batch, first_row + r, column))
             if (p.columns - column >= 16)
                 for (int r = 0; r < rows; r++, at += p.output_row_stride)
-                    finish_sixteen(output, ADDENDS(r), at, block[r], channels, stage);
+                    finish_sixteen(output, ADDENDS(r), at, p.columns - column, block[r], channels,
+                                   stage);
             else
                 for (int side = 0; column + 8 * side < p.columns; side++)
                     for (int r = 0; r < rows; r++)

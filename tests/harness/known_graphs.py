@@ -56,6 +56,14 @@ def products():
         result = known.convolve(tensor(S8, (1, *pixels, 48)), 24, **WIDE_STAGES[0])
         known.add_to(result, tensor(S8, result["shape"], result["scale"]), ties_to_even=True)
         yield known
+        for padding in (8, 5):
+            known = Known("gemm")
+            result = known.convolve(tensor(U8, (1, *pixels, 48)), 24)
+            same = encoding(U8, result["scale"])
+            shorter = {"input": same | {"shape": [1, *pixels, 24 - padding]}}
+            addend = known.add("pad", shorter, same, padding=(0,) * 7 + (padding,))
+            known.look_up(known.add_to(result, addend))
+            yield known
     yield layer("gemm", S8, (1, 5, 6, 16), 16, size=3, stride=(2, 2))
     yield layer("gemm", U8, (1, 1, 3, 272), 16)
     yield layer("gemm", S8, (1, 1, 1, 272), 16)
@@ -197,6 +205,13 @@ def pooled():
         if middle:
             narrow = known.look_up(known.convolve(narrow, middle, **WIDE_STAGES[0]))
         known.convolve(narrow, 70)
+        yield known
+    for channels, middle in ((21, 5), (24, 8)):
+        known = Known("pooled", is_rounded=True)
+        image = {"input": tensor("F32", (1, 3, 7, channels))}
+        means = known.add("mean", image, encoding("F32"), axes=(1, 2), keep_dims=True)
+        gate = known.add("logistic", {"input": known.convolve(means, middle)}, encoding("F32"))
+        known.convolve(gate, 9)
         yield known
 
 

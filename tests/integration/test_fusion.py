@@ -42,6 +42,26 @@ def test_residual_adds_with_ties_to_even(client, dtype, scale):
     assert net.saved_dispatches(client, source) == (2 if has_fma else 0)
 
 
+@pytest.mark.parametrize(
+    "variant", [None, *(pytest.param(name, marks=pytest.mark.slow) for name in VARIANTS)]
+)
+@pytest.mark.parametrize(
+    ("dtype", "channels", "missing"), [(DTYPES[0], 40, 16), (DTYPES[1], 37, 19)]
+)
+def test_an_add_with_padded_channels_and_a_table_after_it(
+    client, variant, dtype, channels, missing
+):
+    tangle = Tangle(8, dtype, channels - missing, batch=2)
+    padded = tangle.node("pad", {"input": tangle.input}, channels, padding=(0,) * 7 + (missing,))
+    total = tangle.node(
+        "add", {"a": padded, "b": tangle.convolve(tangle.input, channels)}, scale=0.03
+    )
+    assert (
+        tangle.saved_dispatches(client, tangle.bend(total), variants=[variant] if variant else [])
+        == 3
+    )
+
+
 def test_add_of_two_convolutions_takes_one(client):
     net = Network()
     total = net.add(net.convolve(net.input), net.convolve(net.input))
@@ -251,7 +271,7 @@ def test_a_normalisation_is_two_dispatches(client, axes, squares, saved):
     assert tangle.saved_dispatches(client, tangle.normalize(tangle.input, axes, squares)) == saved
 
 
-@pytest.mark.parametrize("dtype", MIDDLE)
+@pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize(
     ("reduce", "channels", "batch"), [("mean", 77, 2), ("average_pool2d", 16, 1), ("mean", 3, 4)]
 )
@@ -260,6 +280,19 @@ def test_a_squeeze_and_excite_block_is_two_dispatches(client, dtype, reduce, cha
     assert tangle.saved_dispatches(client, tangle.excite(tangle.input, reduce)) > 0
     with client.prepare(tangle.graph) as model:
         assert model.info.dispatches == 2
+
+
+@pytest.mark.parametrize("channels", [24, 13])
+def test_a_gate_in_half(client, channels):
+    tangle = Tangle(3, "F32", channels)
+    tangle.graph.outputs.append(tangle.excite(tangle.convolve(tangle.input, channels)))
+    x = tangle.values(*tangle.input.shape)
+    with (
+        client.prepare(tangle.graph, precision="f16") as half,
+        client.prepare(tangle.graph) as full,
+    ):
+        assert "pooled.floats" in half.info.variants
+        np.testing.assert_allclose(half.run(x)[0], full.run(x)[0], 5e-3, 5e-3)
 
 
 @pytest.mark.parametrize("dtype", MIDDLE)

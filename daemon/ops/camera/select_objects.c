@@ -54,11 +54,6 @@ static bool check(struct node *node, struct status *status)
     return true;
 }
 
-static buffer_id buffer_of(const struct tensor *tensor)
-{
-    return tensor ? tensor->buffer : 0;
-}
-
 static void lower(const void *context, struct plan *plan)
 {
     const struct node *node = context;

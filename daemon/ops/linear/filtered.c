@@ -15,13 +15,6 @@ bool filtered_read(const struct filtered *job, struct convolution *depthwise,
            !conv2d_gemm(pointwise).gather;
 }
 
-// The nodes that it stands for have passed their checks, and given the output its shape.
-static bool check(struct node *node, struct status *status)
-{
-    (void)node, (void)status;
-    return true;
-}
-
 static void lower(const struct node *node, struct plan *plan)
 {
     plan_choose(plan, "filtered", node->params);
@@ -39,7 +32,7 @@ const struct op op_filtered = {
     .name = "filtered",
     .inputs = {{.role = "operands", .repeats = true}},
     .outputs = {{.role = "output"}},
-    .check = check,
+    .check = check_merged,
     .lower = lower,
     .takes_view = takes_view,
 };

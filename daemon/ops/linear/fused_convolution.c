@@ -16,10 +16,14 @@ struct convolution_operands fused_operands_of(const struct node *node)
         operands.output = &params->result;
     operands.activation = params->activation;
     if (params->map)
-        operands.mapping.result = params->add ? byte_map_result(params->map) : node->outputs[0];
+        operands.mapping = (struct mapping){.result = params->add && !params->mapped_sum
+                                                          ? byte_map_result(params->map)
+                                                          : node->outputs[0],
+                                            .follows_add = params->mapped_sum};
     if (params->add)
-        operands.residual = (struct residual){node->inputs[ADDEND_PLACE], node->outputs[0],
-                                              params->add, params->result_first};
+        operands.residual =
+            (struct residual){node->inputs[ADDEND_PLACE], params->mapped_sum ?: node->outputs[0],
+                              params->add, params->result_first};
     return operands;
 }
 
@@ -31,6 +35,12 @@ static bool check(struct node *node, struct status *status)
     output->shape = params->result.shape;
     return share_rows(node->inputs[0], &output->rows, status) &&
            (!params->add || share_rows(node->inputs[ADDEND_PLACE], &output->rows, status));
+}
+
+bool check_merged(struct node *node, struct status *status)
+{
+    (void)node, (void)status;
+    return true;
 }
 
 buffer_id fused_table(const struct node *node, struct plan *plan)

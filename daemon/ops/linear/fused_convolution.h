@@ -1,5 +1,5 @@
-// Convolutions whose output stage goes on through a table, or adds another tensor, or does both in
-// that order. With floats, it may apply an activation, add, and then apply a PReLU. Only passes
+// Convolutions whose output stage goes on through a table, or adds another tensor, or does both.
+// With floats, it may apply an activation, add, and then apply a PReLU. Only passes
 // make them.
 #pragma once
 
@@ -10,6 +10,7 @@ struct fused_convolution {
     const Armcld__V1__ConvolutionParams *convolution;
     struct tensor result; // what the convolution rounds to, and never stores
     const struct byte_map *map;
+    const struct tensor *mapped_sum; // what the add rounds to, if the table comes after it
     struct activation activation;
     const Armcld__V1__ArithmeticParams *add;
     bool result_first; // among the add's operands
@@ -36,6 +37,10 @@ static inline bool is_uncounted_conv2d(const struct node *node)
                ? !node->inputs[3]
                : op == &op_conv2d_map || op == &op_conv2d_add || op == &op_conv2d_floats;
 }
+
+// For struct op, where a node stands for several layers. Those have passed their checks, and given
+// the outputs their shapes.
+bool check_merged(struct node *node, struct status *status);
 
 // The table of a fused convolution, planned now. 0 if it has none.
 buffer_id fused_table(const struct node *node, struct plan *plan);

@@ -82,6 +82,7 @@ static inline struct arg gemm_count_arg(const struct gemm *gemm)
     return gemm->is_counted ? READS(gemm->wanted) : NO_ARG;
 }
 
-// Packs B and dispatches. Every integer kernel takes the same arguments; `extra` may be one more.
+// Packs B and dispatches. The integer kernels that use it take the same arguments;
+// `extra` may be one more.
 void gemm_launch(struct gemm *gemm, struct plan *plan, struct weight_layout layout,
                  struct dispatch dispatch, struct arg extra);

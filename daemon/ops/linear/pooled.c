@@ -9,7 +9,7 @@
 // A larger batch is better served by a product that shares its weights between images.
 enum { MAX_IMAGES = 4, GROUP_SIZE = 256, LARGE_GROUP_SIZE = 1024, LEAST_SHARE = 32 };
 
-// False unless the node is a plain 8-bit layer with constant weights, on one row for each image.
+// False unless the node is a plain layer with constant weights, on one row for each image.
 static bool read_layer(const struct node *node, int64_t images, struct linear *linear)
 {
     struct convolution convolution;
@@ -21,9 +21,12 @@ static bool read_layer(const struct node *node, int64_t images, struct linear *l
         *linear = convolution.linear;
     else
         return false;
-    return linear->batches == 1 && dtype_in(linear->output->dtype, DTYPES_QASYMM8) &&
-           linear->weights->data && (!linear->bias || linear->bias->data) &&
-           (node->op == &op_conv2d_map || !node->inputs[3]) && linear->depth <= MAX_POOLED_WIDTH &&
+    const bool is_counted = node->op == &op_fully_connected && node->inputs[3];
+    return linear->batches == 1 && dtype_in(linear->output->dtype, DTYPES_QASYMM8 | DTYPES_FLOAT) &&
+           linear->weights->is_fixed && (!linear->bias || linear->bias->is_fixed) && !is_counted &&
+           !linear->residual.addend &&
+           (node->op != &op_conv2d_floats || !node->inputs[SLOPES_PLACE]) &&
+           linear->depth <= MAX_POOLED_WIDTH &&
            tensor_elements(linear->input) == images * linear->depth;
 }
 
@@ -50,18 +53,28 @@ static bool read_layers(const struct pooled *job, const struct plan *plan, struc
 // In bytes that it reads.
 static int64_t group_work(const struct layers *layers)
 {
-    return (int64_t)layers->pool.channels * layers->pool.size[1] +
-           layers->middle.depth * layers->middle.columns +
-           layers->last.depth * min64(layers->share, layers->last.columns);
+    return ((int64_t)layers->pool.channels * layers->pool.size[1] +
+            layers->middle.depth * layers->middle.columns +
+            layers->last.depth * min64(layers->share, layers->last.columns)) *
+           dtype_info(layers->last.input->dtype)->size;
 }
 
-static bool fits(const void *job, const struct plan *plan)
+static bool fits(const void *job, unsigned dtypes, const struct plan *plan)
 {
     struct layers layers;
-    return plan->device.local_memory_bytes >=
-               MAX_POOLED_WIDTH * (sizeof(int32_t) + sizeof(int16_t)) &&
-           read_layers(job, plan, &layers) && layers.images <= MAX_IMAGES &&
-           group_work(&layers) <= 1 << 19;
+    return plan->device.local_memory_bytes >= MAX_POOLED_WIDTH * 2 * sizeof(float) &&
+           read_layers(job, plan, &layers) && dtype_in(layers.last.input->dtype, dtypes) &&
+           layers.images <= MAX_IMAGES && group_work(&layers) <= 1 << 19;
+}
+
+static bool fits_bytes(const void *job, const struct plan *plan)
+{
+    return fits(job, DTYPES_QASYMM8, plan);
+}
+
+static bool fits_floats(const void *job, const struct plan *plan)
+{
+    return fits(job, DTYPES_FLOAT, plan);
 }
 
 // A dispatch costs a CPU less, and its other kernels use wider vectors.
@@ -80,10 +93,9 @@ static void describe_layer(const struct node *node, const struct linear *linear,
     if (node) {
         const struct stage_setup stage = stage_plan(linear, plan);
         const struct stage *own = &stage.argument;
-        if (node->op == &op_conv2d_map)
-            map = byte_map_table(((const struct fused_convolution *)node->params)->map, plan);
+        map = node->op == &op_conv2d_map ? fused_table(node, plan) : 0;
         weights = linear->weights->buffer;
-        bias = linear->bias ? linear->bias->buffer : 0;
+        bias = buffer_of(linear->bias);
         scaling = stage.scaling;
         *layer = (struct pooled_layer){(int)linear->depth,
                                        (int)linear->columns,
@@ -101,7 +113,24 @@ static void describe_layer(const struct node *node, const struct linear *linear,
     args[4] = VALUE(*layer);
 }
 
-static void lower_layers(const void *job, struct plan *plan)
+// `dispatch` has its kernel, arguments and work-group size.
+static void launch(const struct layers *layers, const char *source, struct dispatch dispatch,
+                   struct plan *plan)
+{
+    const size_t group = dispatch.local[0];
+    dispatch.program = plan_program(
+        plan, source, "-DLARGE_GROUP=%zu -DWHOLE_CHUNKS=%d -DHALF=%d %s",
+        group > GROUP_SIZE ? group : 0,
+        (layers->pool.channels | layers->middle.depth | layers->last.depth) % CHUNK == 0,
+        layers->pool.is_half, plan->dialect.vector_option);
+    dispatch.global[0] = group;
+    dispatch.global[1] = (size_t)divide_up(layers->last.columns, layers->share);
+    dispatch.global[2] = (size_t)layers->images;
+    dispatch.work = group_work(layers) / (int64_t)group;
+    plan_dispatch(plan, dispatch);
+}
+
+static void lower_bytes(const void *job, struct plan *plan)
 {
     enum { MIDDLE_ARGS = 3, LAST_ARGS = MIDDLE_ARGS + 5, SHARE_ARG = LAST_ARGS + 5 };
     const struct pooled *nodes = job;
@@ -114,40 +143,62 @@ static void lower_layers(const void *job, struct plan *plan)
                          VALUE(layers.pool), [SHARE_ARG] = INT(layers.share), NO_ARG};
     describe_layer(nodes->middle, &layers.middle, &middle, args + MIDDLE_ARGS, plan);
     describe_layer(nodes->last, &layers.last, &last, args + LAST_ARGS, plan);
-    const size_t group = plan_group_size(plan,
-                                         plan->device.is_cpu               ? 1
-                                         : plan->dialect.fast_local_memory ? LARGE_GROUP_SIZE
-                                                                           : GROUP_SIZE,
-                                         0);
-    const program_id program =
-        plan_program(plan, "linear/pooled.cl", "-DLARGE_GROUP=%zu -DWHOLE_CHUNKS=%d %s",
-                     group > GROUP_SIZE ? group : 0,
-                     (layers.pool.channels | middle.depth | last.depth) % CHUNK == 0,
-                     plan->dialect.vector_option);
-    plan_dispatch(plan,
-                  (struct dispatch){.program = program,
-                                    .kernel = "pooled_product",
-                                    .args = args,
-                                    .global = {group, (size_t)divide_up(last.columns, layers.share),
-                                               (size_t)layers.images},
-                                    .local = {group},
-                                    .work = group_work(&layers) / (int64_t)group});
+    const size_t most = plan->dialect.fast_local_memory ? LARGE_GROUP_SIZE : GROUP_SIZE;
+    const struct dispatch dispatch = {
+        .kernel = "pooled_product",
+        .args = args,
+        .local = {plan_group_size(plan, plan->device.is_cpu ? 1 : most, 0)}};
+    launch(&layers, "linear/pooled.cl", dispatch, plan);
+}
+
+static struct pooled_real_layer real_layer(const struct linear *linear)
+{
+    if (!linear->columns)
+        return (struct pooled_real_layer){0};
+    const struct real_stage stage = stage_for_reals(linear);
+    return (struct pooled_real_layer){(int)linear->depth,
+                                      (int)linear->columns,
+                                      linear->bias != NULL,
+                                      linear->activation.function,
+                                      linear->activation.is_gated,
+                                      stage.low,
+                                      stage.high,
+                                      stage.alpha};
+}
+
+static void lower_floats(const void *job, struct plan *plan)
+{
+    const struct pooled *nodes = job;
+    struct layers layers;
+    if (!read_layers(nodes, plan, &layers))
+        return;
+    const struct pooled_real_layer middle = real_layer(&layers.middle),
+                                   last = real_layer(&layers.last);
+    const struct dispatch dispatch = {
+        .kernel = "pooled_floats",
+        .args = ARGS(WRITES(nodes->last->outputs[0]->buffer), READS(nodes->pool->inputs[0]->buffer),
+                     VALUE(layers.pool), READS(buffer_of(layers.middle.weights)),
+                     READS(buffer_of(layers.middle.bias)), VALUE(middle),
+                     READS(buffer_of(layers.last.weights)), READS(buffer_of(layers.last.bias)),
+                     VALUE(last), INT(layers.share)),
+        .local = {plan_group_size(plan, plan->device.is_cpu ? 1 : GROUP_SIZE, 0)}};
+    launch(&layers, "linear/pooled_floats.cl", dispatch, plan);
 }
 
 const struct variant variant_pooled_portable = {
-    .name = "pooled.portable", .fits = fits, .pays = pays, .lower = lower_layers};
-
-// The nodes that it stands for have passed their checks, and given the output its shape.
-static bool check(struct node *node, struct status *status)
-{
-    (void)status;
-    node->outputs[0]->rows = node->inputs[0]->rows;
-    return true;
-}
+    .name = "pooled.portable", .fits = fits_bytes, .pays = pays, .lower = lower_bytes};
+const struct variant variant_pooled_floats = {
+    .name = "pooled.floats", .fits = fits_floats, .pays = pays, .lower = lower_floats};
 
 static void lower(const struct node *node, struct plan *plan)
 {
     plan_choose(plan, "pooled", node->params);
 }
 
-SIMPLE_OP(pooled, DTYPES_QASYMM8, .check = check, .lower = lower);
+const struct op op_pooled = {
+    .name = "pooled",
+    .inputs = {{.role = "operands", .repeats = true, .variable_rows = true}},
+    .outputs = {{.role = "output"}},
+    .check = check_merged,
+    .lower = lower,
+};

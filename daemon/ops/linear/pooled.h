@@ -1,4 +1,4 @@
-// An 8-bit mean over each image and the one or two fully connected layers that read it, as one
+// A mean over each image and the one or two fully connected layers that read it, as one
 // node: the gate of a squeeze-and-excite block, or the end of a classifier. Only a pass makes one.
 #pragma once
 
@@ -10,5 +10,5 @@ struct pooled {
     const struct node *middle, *last; // the middle layer may be NULL
 };
 
-// Its parameters are a struct pooled, and its one input is the image.
+// Its parameters are a struct pooled, and its inputs all that those read.
 extern const struct op op_pooled;

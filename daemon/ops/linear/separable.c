@@ -46,13 +46,6 @@ bool separable_read(const struct node *node, int layer, struct convolution *conv
            (layer == POINTWISE_LAYER || !operands.residual.addend);
 }
 
-// The nodes that it stands for have passed their checks, and given the outputs their shapes.
-static bool check(struct node *node, struct status *status)
-{
-    (void)node, (void)status;
-    return true;
-}
-
 static void lower(const struct node *node, struct plan *plan)
 {
     plan_choose(plan, "separable", node->params);
@@ -62,6 +55,6 @@ const struct op op_separable = {
     .name = "separable",
     .inputs = {{.role = "operands", .repeats = true, .variable_rows = true}},
     .outputs = {{.role = "output"}, {.role = "second_output", .optional = true}},
-    .check = check,
+    .check = check_merged,
     .lower = lower,
 };

@@ -405,6 +405,8 @@ struct stage_setup stage_plan(const struct linear *linear, struct plan *plan)
     stage.rectified = stage.argument.low >= after;
     if (linear->residual.addend) {
         stage.residual = linear->residual.addend->buffer;
+        stage.argument.missing_addends = (int32_t)missing_addends(linear);
+        stage.argument.missing_value = byte_encoding_of(linear->residual.addend).zero_point;
         (adds_evenly(linear) ? plan_even_residual : plan_residual)(linear, &stage.argument);
     }
     int64_t channels = linear_channels(linear);

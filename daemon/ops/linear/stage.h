@@ -3,13 +3,14 @@
 
 #include "daemon/ops/rules.h"
 
-// A table of bytes through which the stage puts its rounded result, before any add.
+// A table of bytes through which the stage puts its rounded result.
 struct mapping {
     const struct tensor *result; // NULL if there is no table
     buffer_id table;
+    bool follows_add;
 };
 
-// An add that the stage applies to its rounded result, before it stores it. A float addend may lack
+// An add that the stage applies to its rounded result, before it stores it. The addend may lack
 // the last channels.
 struct residual {
     const struct tensor *addend; // NULL if there is no add
@@ -22,6 +23,8 @@ struct residual {
 struct activation {
     const char *option; // for kernels/linear/real.h; NULL if there is none
     float alpha;
+    int function;  // the same as an enum function, for a kernel that decides as it runs
+    bool is_gated; // the result is the input times that function of it
 };
 
 // The operands of any convolution or product. Weights are seen as [batch][column][depth].
@@ -44,15 +47,26 @@ static inline int64_t linear_channels(const struct linear *linear)
     return linear->grouped ? linear->batches * linear->columns : linear->columns;
 }
 
+// What any add is given.
 static inline const struct tensor *linear_mapped(const struct linear *linear)
 {
-    return linear->mapping.result ?: linear->output;
+    return linear->mapping.result && !linear->mapping.follows_add ? linear->mapping.result
+                                                                  : linear->output;
 }
 
 // What the kernel writes to memory.
 static inline const struct tensor *linear_stored(const struct linear *linear)
 {
+    if (linear->mapping.follows_add)
+        return linear->mapping.result;
     return linear->residual.addend ? linear->residual.sum : linear_mapped(linear);
+}
+
+// How many of the last channels the addend lacks.
+static inline int64_t missing_addends(const struct linear *linear)
+{
+    const struct tensor *addend = linear->residual.addend;
+    return addend ? linear_channels(linear) - addend->shape.dims[3] : 0;
 }
 
 static inline bool adds_evenly(const struct linear *linear)

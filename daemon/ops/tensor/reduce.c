@@ -219,7 +219,8 @@ bool averages_whole_images(const struct node *node, struct pool_args *args)
 {
     struct reduction run;
     if ((node->op != &op_average_pool2d && node->op != &op_mean) ||
-        !dtype_in(node->inputs[0]->dtype, DTYPES_QASYMM8) || !tensor_elements(node->inputs[0]))
+        !dtype_in(node->inputs[0]->dtype, DTYPES_QASYMM8 | DTYPES_FLOAT) ||
+        !tensor_elements(node->inputs[0]))
         return false;
     if (node->op == &op_average_pool2d)
         return pools_whole_images(node, args);

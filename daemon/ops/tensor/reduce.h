@@ -19,6 +19,6 @@ bool is_pooled_mean(const struct node *node);
 // False unless the reduced axes are neighbours.
 bool reduces_one_run(const struct node *node, struct reduction *reduction);
 
-// Whether the node is an 8-bit mean over all the pixels of each image. The arguments then have them
-// as one row, size[1] long.
+// Whether the node is a mean of bytes or floats over all the pixels of each image. The arguments
+// then have them as one row, size[1] long.
 bool averages_whole_images(const struct node *node, struct pool_args *args);

@@ -73,11 +73,6 @@ static int64_t place_tensors(const struct separable_chain *chain, struct chain_b
     return last ? COUNTER_BYTES + halves[0] + halves[1] : 0;
 }
 
-static buffer_id buffer_of(const struct tensor *tensor)
-{
-    return tensor ? tensor->buffer : 0;
-}
-
 static void lower(const void *job, struct plan *plan)
 {
     const struct separable_chain *chain = job;

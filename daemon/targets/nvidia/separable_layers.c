@@ -50,7 +50,8 @@ static bool layer_suits(struct form *form, const struct node *node, int place)
         return false;
     if (linear->residual.addend) {
         form->add = form->add.addend ? form->add : linear->residual;
-        if (!rows_suit(form, linear->residual.addend) ||
+        if (!rows_suit(form, linear->residual.addend) || linear->mapping.follows_add ||
+            (missing_addends(linear) && !linear_is_float(linear)) ||
             form->add.params->ties_to_even != linear->residual.params->ties_to_even)
             return false;
     }
