@@ -12,6 +12,7 @@ import statistics
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -302,17 +303,21 @@ def serving(bench):
 
 
 def frugality(bench):
-    """What a camera costs the host. On a CPU device that includes the kernels."""
-    runs = 150
+    """What a camera costs the host once it runs. On a CPU device that includes the kernels."""
+
+    def sample():
+        status = bench.client.status()
+        return np.array([sum(map(cpu_seconds, daemon_pids(status))), status["runs"]])
+
     for name in SPEED_SET.split()[:2]:
         path = SHARED / f"models/{name}/model.tflite"
-        with bench.client.prepare(path):
-            pids = daemon_pids(bench.client.status())
-            time.sleep(2.5)  # until the daemon has tidied up after the load
-            before = sum(map(cpu_seconds, pids))
-            us = bench.client_us(path, "--rate", "30", runs=runs)
-            spent = sum(map(cpu_seconds, pids)) - before
-        yield f"{name} at 30 Hz: the daemon's CPU / run time", spent / runs * 1e6, us
+        with bench.client.prepare(path), ThreadPoolExecutor() as threads:
+            us = threads.submit(bench.client_us, path, "--rate", "30", runs=240)
+            time.sleep(4)  # until the daemon has tidied up after the load
+            before = sample()
+            time.sleep(3.5)
+            seconds, runs = sample() - before
+        yield f"{name} at 30 Hz: daemon's CPU / run time", seconds / runs * 1e6, us.result()
 
 
 GROUPS = {

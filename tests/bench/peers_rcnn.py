@@ -1,5 +1,7 @@
 """torchvision's Faster R-CNN with seeded weights, exported to ONNX, against its eager self."""
 
+import functools
+
 import numpy as np
 import torch
 
@@ -7,6 +9,7 @@ from harness.torch_models import assert_same_detections, seeded_detector
 
 
 def rows(bench, path, wall_us):
+    """The two take turns, and each keeps its best median."""
     model, example = seeded_detector()
     torch.onnx.export(model, (example,), path, opset_version=17, dynamo=False)
     wanted = model(example)[0]
@@ -22,6 +25,7 @@ def rows(bench, path, wall_us):
             image[...] = example.numpy()
             if precision == "f32":
                 assert_same_detections(ours.run(image), wanted)
-            us = wall_us(lambda ours=ours, image=image: ours.run(image))
+            run = functools.partial(ours.run, image)
+            rounds = [(wall_us(run), wall_us(eager)) for _ in range(3)]
             bench.profile(ours, [image], None)
-        yield f"Faster R-CNN, {precision} / eager torchvision", us, wall_us(eager)
+        yield f"Faster R-CNN, {precision} / eager torchvision", *np.min(rounds, 0)

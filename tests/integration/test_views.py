@@ -56,6 +56,13 @@ def test_more_parts_than_one_dispatch_copies(client):
     assert tangle.saved_dispatches(client, tangle.join(*parts)) == 1
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_element_wise_nodes_read_every_other_channel_in_place(client, dtype):
+    tangle = Tangle(9, dtype)
+    even, odd = (tangle.part(tangle.input, first, 16, 2) for first in (0, 1))
+    assert tangle.saved_dispatches(client, tangle.node("sub", {"a": even, "b": odd})) == 2
+
+
 def test_slices_and_transposes_of_each_other_are_one_copy(client):
     tangle = Tangle(5, "F32", batch=2)
     result = tangle.part(tangle.flip(tangle.part(tangle.input, 2, 15, 2)), 1, 6)

@@ -319,6 +319,18 @@ static bool picks_all_in_order(struct value indices, int64_t size)
     return does;
 }
 
+// -1 unless the indices are one constant within the size.
+static int64_t lone_place(struct value indices, int64_t size)
+{
+    if (indices.length || value_rank(indices) > 1 || tensor_elements(indices.tensor) != 1 ||
+        !tensor_is_known(indices.tensor))
+        return -1;
+    const double index = known_value(indices.tensor, 0);
+    if (index < (double)-size || index >= (double)size)
+        return -1;
+    return (int64_t)index + (index < 0 ? size : 0);
+}
+
 struct value value_gather(struct onnx_node *node, struct value x, struct value indices, int axis)
 {
     require_room(node, value_rank(x) - 1 + value_rank(indices));
@@ -327,6 +339,13 @@ struct value value_gather(struct onnx_node *node, struct value x, struct value i
                      dtype_info(indices.tensor->dtype)->name);
     if (!varies_along(x, axis) && picks_all_in_order(indices, value_shape(x)->dims[axis]))
         return value_rank(indices) ? x : value_squeeze(node, x, 1U << axis);
+    // Readers can take a slice where it lies.
+    const int64_t place =
+        varies_along(x, axis) ? -1 : lone_place(indices, value_shape(x)->dims[axis]);
+    if (place >= 0 && !tensor_is_known(x.tensor)) {
+        x = value_slice(node, x, axis, (struct cut){place, .step = 1, .count = 1});
+        return value_rank(indices) ? x : value_squeeze(node, x, 1U << axis);
+    }
     if (varies_along(x, axis))
         indices = value_natural_indices(node, indices, x, axis);
     else if (x.length && indices.length)

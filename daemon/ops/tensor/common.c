@@ -110,9 +110,10 @@ bool suits_element_loops(const struct tensor *tensor, const struct placement *pl
 bool elementwise_takes_view(const struct node *node, const struct tensor *tensor,
                             const struct placement *placement, const struct plan *plan)
 {
-    (void)node;
+    // Elements that lie apart are rows of one, which takes one more axis.
     const int last = tensor->shape.rank - 1;
-    return (last < 0 || tensor->shape.dims[last] == 1 || placement->strides[last] == 1) &&
+    return (node->outputs[0]->shape.rank < MAX_AXES || last < 0 || tensor->shape.dims[last] == 1 ||
+            placement->strides[last] == 1) &&
            suits_element_loops(tensor, placement, plan);
 }
 
