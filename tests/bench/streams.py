@@ -99,11 +99,11 @@ def streams(device, seconds):
             ready.wait()
             assert client.status()["device"]["worker_restarts"] == 1, daemon.log()
     every = sorted(1e3 * delay for own in delays for delay in own)
+    lost, late = STREAMS * frames - len(every), sum(ms > 1e3 / rate for ms in every)
     print(
-        f"{STREAMS} streams at {rate} Hz: {len(every)} right frames, {STREAMS * frames - len(every)}"
-        f" lost, {sum(ms > 1e3 / rate for ms in every)} later than the next; from frame to objects"
-        f" {statistics.median(every):.2f} ms (median), {every[len(every) * 99 // 100]:.2f} (p99),"
-        f" {every[-1]:.0f} at most"
+        f"{STREAMS} streams at {rate} Hz: {len(every)} right frames, {lost} lost, {late} later than"
+        f" the next; from frame to objects {statistics.median(every):.2f} ms (median),"
+        f" {every[len(every) * 99 // 100]:.2f} (p99), {every[-1]:.0f} at most"
     )
     for label, samples in memory.items():
         print(f"  MiB {label:10}", *(f"{sample / 2**20:8.1f}" for sample in samples))

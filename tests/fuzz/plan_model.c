@@ -4,6 +4,7 @@
 #include "daemon/import/message/write.h"
 #include "daemon/import/model_file.h"
 #include "daemon/passes/planner.h"
+#include "daemon/targets/features.h"
 
 static void import_and_plan(const uint8_t *data, size_t size, uint32_t batch_size)
 {
@@ -11,12 +12,13 @@ static void import_and_plan(const uint8_t *data, size_t size, uint32_t batch_siz
         .tensor_bytes = 1 << 24, .nodes = 1024, .proposal_candidates = 1 << 16};
     const struct device_info device = {
         .is_cpu = batch_size == 0,
+        .features = batch_size ? FEATURE_PTX_DP4A | FEATURE_PTX_MMA : 0,
         .compute_units = 4,
-        .max_group_size = 256,
+        .max_group_size = 512,
         .local_memory_bytes = 32 << 10,
         .buffer_alignment = 128,
     };
-    const struct plan_options options = {.fuse = true, .share_memory = true};
+    const struct plan_options options = {.fuse = true, .in_half = batch_size, .share_memory = true};
     struct status status = {0};
     size_t length;
     struct graph *graph = model_import(
@@ -33,6 +35,8 @@ static void import_and_plan(const uint8_t *data, size_t size, uint32_t batch_siz
     if (!(graph = graph_read(bytes, length, &limits, &status)))
         abort();
     plan_free(graph_plan(graph, &device, &options, &status));
+    if (status.code == STATUS_INTERNAL)
+        abort();
     graph_free(graph);
 }
 

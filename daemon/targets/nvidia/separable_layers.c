@@ -177,10 +177,10 @@ static struct chain_layer pack_reals_of(const struct layer *layer, bool is_filte
                                         program_id program, buffer_id constants, struct plan *plan)
 {
     const struct linear *linear = &layer->convolution.linear;
-    struct chain_layer own = {
-        .depth = (int32_t)(2 * linear->depth),
-        .bends = linear->activation.option != NULL,
-        .ending.halves = {stage_for_reals(linear), stage_real_epilogue(linear)}};
+    struct chain_layer own = {.depth = (int32_t)(2 * linear->depth),
+                              .bends = linear->activation.option != NULL,
+                              .ending.halves = {.stage = stage_for_reals(linear),
+                                                .epilogue = stage_real_epilogue(linear)}};
     if (is_filter) {
         own.weights = pack_reals_into(plan, linear, program, 4, sizeof(float), constants);
         return own;
