@@ -127,13 +127,13 @@ float tensor_scale(const struct tensor *tensor, size_t channel);
 // Its name, type, shape and quantization, with no tie to a graph.
 struct tensor tensor_detached(const struct tensor *tensor);
 
-// Whether it is a constant, an input of the graph or a node's output.
 // 0 for a tensor that is not there.
 static inline buffer_id buffer_of(const struct tensor *tensor)
 {
     return tensor ? tensor->buffer : 0;
 }
 
+// Whether it is a constant, an input of the graph or a node's output.
 static inline bool tensor_has_source(const struct tensor *tensor)
 {
     return tensor->data || tensor->is_input || tensor->writer;

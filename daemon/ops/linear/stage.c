@@ -298,6 +298,13 @@ struct real_epilogue stage_real_epilogue(const struct linear *linear)
                                   sum.high};
 }
 
+static int32_t bits_of(float value)
+{
+    int32_t bits;
+    memcpy(&bits, &value, sizeof(bits));
+    return bits;
+}
+
 static struct scaling scaling_of(const struct linear *linear, size_t channel)
 {
     const Armcld__V1__MatrixParams *params = &linear->params;
@@ -306,8 +313,7 @@ static struct scaling scaling_of(const struct linear *linear, size_t channel)
         scaling.multiplier = params->multiplier[params->n_multiplier > 1 ? channel : 0];
         scaling.shift = params->n_shift ? params->shift[params->n_shift > 1 ? channel : 0] : 0;
     } else if (kind_of(linear) == STAGE_FLOAT_HALF_EVEN) {
-        memcpy(&scaling.multiplier, &(float){(float)real_multiplier(linear, channel)},
-               sizeof(float));
+        scaling.multiplier = bits_of((float)real_multiplier(linear, channel));
     } else if (kind_of(linear) == STAGE_FIXED_POINT) {
         struct fixed_point fixed = fixed_point_of(real_multiplier(linear, channel));
         scaling = (struct scaling){fixed.multiplier, fixed.multiplier ? -fixed.exponent : 1};
@@ -338,13 +344,6 @@ bool stage_can_add(const struct node *add, const struct plan *plan)
 static struct addend addend_of(int32_t zero_point, struct fixed_point rescale)
 {
     return (struct addend){.zero_point = zero_point, rescale.multiplier, -rescale.exponent};
-}
-
-static int32_t bits_of(float value)
-{
-    int32_t bits;
-    memcpy(&bits, &value, sizeof(bits));
-    return bits;
 }
 
 static void plan_even_residual(const struct linear *linear, struct stage *argument)

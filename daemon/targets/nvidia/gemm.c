@@ -32,7 +32,6 @@ static void launch(struct gemm *gemm, struct plan *plan, struct weight_layout la
 {
     const struct linear *linear = gemm->linear;
     const bool is_half = linear_is_float(linear);
-    const struct tensor *addend = linear->residual.addend;
     const buffer_id both = plan_scratch(plan, 0);
     const struct packed packed =
         is_half ? pack_halves(plan, linear, dispatch.program, layout, both, both)
@@ -45,7 +44,7 @@ static void launch(struct gemm *gemm, struct plan *plan, struct weight_layout la
     dispatch.global[2] = linear->batches;
     dispatch.args =
         ARGS(WRITES(gemm->output), READS(gemm->input), READS(both), INT(packed.table_offset),
-             READS(addend ? addend->buffer : 0), VALUE(gemm->product),
+             READS(buffer_of(linear->residual.addend)), VALUE(gemm->product),
              is_half ? VALUE(stage) : VALUE(gemm->stage.argument),
              is_half ? VALUE(epilogue) : extra, is_half ? READS(linear->slopes) : NO_ARG);
     plan_dispatch(plan, dispatch);
