@@ -112,12 +112,14 @@ KERNELS = \
 	kernels/tensor/unary.cl \
 	kernels/tensor/update.cl \
 	kernels/x86/arg_max.cl \
+	kernels/x86/byte_table.h \
 	kernels/x86/depthwise.cl \
 	kernels/x86/depthwise_bytes.cl \
 	kernels/x86/depthwise_floats.cl \
 	kernels/x86/filtered.cl \
 	kernels/x86/float_block.h \
 	kernels/x86/float_walk.h \
+	kernels/x86/fours.h \
 	kernels/x86/gemm.cl \
 	kernels/x86/gemm_bytes.cl \
 	kernels/x86/gemm_floats.cl \

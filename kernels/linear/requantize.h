@@ -203,10 +203,7 @@ INLINE int_lanes look_up_lanes(int_lanes value, const __global int *table, struc
 
 INLINE int_lanes mapped(int_lanes value, struct channels channels, struct stage stage)
 {
-#if defined(MAPPED) && LANES == 16
-    value =
-        look_up_shorts(&AT(const short32, channels.table, 16 * stage.plane - 2 * MAP_LEAST), value);
-#elif defined(MAPPED)
+#ifdef MAPPED
     value = look_up_lanes(value, channels.table, stage);
 #endif
     return value;

@@ -3,6 +3,7 @@
 // channel's word, and adds it to every output that it touches. A dilated row is several plain ones,
 // interleaved. With FEW_CHANNELS, an input pixel is shorter than a vector.
 #include "kernels/linear/depthwise.h"
+#include "kernels/x86/fours.h"
 #include "kernels/x86/sources.h"
 
 #define STACKS ((SIZE + 3) / 4)
@@ -81,7 +82,9 @@ run_segment(__global uchar *restrict output, const __global uchar *restrict inpu
     const struct depthwise d = *geometry;
     const struct stage stage = *setup;
     const int count = outputs_of_tile(first_x, SEGMENT, d);
+    const struct byte_table map = table_of(table, stage);
     struct walk walk;
+    int16 sums[SEGMENT];
     uint offsets[SIZE];
     UNROLL
     for (int i = 0; i < SIZE; i++) {
@@ -118,18 +121,24 @@ run_segment(__global uchar *restrict output, const __global uchar *restrict inpu
         UNROLL
         for (int position = 0; position < SIZE - STRIDE; position++)
             step_right(&walk, position, channels.start, d);
-        uint to = (output_y * d.output_width + first_x) * d.output_channels + channel;
 #pragma clang loop unroll(disable)
-        for (int i = 0; i < count; i++, to += (uint)d.dilation_x * d.output_channels) {
+        for (int i = 0; i < count; i++) {
             UNROLL
             for (int position = SIZE - STRIDE; position < SIZE; position++)
                 step_right(&walk, position, channels.start, d);
-            store_bytes(requantize(walk.sums[0], channels, stage), output + to,
-                        FEW_CHANNELS ? d.output_channels : 16);
+            sums[i] = walk.sums[0];
             UNROLL
             for (int j = 1; j < PENDING; j++)
                 walk.sums[j - 1] = walk.sums[j];
         }
+        const uint to = (output_y * d.output_width + first_x) * d.output_channels + channel;
+        finish_pixels((struct pixels){.sums = sums,
+                                      .output = output + to,
+                                      .sum_step = 1,
+                                      .output_step = (uint)d.dilation_x * d.output_channels,
+                                      .count = count,
+                                      .valid = FEW_CHANNELS ? d.output_channels : 16},
+                      channels, &map, stage);
     }
 }
 

@@ -31,35 +31,75 @@ static __attribute__((noinline)) void copy_taps(entry *to, const __global uchar 
     }
 }
 
+// Whole patches that lie inside the image, side by side. First layers have short ones, whose time
+// would go on finding their taps.
+static __attribute__((noinline)) void copy_patches(entry *to, size_t pitch,
+                                                   const __global uchar *from,
+                                                   const struct product *product, int patches)
+{
+    const struct product p = *product;
+    const int run = p.kernel_width * p.channels;
+    const size_t step = (uint)p.stride_x * p.a_row_stride,
+                 line = (uint)p.dilation_y * p.width * p.a_row_stride;
+    const bool has_gaps = p.channels != p.a_row_stride;
+#define FOR_EACH_LINE                                                                              \
+    _Pragma("clang loop unroll(disable)") for (size_t y = 0; y < p.kernel_height; y++)
+    if (!has_gaps && run <= 16 && p.kernel_height == 3) {
+#pragma clang loop unroll(disable)
+        for (int i = 0; i < patches; i++, to += pitch, from += step) {
+            REPEAT(3, y, copy_run(to + y * run, from + y * line, 16, true, p))
+        }
+    } else if (!has_gaps) {
+        for (int i = 0; i < patches; i++, to += pitch, from += step)
+            FOR_EACH_LINE
+        copy_run(to + y * run, from + y * line, run, true, p);
+    } else {
+        for (int i = 0; i < patches; i++, to += pitch, from += step)
+            FOR_EACH_LINE
+        for (int x = 0; x < p.kernel_width; x++)
+            copy_run(to + y * run + x * p.channels, from + y * line + x * p.a_row_stride,
+                     p.channels, true, p);
+    }
+}
+
+// How many patches from this one on lie inside the image, with room to read past them.
+INLINE int patches_inside(struct place row, int a_bytes, struct product p)
+{
+    const int reach_y = (p.kernel_height - 1) * p.dilation_y;
+    const int room_x = p.width - p.kernel_width - row.x;
+    if (row.x < 0 || room_x < 0 || row.y < 0 || row.y + reach_y >= p.height)
+        return 0;
+    const long spare = (long)a_bytes - row.offset - p.channels - 15 -
+                       ((long)reach_y * p.width + p.kernel_width - 1) * p.a_row_stride;
+    if (spare >= (long)room_x * p.a_row_stride)
+        return (uint)room_x / p.stride_x + 1;
+    return spare >= 0;
+}
+
 INLINE void copy_rows(entry *to, int pitch, const __global uchar *a, int a_bytes, struct product p,
                       int batch, int first_row, int rows, int k, int count)
 {
-    struct tap tap = tap_at(p, k);
-    // First layers have short patches, whose time would go on finding their taps.
-    bool simple = count == p.depth && p.dilation_x == 1, has_gaps = p.channels != p.a_row_stride;
-    int run = p.kernel_width * p.channels;
-    uint line = (uint)p.dilation_y * p.width * p.a_row_stride;
-    int reach_y = (p.depth / run - 1) * p.dilation_y;
+    const struct product copy = p;
+    const struct tap tap = tap_at(p, k);
+    const bool is_whole = count == p.depth && p.dilation_x == 1;
     struct place row = row_at(p, batch, first_row);
-    for (int r = 0, column = first_row % p.output_width; r < rows; r++, to += pitch) {
-        // The image's last line is left out, so that there is room to read past a run.
-        if (simple && row.x >= 0 && row.x + p.kernel_width <= p.width && row.y >= 0 &&
-            row.y + reach_y < p.height - 1 && p.width * p.channels >= 15) {
-            const __global uchar *from = a + row.offset;
-            for (int done = 0; !has_gaps && done < count; done += run, from += line)
-                copy_run(to + done, from, run, true, p);
-            for (int done = 0; has_gaps && done < count; from += line)
-                for (int x = 0; x < p.kernel_width; x++, done += p.channels)
-                    copy_run(to + done, from + x * p.a_row_stride, p.channels, true, p);
+    for (int r = 0, column = first_row % p.output_width; r < rows;) {
+        int done = is_whole ? patches_inside(row, a_bytes, p) : 0;
+        done = min(done, min(rows - r, p.output_width - column));
+        if (done) {
+            copy_patches(to, pitch, a + row.offset, &copy, done);
         } else {
-            struct product copy = p;
             copy_taps(to, a, a_bytes, &copy, row, tap, count);
+            done = 1;
         }
-        if (++column < p.output_width) {
-            row.x += p.stride_x;
-            row.offset += (uint)p.stride_x * p.a_row_stride;
+        r += done;
+        to += done * pitch;
+        column += done;
+        if (column < p.output_width) {
+            row.x += done * p.stride_x;
+            row.offset += (uint)done * p.stride_x * p.a_row_stride;
         } else {
-            row = row_at(p, batch, first_row + r + 1);
+            row = row_at(p, batch, first_row + r);
             column = 0;
         }
     }

@@ -12,6 +12,8 @@ INLINE int8 multiply_pairs(short16 a, short16 b)
 
 typedef int __attribute__((may_alias)) any_word;
 
+#define LANE_NUMBERS (int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)
+
 #if WIDE || LANES == 16
 typedef short __attribute__((vector_size(64), may_alias)) short32;
 typedef char __attribute__((vector_size(64))) char64;
@@ -54,14 +56,33 @@ INLINE void store_first_bytes(int16 bytes, __global uchar *to, int count)
     __builtin_ia32_storedquqi512_mask((void *)(size_t)to, AS(char64, bytes), ~0UL >> (64 - count));
 }
 
-// For each lane's low byte, that entry of a table of 256.
-INLINE int16 look_up_shorts(const __global short32 *table, int16 index)
+INLINE char64 low_bytes_of_shorts(short32 first, short32 second)
 {
-#define QUARTER(n)                                                                                 \
-    AS(int16, __builtin_ia32_vpermi2varhi512(table[2 * n], AS(short32, index), table[2 * n + 1]))
-    int16 low = (index & 64) != 0 ? QUARTER(1) : QUARTER(0);
-    int16 high = (index & 64) != 0 ? QUARTER(3) : QUARTER(2);
-    return ((index & 128) != 0 ? high : low) << 16 >> 16;
+    typedef char __attribute__((vector_size(32))) char32;
+    return AS(char64, (int16)(AS(int8, CONVERT_VECTOR(char32, first)),
+                              AS(int8, CONVERT_VECTOR(char32, second))));
+}
+
+// The compiler makes one instruction of each.
+#define LARGER_OF(type, a, b) ((AS(type, a > b) & a) | (~AS(type, a > b) & b))
+#define SMALLER_OF(type, a, b) ((AS(type, a < b) & a) | (~AS(type, a < b) & b))
+
+// 64 values, clamped to bounds that one type of byte can hold.
+INLINE int16 clamp_to_bytes(const int16 values[4], int low, int high)
+{
+    typedef uchar __attribute__((vector_size(64))) uchar64;
+    const short32 first = __builtin_ia32_packssdw512(values[0], values[1]),
+                  second = __builtin_ia32_packssdw512(values[2], values[3]);
+    const int16 lows = (uchar)low * 0x01010101U, highs = (uchar)high * 0x01010101U;
+#define CLAMPED(type, packed)                                                                      \
+    ({                                                                                             \
+        const type bytes = AS(type, packed), least = AS(type, lows), most = AS(type, highs);       \
+        const type raised = LARGER_OF(type, bytes, least);                                         \
+        AS(int16, SMALLER_OF(type, raised, most));                                                 \
+    })
+    const int16 mixed = low < 0 ? CLAMPED(char64, __builtin_ia32_packsswb512(first, second))
+                                : CLAMPED(uchar64, __builtin_ia32_packuswb512(first, second));
+    return mixed.s048c159d26ae37bf;
 }
 #endif
 
@@ -94,6 +115,15 @@ INLINE single_lanes multiply_high_pairs(single_lanes a, single_lanes m, single_l
     lane_pairs even = MULTIPLY_EVEN(a, m) + ((both << 32 >> 1) + (1L << 30));
     lane_pairs odd = MULTIPLY_EVEN(ODD_LANES(a), ODD_LANES(m)) + ((both >> 32 << 31) + (1L << 30));
     return EVEN_AND_ODD(even >> 31, odd + odd);
+}
+
+// The same, halved and rounded down.
+INLINE single_lanes high_words(single_lanes a, single_lanes m, single_lanes plus)
+{
+    lane_pairs both = AS(lane_pairs, plus);
+    lane_pairs even = MULTIPLY_EVEN(a, m) + ((both << 32 >> 1) + (1L << 30));
+    lane_pairs odd = MULTIPLY_EVEN(ODD_LANES(a), ODD_LANES(m)) + ((both >> 32 << 31) + (1L << 30));
+    return EVEN_AND_ODD(ODD_LANES(AS(single_lanes, even)), odd);
 }
 
 // Pairs of a's and b's lanes. Side 0 has lanes 0 to 3 and 8 to 11, and side 1 the others.

@@ -4,8 +4,6 @@
 #include "kernels/abi/depthwise.h"
 #include "kernels/primitives.h"
 
-#define LANE_NUMBERS (int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)
-
 // The start of sixteen that hold them all.
 INLINE int first_source(int channel, struct depthwise d)
 {
