@@ -373,3 +373,14 @@ def test_float_activations(client, function, layout):
     total = tangle.node("add", {"a": activate(tangle.convolve(x, 5, layout=layout)), "b": x})
     saved = 2 * (1 + (function == "swish")) + (layout == "NHWC")
     assert tangle.saved_dispatches(client, total) == saved
+
+
+@pytest.mark.parametrize("dtype", DTYPES[:2])
+@pytest.mark.parametrize(("channels", "side"), [(1, 8), (2, 6), (4, 9), (8, 9), (8, 10), (7, 8)])
+def test_rows_shorter_than_a_vector(client, dtype, channels, side):
+    tangle = Tangle(channels, dtype, channels, side=side)
+    first = tangle.bend(tangle.convolve(tangle.input, channels))
+    second = tangle.bend(tangle.convolve(first, channels))
+    assert tangle.saved_dispatches(
+        client, tangle.node("add", {"a": first, "b": second}, scale=0.03)
+    )

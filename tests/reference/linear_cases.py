@@ -234,6 +234,9 @@ def conv_cases(rng):
     yield make((U8, U8), 3, 32, (3, 3), (1, 1), side=97)
     yield make((U8, U8), 48, 72, (3, 3), (1, 1), side=41)
     yield make(("F16", "F16"), 24, 21, (3, 3), (1, 2))
+    # Several of these rows fill one vector.
+    for outputs in (1, 2, 4, 8):
+        yield make((S8, PER_CHANNEL), 8, outputs, (3, 3), (1, 1), mode="same", side=6)
 
 
 def fully_connected_cases(rng):
