@@ -1,5 +1,6 @@
 #include "daemon/base/background.h"
 
+#include <sched.h>
 #include <stddef.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -16,6 +17,8 @@ void give_way_to_runs(void)
     enum { NICENESS = 10 };
     // On Linux a thread has its own. The process's is that of its main thread.
     setpriority(PRIO_PROCESS, (id_t)gettid(), getpriority(PRIO_PROCESS, (id_t)getpid()) + NICENESS);
+    // Such a thread does not take a core from another when it wakes.
+    sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
 }
 
 static void *serve(void *argument)

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "daemon/base/id_map.h"
+#include "daemon/server/escort.h"
 #include "proto/vigil.h"
 
 static TAILQ_HEAD(, channel) due_channels = TAILQ_HEAD_INITIALIZER(due_channels);
@@ -10,6 +11,7 @@ static uv_prepare_t before_sleep;
 static uv_idle_t awake; // while it is active, the loop polls
 static struct vigil for_request, for_worker;
 static bool (*awaits_worker)(void);
+static bool is_escorting; // for the whole of one round
 
 static void clear_due(struct channel *channel)
 {
@@ -23,17 +25,31 @@ static void on_awake(uv_idle_t *handle)
     (void)handle;
 }
 
-static void on_before_sleep(uv_prepare_t *handle)
+static struct channel *next_due(void)
 {
-    (void)handle;
-    while (!TAILQ_EMPTY(&due_channels)) {
-        struct channel *channel = TAILQ_FIRST(&due_channels);
+    struct channel *channel = TAILQ_FIRST(&due_channels);
+    while (channel && is_escorting && !channel->is_urgent)
+        channel = TAILQ_NEXT(channel, link);
+    return channel;
+}
+
+static void serve_due(void)
+{
+    for (struct channel *channel; (channel = next_due());) {
         channel->serve(channel);
         clear_due(channel);
     }
+}
+
+static void on_before_sleep(uv_prepare_t *handle)
+{
+    (void)handle;
+    serve_due();
+    is_escorting = escort_is_under_way();
+    serve_due(); // those that waited for an escort that has just ended
     // For runs that come at a camera's pace, polling would double the CPU time to save one wake-up.
-    if (awaits_worker() ? for_request.was_brief && vigil_polls(&for_worker)
-                        : vigil_polls(&for_request))
+    if (is_escorting || (awaits_worker() ? for_request.was_brief && vigil_polls(&for_worker)
+                                         : vigil_polls(&for_request)))
         uv_idle_start(&awake, on_awake);
     else
         uv_idle_stop(&awake);
@@ -45,6 +61,7 @@ void channels_start(bool (*has_calls)(void))
     if (vigil_has_spare_cores()) {
         for_request.brief_ns = BRIEF_PAUSE_NS;
         for_worker.brief_ns = BRIEF_ANSWER_NS;
+        escort_start();
     }
     uv_idle_init(uv_default_loop(), &awake);
     uv_prepare_init(uv_default_loop(), &before_sleep);
@@ -54,6 +71,9 @@ void channels_start(bool (*has_calls)(void))
 static void on_poll(uv_poll_t *poll, int error, int events)
 {
     struct channel *channel = CONTAINER_OF(poll, struct channel, poll);
+    // An error is reported only once.
+    if (is_escorting && !channel->is_urgent && !error)
+        return;
     vigil_end(&for_request);
     vigil_end(&for_worker);
     if (error || (events & UV_PRIORITIZED)) {

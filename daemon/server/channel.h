@@ -15,8 +15,9 @@ struct channel {
     // Called when something has changed: it takes frames, flushes, and says what to watch for.
     void (*serve)(struct channel *channel);
     bool open;
-    bool ended;  // the peer will send no more, but may still read
-    bool broken; // the peer is gone, or a message to it was lost
+    bool ended;     // the peer will send no more, but may still read
+    bool broken;    // the peer is gone, or a message to it was lost
+    bool is_urgent; // it is served during an escort
     bool due;
     int events;
     TAILQ_ENTRY(channel) link;

@@ -8,6 +8,7 @@
 
 #include "daemon/base/text.h"
 #include "daemon/base/util.h"
+#include "daemon/server/escort.h"
 #include "daemon/server/handle.h"
 #include "daemon/server/message.h"
 #include "daemon/server/report.h"
@@ -134,6 +135,8 @@ static bool take_frame(struct connection *connection, const struct frame *frame,
     if (!connection->greeted && request->kind_case != ARMCLD__V1__REQUEST__KIND_HELLO)
         return status_fail(status, STATUS_PROTOCOL, "the first request must be a hello");
 
+    if (connection->last_priority != ARMCLD__V1__PRIORITY__PRIORITY_HIGH && connection->greeted)
+        escort_note_neighbour();
     struct request *open = id_map_find(&connection->requests_by_id, request->id);
     if (request->kind_case == ARMCLD__V1__REQUEST__KIND_CHUNK) {
         // The chunks of a refused request may already be on their way.

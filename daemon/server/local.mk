@@ -12,6 +12,7 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/config.c daemon/server/config.h \
 	daemon/server/connection.c daemon/server/connection.h \
 	daemon/server/dma_buf.c daemon/server/dma_buf.h \
+	daemon/server/escort.c daemon/server/escort.h \
 	daemon/server/follower.c daemon/server/follower.h \
 	daemon/server/handle.c daemon/server/handle.h \
 	daemon/server/intake.c daemon/server/intake.h \
@@ -50,3 +51,7 @@ daemon_armcld_SOURCES = daemon/main.c daemon/print_plan.c daemon/print_plan.h
 daemon_armcld_CPPFLAGS = $(daemon_libserver_la_CPPFLAGS)
 daemon_armcld_LDADD = daemon/libserver.la daemon/libworker.la \
 	proto/libworker.la daemon/libcore.la
+
+check_PROGRAMS += tests/unit/escort
+TESTS += tests/unit/escort
+tests_unit_escort_LDADD = daemon/libserver.la daemon/libcore.la

@@ -53,6 +53,7 @@ static int launch(struct process *process, void (*serve)(struct channel *))
         close(ends[0]);
         return -ENOMEM;
     }
+    process->channel.is_urgent = true;
     process->channel.poll.data = process->handle.data = process;
     process->open_handles = 2;
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "daemon/server/dma_buf.h"
+#include "daemon/server/escort.h"
 #include "daemon/server/handle.h"
 #include "daemon/server/quarantine.h"
 #include "daemon/server/spool.h"
@@ -218,6 +219,8 @@ static void on_answer(struct call *call, const Armcld__Worker__Event *event,
     }
     const Armcld__Worker__Ran *ran = event->ran;
     count_run(run, ran);
+    if (run->command.priority == ARMCLD__V1__PRIORITY__PRIORITY_HIGH)
+        escort_note_result(connection->id, monotonic_ns());
     SET(run->result, queue_ns, ran->queue_ns);
     SET(run->result, device_ns, ran->device_ns);
     uint64_t inline_room = CHUNK_BYTES;
@@ -509,6 +512,9 @@ bool run_begin(struct connection *connection, uint64_t id, const Armcld__V1__Run
     }
     write_command(run, message, priority);
     connection->last_priority = priority;
+    connection->channel.is_urgent = priority == ARMCLD__V1__PRIORITY__PRIORITY_HIGH;
+    if (connection->channel.is_urgent)
+        escort_note_arrival(connection->id, run->arrival_ns);
     if (run->missing_bytes > 0)
         run->request.uploading = true;
     else

@@ -21,7 +21,6 @@ daemon_libworker_la_SOURCES = \
 	daemon/worker/executor/mappings.c daemon/worker/executor/mappings.h \
 	daemon/worker/executor/policy.c daemon/worker/executor/policy.h \
 	daemon/worker/executor/resident.c daemon/worker/executor/resident.h \
-	daemon/worker/executor/rhythm.c daemon/worker/executor/rhythm.h \
 	daemon/worker/executor/run.c daemon/worker/executor/run.h \
 	daemon/worker/executor/scheduler.c daemon/worker/executor/scheduler.h \
 	daemon/worker/executor/scheduler_state.h \

@@ -320,6 +320,47 @@ static void test_doubtful_work_waits_for_a_camera_that_is_due(bool is_measured)
     assert(other->results == 11);
 }
 
+// Each of its steps was measured on data that cost nothing, and now takes 5 ms.
+static void test_work_in_flight_counts_at_its_bound(void)
+{
+    reset(2);
+    struct client *camera = add_client(1, PRIORITY_HIGH, 1, 1e6);
+    camera->repeats = false;
+    struct client *others[] = {add_client(2, PRIORITY_NORMAL, 8, 40e6),
+                               add_client(3, PRIORITY_LOW, 8, 40e6)};
+    for (unsigned frame = 0; frame < 100; frame++) {
+        submit(camera);
+        for (unsigned part = 0; part < 33; part++) {
+            for (size_t i = 0; i < COUNT_OF(others) * MAX_STEPS; i++) {
+                struct client *other = others[i / MAX_STEPS];
+                struct step *step = &other->steps[i % MAX_STEPS];
+                step->min_units = step->units;
+                step->worst_ns = other->kernel.group_ns;
+                step->unit_ns = 1;
+            }
+            simulate(1e6);
+        }
+        assert(frame < 8 || camera->latency_ns < 1.1e6);
+    }
+    assert(others[0]->results > 20 && others[1]->results > 0);
+}
+
+static void test_a_cpu_stays_free_until_a_cameras_result_is_delivered(void)
+{
+    reset(2);
+    struct client *camera = add_client(1, PRIORITY_HIGH, 1, 1e6);
+    camera->repeats = false;
+    add_client(2, PRIORITY_LOW, 1, 100e6);
+    for (unsigned frame = 0; frame < 20; frame++) {
+        submit(camera);
+        simulate(1.2e6);
+        assert(frame < 8 || (!camera->open && !scheduler_is_busy(&scheduler)));
+        simulate(0.8e6);
+        assert(scheduler_is_busy(&scheduler));
+        simulate(31e6);
+    }
+}
+
 static void test_a_small_debt_is_not_paid_at_a_cameras_cost(void)
 {
     reset(2);
@@ -409,6 +450,8 @@ int main(void)
     test_a_steady_pace_is_learned_and_forgotten();
     test_a_cancelled_run_stops_between_slices();
     test_a_small_debt_is_not_paid_at_a_cameras_cost();
+    test_work_in_flight_counts_at_its_bound();
+    test_a_cpu_stays_free_until_a_cameras_result_is_delivered();
     test_doubtful_work_waits_for_a_camera_that_is_due(false);
     test_doubtful_work_waits_for_a_camera_that_is_due(true);
     for (unsigned compute_units = 2; compute_units <= 16; compute_units *= 8) {

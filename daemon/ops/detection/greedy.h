@@ -13,16 +13,16 @@ static inline int32_t greedy_picks(const struct plan *plan, int64_t rows, int64_
 {
     enum { MAX_DISPATCHES = 1 << 14 };
     const int64_t pairs =
-        (plan->device.is_cpu ? 1 << 18 : 1 << 20) / (method >= METHOD_GAUSSIAN ? 4 : 1);
+        (plan->device.is_cpu ? 1 << 16 : 1 << 20) / (method >= METHOD_GAUSSIAN ? 4 : 1);
     return (int32_t)max64(divide_up(pairs, max64(rows, 1)), divide_up(capacity, MAX_DISPATCHES));
 }
 
-// Of one item in such a dispatch.
+// Of one item in such a dispatch. Each pair waits for a box that lies apart from the others.
 static inline int64_t greedy_work(const struct greedy *nms, int64_t rows, int64_t capacity,
                                   size_t group)
 {
     const int64_t passes = min64(nms->picks, capacity - nms->first_pick) + 1;
-    return passes * divide_up(rows, (int64_t)group) * PAIR_WORK *
+    return passes * divide_up(rows, (int64_t)group) * 2 * PAIR_WORK *
            (nms->method >= METHOD_GAUSSIAN ? 4 : 1);
 }
 

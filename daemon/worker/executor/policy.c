@@ -7,12 +7,15 @@
 
 static const struct quanta POLLED_QUANTA = {{10e6, 10}, {1e6, 4}, {100e3, 2}};
 static const struct quanta WOKEN_QUANTA = {{25e6, 10}, {2e6, 4}, {500e3, 2}};
-static const uint64_t ACTIVE_FOR_NS = 5000000000;
 // A priority that is owed less is paid between high runs, and never at their cost.
 static const double OVERDUE_NS = 4e6;
+// Bounds are rough, and a device that is shared is slower than when it was measured.
+static const double CAUTION = 4;
 
 enum {
-    WINDOW = 2,        // slices in a queue: one runs while the next is made ready
+    WINDOW = 2, // slices in a queue: one runs while the next is made ready
+    DELIVERY_NS =
+        400000,        // for the server and the client, which need the cores that a CPU device has
     MAX_EVICTIONS = 3, // of one run, so that it ends in spite of a camera
 };
 
@@ -21,20 +24,8 @@ const struct quanta *policy_quanta(const struct device *device)
     return device->quirks.slow_callbacks ? &POLLED_QUANTA : &WOKEN_QUANTA;
 }
 
-static void note_high_arrival(struct scheduler *scheduler, uint64_t connection, uint64_t now)
-{
-    struct camera *own = scheduler->cameras;
-    for (struct camera *other = own;
-         other < scheduler->cameras + MAX_CAMERAS && own->connection != connection; other++)
-        if (other->connection == connection || other->rhythm.last_ns < own->rhythm.last_ns)
-            own = other;
-    if (own->connection != connection)
-        *own = (struct camera){.connection = connection};
-    rhythm_note(&own->rhythm, now);
-}
-
 // The lull is the first third of the gap, so that what starts in it may end in time.
-void policy_announce_lull(const struct scheduler *scheduler)
+static void announce_lull(const struct scheduler *scheduler)
 {
     const uint64_t now = monotonic_ns();
     double gap_ns = INFINITY;
@@ -53,12 +44,13 @@ void policy_announce_lull(const struct scheduler *scheduler)
     lull_ends(now + (until_ns && !is_running ? (uint64_t)fmax(gap_ns / 3, 0) : 0), until_ns);
 }
 
-void policy_note_arrival(struct scheduler *scheduler, const struct run *run, uint64_t connection)
+void policy_note_arrival(struct scheduler *scheduler, const struct run *run)
 {
+    const uint64_t connection = run->connection;
     const enum priority priority = run->flow->priority;
     if (priority == PRIORITY_HIGH && !run->awaited) {
-        note_high_arrival(scheduler, connection, run->arrival_ns);
-        policy_announce_lull(scheduler);
+        cameras_note_arrival(scheduler->cameras, connection, run->arrival_ns);
+        announce_lull(scheduler);
     }
     struct activity *activity = &scheduler->activity[priority];
     if (activity->connection && activity->connection != connection) {
@@ -69,15 +61,27 @@ void policy_note_arrival(struct scheduler *scheduler, const struct run *run, uin
     activity->active_ns = run->arrival_ns;
 }
 
-static bool recent(uint64_t then, uint64_t now)
+void policy_note_high_end(struct scheduler *scheduler, uint64_t connection)
 {
-    return then && now - then < ACTIVE_FOR_NS;
+    const uint64_t now = monotonic_ns();
+    cameras_note_end(scheduler->cameras, connection, now);
+    scheduler->delivered_ns = scheduler->device->info.is_cpu ? now + DELIVERY_NS : 0;
+    announce_lull(scheduler);
+}
+
+struct span policy_watch(const struct scheduler *scheduler, uint64_t now)
+{
+    for (int lower = PRIORITY_NORMAL; lower < PRIORITY_COUNT; lower++)
+        if (scheduler->shares.classes[lower].backlog ||
+            is_recent(scheduler->activity[lower].active_ns, now))
+            return cameras_next_watch(scheduler->cameras, now);
+    return (struct span){0};
 }
 
 static bool must_yield(const struct scheduler *scheduler, enum priority priority, uint64_t now)
 {
     for (enum priority higher = 0; higher < priority; higher++)
-        if (recent(scheduler->activity[higher].active_ns, now) ||
+        if (is_recent(scheduler->activity[higher].active_ns, now) ||
             scheduler->shares.classes[higher].backlog)
             return true;
     return false;
@@ -88,7 +92,7 @@ struct quantum policy_quantum(const struct scheduler *scheduler, enum priority p
 {
     if (must_yield(scheduler, priority, now))
         return scheduler->quanta->yielding;
-    bool shared = recent(scheduler->activity[priority].shared_ns, now) ||
+    bool shared = is_recent(scheduler->activity[priority].shared_ns, now) ||
                   scheduler->shares.classes[priority].backlog->next;
     return shared ? scheduler->quanta->shared : scheduler->quanta->alone;
 }
@@ -191,25 +195,43 @@ static struct run *ready_run(struct scheduler *scheduler, const struct flow *flo
     return NULL;
 }
 
+// How long the lower work that is on the device might take.
+static double feared_in_flight_ns(const struct scheduler *scheduler)
+{
+    double ns = 0;
+    for (const struct queue *queue = scheduler->queues;
+         queue < scheduler->queues + scheduler->queue_count; queue++) {
+        for (unsigned i = 0; i < queue->count; i++) {
+            const struct slice *slice = &queue->slices[(queue->oldest + i) % QUEUE_SLICES];
+            ns += slice->run->is_high ? 0 : slice->feared_ns;
+        }
+    }
+    return ns;
+}
+
 // Work that has waited through a camera's run may be the first to follow it, however long it is.
 static bool would_delay_a_camera(struct scheduler *scheduler, const struct run *run, uint64_t now)
 {
-    if (!recent(scheduler->activity[PRIORITY_HIGH].active_ns, now) ||
+    if (!is_recent(scheduler->activity[PRIORITY_HIGH].active_ns, now) ||
         scheduler->shares.classes[run->flow->priority].owed_ns > OVERDUE_NS)
         return false;
     uint64_t waiting_since_ns = run->arrival_ns;
-    double start_ns = (double)now;
+    const double start_ns = (double)now + CAUTION * feared_in_flight_ns(scheduler);
     for (int lower = PRIORITY_NORMAL; lower < PRIORITY_COUNT; lower++) {
         const struct activity *activity = &scheduler->activity[lower];
         if (activity->enqueued_ns > waiting_since_ns)
             waiting_since_ns = activity->enqueued_ns;
-        start_ns += activity->flying_ns;
     }
-    const double usual_ns = fmax(slice_least_ns(run), scheduler->quanta->yielding.ns);
+    const double least_ns = slice_least_ns(run),
+                 feared_ns = CAUTION * fmax(slice_worst_ns(run), scheduler->quanta->yielding.ns);
     for (const struct camera *camera = scheduler->cameras;
          camera < scheduler->cameras + MAX_CAMERAS; camera++) {
-        // Bounds are generous, so work that only might be long still has half of each period.
-        const double ns = fmax(usual_ns, fmin(slice_worst_ns(run), camera->rhythm.period_ns / 2));
+        if (now < scheduler->delivered_ns && rhythm_clash(&camera->rhythm, now, INFINITY)) {
+            scheduler->held_until_ns = scheduler->delivered_ns;
+            return true;
+        }
+        // Work that only might be long still has half of each period.
+        const double ns = fmax(least_ns, fmin(feared_ns, camera->rhythm.period_ns / 2));
         const uint64_t until_ns = waiting_since_ns > camera->rhythm.last_ns
                                       ? rhythm_clash(&camera->rhythm, now, start_ns + ns)
                                       : 0;

@@ -12,10 +12,12 @@ struct quanta {
 const struct quanta *policy_quanta(const struct device *device);
 
 // For a run that has just joined its flow.
-void policy_note_arrival(struct scheduler *scheduler, const struct run *run, uint64_t connection);
+void policy_note_arrival(struct scheduler *scheduler, const struct run *run);
 
-// After a high run has arrived or ended.
-void policy_announce_lull(const struct scheduler *scheduler);
+void policy_note_high_end(struct scheduler *scheduler, uint64_t connection);
+
+// When to be awake for a camera that has neighbours. All zeros if there is no such time.
+struct span policy_watch(const struct scheduler *scheduler, uint64_t now);
 
 // NULL if none should go now. It may ask for an instance, or take one from a lower run.
 struct run *policy_next_run(struct scheduler *scheduler, uint64_t now);

@@ -29,6 +29,7 @@ struct run {
     struct flow *flow;
     bool is_high;
     struct queue *queue;
+    uint64_t connection;
     uint32_t uid;
     unsigned slices; // in flight
     unsigned evictions;

@@ -5,6 +5,7 @@
 #include "daemon/base/log.h"
 #include "daemon/base/util.h"
 #include "daemon/worker/executor/policy.h"
+#include "proto/vigil.h"
 
 enum {
     SPIN_NS = 500000, // after progress, where events are polled
@@ -21,6 +22,7 @@ bool scheduler_init(struct scheduler *scheduler, const struct device *device,
     scheduler->slot = board_queue_slot(MAX_QUEUES);
     scheduler->quanta = policy_quanta(device);
     scheduler->next_deadline_ns = UINT64_MAX;
+    scheduler->has_spare_core = !device->info.is_cpu && vigil_has_spare_cores();
     // One kernel fills a few cores; a GPU leaves gaps even when it is small.
     scheduler->queue_count =
         clamp64(device->info.compute_units / 4, device->info.is_cpu ? 1 : 2, MAX_QUEUES);
@@ -53,10 +55,9 @@ static void end_run(struct scheduler *scheduler, struct run *run)
             run_deliver(run);
         run_return_instance(run);
     }
-    const bool is_high = run->flow->priority == PRIORITY_HIGH;
     shares_remove_run(run);
-    if (is_high)
-        policy_announce_lull(scheduler);
+    if (run->is_high)
+        policy_note_high_end(scheduler, run->connection);
     scheduler->hooks.ended(run);
 }
 
@@ -77,7 +78,8 @@ void scheduler_submit(struct scheduler *scheduler, struct run *run, uint32_t uid
         return;
     }
     run->uid = uid;
-    policy_note_arrival(scheduler, run, connection);
+    run->connection = connection;
+    policy_note_arrival(scheduler, run);
     if (run->deadline_ns && run->deadline_ns < scheduler->next_deadline_ns)
         scheduler->next_deadline_ns = run->deadline_ns;
 }
@@ -268,9 +270,11 @@ static int64_t sleep_ns(const struct scheduler *scheduler, uint64_t now)
     if (scheduler->next_deadline_ns <= INT64_MAX)
         ns = min64(ns, (int64_t)(scheduler->next_deadline_ns - now));
     if (scheduler->held_until_ns)
-        ns = min64(ns, scheduler->device->quirks.slow_callbacks
-                           ? 0
-                           : (int64_t)(scheduler->held_until_ns - now));
+        ns = min64(ns, (int64_t)(scheduler->held_until_ns - now));
+    const struct span watch =
+        scheduler->has_spare_core ? policy_watch(scheduler, now) : (struct span){0};
+    if (watch.until_ns)
+        ns = min64(ns, max64((int64_t)(watch.from_ns - now), 0));
     return ns == INT64_MAX ? -1 : ns;
 }
 

@@ -1,12 +1,12 @@
 // What the scheduler knows of its queues and runs, and its policy chooses by.
 #pragma once
 
+#include "daemon/base/rhythm.h"
 #include "daemon/worker/driver/board.h"
-#include "daemon/worker/executor/rhythm.h"
 #include "daemon/worker/executor/shares.h"
 #include "daemon/worker/executor/slice.h"
 
-enum { QUEUE_SLICES = 4, MAX_CAMERAS = 8 };
+enum { QUEUE_SLICES = 4 };
 
 // An in-order queue. Slices in different queues overlap.
 struct queue {
@@ -37,17 +37,14 @@ struct scheduler {
     struct queue queues[MAX_QUEUES];
     unsigned queue_count;
     struct board_slot *slot; // for the run that is being enqueued
-    bool timers_failed;
+    bool timers_failed, has_spare_core;
     unsigned refusals;         // of launches, since a slice last came back
     uint64_t next_deadline_ns; // of a run that has not started, or earlier
     uint64_t progress_ns;      // when a slice last went in or came out
     uint64_t careful_until_ns; // so long, only one slice is in flight
     uint64_t held_until_ns;    // lower work waits for a high run that is due; else 0
-    // The high connections that have had runs most lately.
-    struct camera {
-        uint64_t connection;
-        struct rhythm rhythm;
-    } cameras[MAX_CAMERAS];
+    uint64_t delivered_ns;     // until then, the latest high run's result is on its way
+    struct camera cameras[MAX_CAMERAS];
     struct activity {
         unsigned slices;                // in flight
         double flying_ns;               // what those are expected to take

@@ -21,13 +21,17 @@ double slice_least_ns(const struct run *run)
            (double)step_piece(step, run->unit, step->unit_ns, 0);
 }
 
+static double feared_ns(const struct step *step, uint64_t units)
+{
+    // A few work-groups take as long as enough to fill the device.
+    const double groups = fmax((double)units, (double)step->min_units);
+    return step->unit_ns == 0 ? INFINITY
+                              : fmax(step->worst_ns * groups, step->unit_ns * (double)units);
+}
+
 double slice_worst_ns(const struct run *run)
 {
-    if (run_is_enqueued(run))
-        return 0;
-    const struct step *step = &run->graph->steps[run->step];
-    // A few work-groups take as long as enough to fill the device.
-    return step->unit_ns == 0 ? INFINITY : step->worst_ns * (double)step->min_units;
+    return run_is_enqueued(run) ? 0 : feared_ns(&run->graph->steps[run->step], 1);
 }
 
 static void choose_pieces(struct slice *slice, struct run *run, struct quantum quantum)
@@ -52,6 +56,7 @@ static void choose_pieces(struct slice *slice, struct run *run, struct quantum q
         slice->pieces[slice->count++] = (struct piece){step, run->unit, units, NULL};
         *(step->kind == STEP_DISPATCH ? &slice->kernel_ns : &slice->transfer_ns) +=
             step->unit_ns * (double)units;
+        slice->feared_ns += feared_ns(step, units);
         run->unit += units;
         if (run->unit == step->units) {
             run->step++;
@@ -123,7 +128,7 @@ cl_int slice_enqueue(struct slice *slice, struct run *run, cl_command_queue queu
     slice->has_timers = has_timers;
     slice->enqueued_ns = monotonic_ns();
     slice->count = 0;
-    slice->kernel_ns = slice->transfer_ns = 0;
+    slice->kernel_ns = slice->transfer_ns = slice->feared_ns = 0;
     choose_pieces(slice, run, quantum);
     cl_int error = CL_SUCCESS;
     for (size_t i = 0; i < slice->count && !error; i++) {

@@ -8,6 +8,7 @@ enum { MAX_PIECES = 256 };
 struct slice {
     struct run *run;
     double kernel_ns, transfer_ns; // expected
+    double feared_ns;              // on the worst data, as far as that is known
     bool has_timers;               // its queue does; once it is finished, they also worked
     uint64_t enqueued_ns;
     size_t count;

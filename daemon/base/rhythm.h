@@ -1,0 +1,48 @@
+// A camera's runs come at a steady pace. Knowing when the next is due, the daemon can be awake and
+// have the device free for it, however long the pieces of lower work are. This is only arithmetic.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct rhythm {
+    uint64_t last_ns; // the latest arrival
+    double period_ns, jitter_ns;
+    unsigned steady; // how many intervals in a row were near the period
+};
+
+void rhythm_note(struct rhythm *rhythm, uint64_t now_ns);
+
+// Until when work that would last from `now_ns` to `end_ns` had better wait; 0 if it need not.
+uint64_t rhythm_clash(const struct rhythm *rhythm, uint64_t now_ns, double end_ns);
+
+// Whoever has not been heard of for longer is taken to have stopped.
+static inline bool is_recent(uint64_t then_ns, uint64_t now_ns)
+{
+    return then_ns && now_ns - then_ns < 5000000000;
+}
+
+struct span {
+    uint64_t from_ns, until_ns;
+};
+
+static inline bool span_holds(struct span span, uint64_t ns)
+{
+    return span.from_ns <= ns && ns < span.until_ns;
+}
+
+enum { MAX_CAMERAS = 8, LONGEST_WATCH_NS = 1200000 };
+
+// One of the high connections that have had runs most lately.
+struct camera {
+    uint64_t connection;
+    struct rhythm rhythm;
+    double latency_ns; // usually
+};
+
+void cameras_note_arrival(struct camera cameras[MAX_CAMERAS], uint64_t connection, uint64_t now_ns);
+void cameras_note_end(struct camera cameras[MAX_CAMERAS], uint64_t connection, uint64_t now_ns);
+
+// When to poll for the next run that is due and will be brief, of those spans that end after
+// `after_ns`. It is all zeros if there is none.
+struct span cameras_next_watch(const struct camera cameras[MAX_CAMERAS], uint64_t after_ns);
