@@ -225,6 +225,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/targets/x86/look_up.c \
 	daemon/targets/x86/max_pool.c \
 	daemon/targets/x86/resize.c \
+	daemon/targets/x86/softmax.c \
 	kernels/embedded.h
 nodist_daemon_libcore_la_SOURCES = kernels/embedded.c
 

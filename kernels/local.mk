@@ -130,6 +130,7 @@ KERNELS = \
 	kernels/x86/primitives.h \
 	kernels/x86/resize.cl \
 	kernels/x86/sixteen.h \
+	kernels/x86/softmax.cl \
 	kernels/x86/sources.h \
 	kernels/x86/tile.h \
 	kernels/x86/words.h

@@ -73,6 +73,7 @@
     X(pool_floats) \
     X(arg_max_x86_avx2) \
     X(arg_max_portable) \
+    X(softmax_x86_avx512) \
     X(softmax_short_rows) \
     X(softmax_bytes) \
     X(softmax_floats) \

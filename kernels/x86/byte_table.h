@@ -9,6 +9,15 @@ struct byte_table {
     short32 quarters[4];
 };
 
+INLINE struct byte_table load_byte_table(const __global uchar *entries)
+{
+    struct byte_table table;
+    UNROLL
+    for (int i = 0; i < 4; i++)
+        table.quarters[i] = AS(short32, LOAD_VECTOR(__global, int16, entries + 64 * i));
+    return table;
+}
+
 // The pair of entries that the low seven bits of each lane name.
 INLINE ushort32 pairs_of(const struct byte_table *table, ushort32 index)
 {

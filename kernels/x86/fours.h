@@ -52,14 +52,6 @@ INLINE int16 mapped_bytes(int16 bytes, const struct byte_table *table)
 #endif
 }
 
-INLINE uchar16 quarter_of(int16 bytes, int i)
-{
-    return as_uchar16(i == 0   ? bytes.s0123
-                      : i == 1 ? bytes.s4567
-                      : i == 2 ? bytes.s89ab
-                               : bytes.scdef);
-}
-
 INLINE int16 finish_four(struct pixels pixels, int first, struct channels channels,
                          const struct byte_table *table, struct stage stage)
 {

@@ -6,10 +6,7 @@ kernel void look_up_x86(global const uchar *restrict input, global const uchar *
                         global uchar *restrict output, struct spacing from, struct spacing to,
                         int rows, int count, int rows_each, int run)
 {
-    struct byte_table entries;
-    UNROLL
-    for (int i = 0; i < 4; i++)
-        entries.quarters[i] = AS(short32, LOAD_VECTOR(global, int16, table + 64 * i));
+    const struct byte_table entries = load_byte_table(table);
     const uint first = get_global_id(0) * run, end = min(first + run, (uint)count);
     const uint first_row = get_global_id(1) * rows_each;
     for (uint row = first_row; row < min(first_row + rows_each, (uint)rows); row++) {

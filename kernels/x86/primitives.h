@@ -56,6 +56,14 @@ INLINE void store_first_bytes(int16 bytes, __global uchar *to, int count)
     __builtin_ia32_storedquqi512_mask((void *)(size_t)to, AS(char64, bytes), ~0UL >> (64 - count));
 }
 
+INLINE uchar16 quarter_of(int16 bytes, int i)
+{
+    return as_uchar16(i == 0   ? bytes.s0123
+                      : i == 1 ? bytes.s4567
+                      : i == 2 ? bytes.s89ab
+                               : bytes.scdef);
+}
+
 INLINE char64 low_bytes_of_shorts(short32 first, short32 second)
 {
     typedef char __attribute__((vector_size(32))) char32;

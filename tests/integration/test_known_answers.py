@@ -25,6 +25,7 @@ NEEDS = {
     "gemm_bytes.cl": "gemm.x86_bytes",
     "depthwise_bytes.cl": "depthwise.x86_bytes",
     "look_up.cl": "unary.x86_avx512",
+    "softmax.cl": "softmax.x86_avx512",
 }
 DEFINITION = re.compile(r"(?:\b(?:__)?kernel\s|GROUP_KERNEL\s|KERNEL_OF\().*?void\s+(\w+)\(", re.S)
 

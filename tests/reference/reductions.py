@@ -95,6 +95,10 @@ def softmax_cases(rng):
     for depth in (511, 512, 513, 9000):
         flat = {**output, "shape": [depth], "data": np.full(depth, 9, np.uint8)}
         yield tm.make_case("softmax", flat, output, beta=1.0) | {"beyond_tflite": depth >= 512}
+    # Around the vectors of the kernels for short rows, with exponentials from all of the table.
+    for depth, scale in ((15, 0.001), (16, 0.03), (17, 0.01), (32, 1e-6), (32, 0.05), (33, 0.03)):
+        source = tm.filled(rng, {**output, "scale": scale}, [275, depth])
+        yield tm.make_case("softmax", source, output, beta=1.0)
 
 
 def fixed_exp(x):

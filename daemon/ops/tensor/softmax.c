@@ -81,24 +81,32 @@ static void lower_floats(const void *job, struct plan *plan)
                             INT(depth), FLOAT(beta_of(node)), INT(is_log(node))));
 }
 
-static void lower_bytes(const void *job, struct plan *plan)
+struct byte_softmax byte_softmax_of(const struct node *node, struct plan *plan)
 {
-    const struct node *node = job;
     const struct tensor *input = node->inputs[0];
-    int64_t depth = input->shape.dims[input->shape.rank - 1];
-    int64_t rows = tensor_elements(input) / depth;
-    const bool is_short = *(const bool *)plan_parameters(plan);
+    const int64_t depth = input->shape.dims[input->shape.rank - 1];
     const bool has_map = node->op == &op_softmax_map;
     const struct mapped_softmax *mapped = node->params;
     const float beta = beta_of(has_map ? mapped->softmax : node);
     const buffer_id table = exponential_table(plan, (double)beta * tensor_scale(input, 0));
-    const buffer_id map = has_map ? byte_map_table(mapped->map, plan) : 0;
-    dispatch_reduction(plan, "tensor/rows.cl", is_short ? "softmax_short_rows" : "softmax_bytes",
-                       rows, is_short ? 1 : divide_up(depth, CHUNK),
-                       divide_up(depth, CHUNK) * ROW_CHUNK_WORK,
-                       ARGS(READS(input->buffer), READS(table), READS(map),
-                            WRITES(node->outputs[0]->buffer), INT(rows), INT(depth),
-                            INT(byte_encoding_of(input).flip), INT(is_log(node)), INT(map != 0)));
+    return (struct byte_softmax){.input = input->buffer,
+                                 .output = node->outputs[0]->buffer,
+                                 .table = table,
+                                 .map = has_map ? byte_map_table(mapped->map, plan) : 0,
+                                 .rows = tensor_elements(input) / depth,
+                                 .depth = depth,
+                                 .flip = byte_encoding_of(input).flip};
+}
+
+static void lower_bytes(const void *job, struct plan *plan)
+{
+    const bool is_short = *(const bool *)plan_parameters(plan);
+    const struct byte_softmax s = byte_softmax_of(job, plan);
+    dispatch_reduction(
+        plan, "tensor/rows.cl", is_short ? "softmax_short_rows" : "softmax_bytes", s.rows,
+        is_short ? 1 : divide_up(s.depth, CHUNK), divide_up(s.depth, CHUNK) * ROW_CHUNK_WORK,
+        ARGS(READS(s.input), READS(s.table), READS(s.map), WRITES(s.output), INT(s.rows),
+             INT(s.depth), INT(s.flip), INT(is_log(job)), INT(s.map != 0)));
 }
 
 const struct variant variant_softmax_floats = {
@@ -109,7 +117,7 @@ const struct variant variant_softmax_bytes = {.name = "softmax.bytes",
                                               .lower = lower_bytes,
                                               .parameters = &(const bool){false}};
 
-static bool has_short_rows(const void *job, const struct plan *plan)
+bool softmax_has_short_rows(const void *job, const struct plan *plan)
 {
     const struct node *node = job;
     const struct shape *shape = &node->inputs[0]->shape;
@@ -124,7 +132,7 @@ static bool is_on_cpu(const void *job, const struct plan *plan)
 }
 
 const struct variant variant_softmax_short_rows = {.name = "softmax.short_rows",
-                                                   .fits = has_short_rows,
+                                                   .fits = softmax_has_short_rows,
                                                    .pays = is_on_cpu,
                                                    .rank = 10,
                                                    .lower = lower_bytes,

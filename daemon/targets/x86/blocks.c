@@ -12,6 +12,7 @@ struct blocks blocks_of(struct gemm *gemm, const struct plan *plan, int tile_row
 {
     static const int blocks_per_core[1 + BLOCK_SETTINGS] = {2, 1, 8};
     enum {
+        MIN_BLOCK_ROWS = 16,
         MIN_BLOCK_COLUMNS = 32,
         MAX_BLOCK_PRODUCTS = 1 << 26, // others wait for a block
     };
@@ -20,9 +21,11 @@ struct blocks blocks_of(struct gemm *gemm, const struct plan *plan, int tile_row
     const int64_t most_columns = clamp64(most_outputs / most_rows / 16 * 16, 16, MAX_BLOCK_COLUMNS);
     int64_t down = divide_up(p->rows, clamp64(most_outputs / most_columns / tile_rows * tile_rows,
                                               tile_rows, most_rows));
-    int64_t wanted_across =
-        divide_up((int64_t)plan->device.compute_units * blocks_per_core[plan->setting],
-                  max64(down * gemm->linear->batches, 1));
+    const int64_t wanted = (int64_t)plan->device.compute_units * blocks_per_core[plan->setting];
+    // Blocks that lie side by side would each gather the same patches.
+    if (gemm->gather)
+        down = max64(down, min64(wanted, p->rows / MIN_BLOCK_ROWS));
+    int64_t wanted_across = divide_up(wanted, max64(down * gemm->linear->batches, 1));
     int64_t across = max64(divide_up(p->columns, most_columns),
                            min64(wanted_across, divide_up(p->columns, MIN_BLOCK_COLUMNS)));
     if (down == 1 && across > plan->device.compute_units)
