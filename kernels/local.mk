@@ -23,6 +23,7 @@ KERNELS = \
 	kernels/abi/stage.h \
 	kernels/abi/storage.h \
 	kernels/abi/tensor.h \
+	kernels/abi/whole_rows.h \
 	kernels/abi/x86_gemm.h \
 	kernels/camera/frame.cl \
 	kernels/camera/objects.cl \
@@ -71,6 +72,7 @@ KERNELS = \
 	kernels/neon/primitives.h \
 	kernels/neon/sixteen.h \
 	kernels/nvidia/gemm_mma.cl \
+	kernels/nvidia/gemm_mma_rows.cl \
 	kernels/nvidia/gemm_mma_shallow.cl \
 	kernels/nvidia/gemm_mma_staged.cl \
 	kernels/nvidia/mma_direct.h \

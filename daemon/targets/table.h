@@ -20,6 +20,7 @@
     X(separable_tensor_core) \
     X(separable_tensor_core_halves) \
     X(gemm_tensor_core_staged) \
+    X(gemm_tensor_core_rows) \
     X(gemm_tensor_core_shallow) \
     X(gemm_tensor_core) \
     X(gemm_x86_bytes) \

@@ -2,16 +2,6 @@
 // A warp keeps one panel's weights and channels in registers, and goes down `strip_rows` rows.
 #include "kernels/nvidia/mma_direct.h"
 
-INLINE void load_tile_rows(uint words[ROWS][WORDS], const __global uchar *a, struct product p,
-                           int batch, int row)
-{
-    struct place rows[ROWS];
-    UNROLL
-    for (int r = 0; r < ROWS; r++)
-        rows[r] = row_at(p, batch, row + 8 * r);
-    load_rows(words, a, p, rows, own_bytes());
-}
-
 __kernel __attribute__((reqd_work_group_size(128, 1, 1))) void
 gemm_mma_shallow(__global uchar *restrict output, const __global uchar *restrict a,
                  const __global uchar *restrict b, int table_start,

@@ -11,6 +11,16 @@ INLINE uint own_bytes(void)
     return get_local_id(0) % 4 * 4 * WORDS;
 }
 
+INLINE void load_tile_rows(uint words[ROWS][WORDS], const A_SPACE uchar *a, struct product p,
+                           int batch, int row)
+{
+    struct place rows[ROWS];
+    UNROLL
+    for (int r = 0; r < ROWS; r++)
+        rows[r] = row_at(p, batch, row + 8 * r);
+    load_rows(words, a, p, rows, own_bytes());
+}
+
 // `b` is the tile's first panel.
 INLINE void load_weights(uint2 weights[WORDS / 2][PANELS][4], const __global uchar *restrict b,
                          struct product p, int k)

@@ -18,6 +18,7 @@ CHAIN = "COLUMNS GROUP_SIZE=512 LOCAL_BYTES=32768 MAX_BLOCKS=24 TENSOR_CORES STE
 KERNELS = {
     "nvidia/gemm_mma.cl": f"{MMA} GRANULE SPLIT",
     "nvidia/gemm_mma_shallow.cl": f"{MMA} GRANULE=8 GATHER",
+    "nvidia/gemm_mma_rows.cl": f"{MMA} GRANULE",
     "nvidia/gemm_mma_staged.cl": MMA,
     "nvidia/gemm_mma.cl halves": f"{MMA} GRANULE=4 SPLIT REAL HALF",
     "nvidia/gemm_mma_staged.cl halves": f"{MMA} REAL HALF",

@@ -2,6 +2,7 @@
 // moved as two bytes.
 #include "daemon/ops/linear/gemm_dot.h"
 #include "daemon/targets/features.h"
+#include "kernels/abi/whole_rows.h"
 
 struct mma_form {
     const char *source;
@@ -50,7 +51,18 @@ static void launch(struct gemm *gemm, struct plan *plan, struct weight_layout la
     plan_dispatch(plan, dispatch);
 }
 
-// The one setting is the tile that the rule does not pick.
+// 0 for tiles of 64 rows by 64 columns, 1 for 64 by 128, and 2 for 128 by 128. A larger one reads less
+// for each product, which pays even if a few compute units then go without.
+static int staged_size(const struct gemm *gemm, const struct plan *plan)
+{
+    const int64_t columns = gemm->product.columns;
+    if (columns <= 64 || (columns > 128 && columns <= 192))
+        return 0;
+    const int64_t eighths = gemm_tiles_per_unit(gemm, plan, 128 / 8, 128); // of the largest
+    return eighths >= 14 ? 2 : eighths >= 3;
+}
+
+// The settings are the tiles that the rule does not pick.
 static void lower_tiles(const void *job, bool is_staged, struct plan *plan)
 {
     struct gemm own = *(const struct gemm *)job, *gemm = &own;
@@ -65,10 +77,9 @@ static void lower_tiles(const void *job, bool is_staged, struct plan *plan)
     struct mma_form form = {"nvidia/gemm_mma.cl", granule, step, 1, 1, false};
     int warps_across = is_staged ? 2 : 1;
     if (is_staged) {
-        bool large =
-            (gemm_tiles_per_unit(gemm, plan, 128, 128) >= 2 && p->columns > 192) != plan->setting;
+        const int size = (staged_size(gemm, plan) + plan->setting) % 3;
         form = (struct mma_form){
-            "nvidia/gemm_mma_staged.cl", 0, step, large ? 4 : 2, large ? 2 : 1, false};
+            "nvidia/gemm_mma_staged.cl", 0, step, size == 2 ? 4 : 2, size ? 2 : 1, false};
     } else {
         form.tiles = (gemm_tiles_per_unit(gemm, plan, 64, 32) >= 16) != plan->setting ? 4 : 1;
         form.split =
@@ -90,8 +101,6 @@ static void lower_tiles(const void *job, bool is_staged, struct plan *plan)
 static void lower_shallow(const void *job, struct plan *plan)
 {
     struct gemm own = *(const struct gemm *)job, *gemm = &own;
-    if (gemm_pads_rows(gemm))
-        gemm_pad_channels(gemm, 16, plan);
     // Strips are as long as leaves each compute unit a few rounds of warps.
     enum { WARPS_PER_UNIT = 48, TILES = 2, MAX_STRIP_ROWS = 1024 };
     struct product *p = &gemm->product;
@@ -111,6 +120,21 @@ static void lower_shallow(const void *job, struct plan *plan)
     launch(gemm, plan,
            (struct weight_layout){32, step, 32, step, gemm->linear->input->zero_point, .taps = 1},
            dispatch, INT(strip_rows));
+}
+
+static void lower_rows(const void *job, struct plan *plan)
+{
+    enum { TILES = 2 };
+    struct gemm own = *(const struct gemm *)job, *gemm = &own;
+    const int step = gemm->product.depth > 32 ? 64 : 32;
+    const struct mma_form form = {"nvidia/gemm_mma_rows.cl", gemm_granule(gemm), step, TILES, 1, false};
+    const struct dispatch dispatch = {.program = mma_program(gemm, plan, form),
+                                      .kernel = "gemm_mma_rows",
+                                      .global = {divide_up(gemm->product.rows, 16L * TILES) * 32, 1},
+                                      .local = {128}};
+    launch(gemm, plan,
+           (struct weight_layout){32, step, 32, step, gemm->linear->input->zero_point, .taps = 1},
+           dispatch, NO_ARG);
 }
 
 static void lower_direct(const void *job, struct plan *plan)
@@ -162,6 +186,21 @@ static bool is_tall(const void *job, const struct plan *plan)
     return gemm_tiles_per_unit(job, plan, 32, 32) >= 16;
 }
 
+static bool has_dense_rows(const void *job, const struct plan *plan)
+{
+    const struct gemm *gemm = job;
+    const struct product *p = &gemm->product;
+    return is_shallow(job, plan) && gemm->stage.narrow && gemm->linear->batches == 1 &&
+           p->columns <= MAX_WHOLE_ROW && p->output_row_stride == p->columns &&
+           p->output_start % 16 == 0;
+}
+
+static bool has_many_odd_rows(const void *job, const struct plan *plan)
+{
+    return ((const struct gemm *)job)->product.columns % 8 &&
+           gemm_tiles_per_unit(job, plan, 32, MAX_WHOLE_ROW) >= 16;
+}
+
 // A phone's GPU has no registers for the larger tiles.
 static void lower_dp4a(const void *job, struct plan *plan)
 {
@@ -180,7 +219,17 @@ const struct variant variant_gemm_tensor_core_staged = {
     .pays = is_deep,
     .rank = 70,
     .lower = lower_staged,
-    .settings = 1,
+    .settings = 2,
+};
+
+const struct variant variant_gemm_tensor_core_rows = {
+    .name = "gemm.tensor_core_rows",
+    .features = FEATURE_PTX_MMA,
+    .group_size = 128,
+    .fits = has_dense_rows,
+    .pays = has_many_odd_rows,
+    .rank = 66,
+    .lower = lower_rows,
 };
 
 const struct variant variant_gemm_tensor_core_shallow = {
@@ -211,7 +260,7 @@ const struct variant variant_gemm_tensor_core_halves_staged = {
     .pays = is_deep,
     .rank = 70,
     .lower = lower_staged,
-    .settings = 1,
+    .settings = 2,
 };
 
 const struct variant variant_gemm_tensor_core_halves = {
