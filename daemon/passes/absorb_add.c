@@ -17,10 +17,8 @@ static bool absorb(struct graph *graph, struct node *add, int side, struct statu
                                                .result = tensor_detached(add->inputs[side])};
     params->add = add->params;
     params->result_first = side == 0;
-    const bool is_grouped =
-        convolution->inputs[0]->shape.dims[3] != convolution->inputs[1]->shape.dims[3];
     struct tensor *addend =
-        is_grouped ? add->inputs[!side] : take_unpadded(graph, add->inputs[!side]);
+        has_groups(convolution) ? add->inputs[!side] : take_unpadded(graph, add->inputs[!side]);
     const struct node_spec spec = {
         .name = convolution->name,
         .op = &op_conv2d_add,

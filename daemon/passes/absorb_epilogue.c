@@ -17,7 +17,7 @@ static bool read_writer(const struct tensor *tensor, struct epilogue *epilogue)
     struct node *plain = sole_writer(tensor, &op_conv2d);
     const struct node *writer = fused ?: plain;
     if (!writer || fused_operands_of(writer).params->layout != ARMCLD__V1__LAYOUT__LAYOUT_NHWC ||
-        writer->inputs[0]->shape.dims[3] != writer->inputs[1]->shape.dims[3])
+        has_groups(writer))
         return false;
     if (fused)
         *epilogue = (struct epilogue){fused, *(const struct fused_convolution *)fused->params,

@@ -33,13 +33,15 @@ gemm_mma_rows(__global uchar *restrict output, const __global uchar *restrict a,
         for (int r = 0; r < ROWS; r++) {
             const int own = 8 * r + thread / 4;
             // A thread past the last column reads the addends of the first.
-            const int8 value = result_of(residual + residual_at(p, 0, min(row + own, p.rows - 1), valid > 0 ? column : 0),
-                              valid, tile_row(&tile, r, 0, p), channels, stage);
+            const int8 value = result_of(
+                residual + residual_at(p, 0, min(row + own, p.rows - 1), valid > 0 ? column : 0),
+                valid, tile_row(&tile, r, 0, p), channels, stage);
             const uint low = low_bytes(value.lo), high = low_bytes(value.hi);
             UNROLL
             for (int i = 0; i < 8; i++)
                 if (i < valid)
-                    bytes[own * p.columns + column + i] = (uchar)((i < 4 ? low : high) >> i % 4 * 8);
+                    bytes[own * p.columns + column + i] =
+                        (uchar)((i < 4 ? low : high) >> i % 4 * 8);
         }
     }
     barrier(CLK_LOCAL_MEM_FENCE);

@@ -184,9 +184,28 @@ def half_chain(channels, size, activation):
     return known
 
 
-def half_chains():
+def half_gate(channels):
+    """Means of four whole numbers, and small sums of them, are exact in half."""
+    known, rng = Known("pooled", in_half=True), np.random.RandomState(channels)
+
+    def few(*shape):
+        return given("F32", rng.choice([-1, 0, 0, 1], shape))
+
+    def layer(x):
+        inputs = {"input": x, "weights": few(channels, 1, 1, channels), "bias": few(channels)}
+        result = known.add("conv2d", inputs, encoding("F32"))
+        assert np.abs(result["data"]).max() <= 512
+        return result
+
+    image = {"input": layer(few(1, 2, 2, channels))}
+    layer(layer(known.add("mean", image, encoding("F32"), axes=(1, 2), keep_dims=True)))
+    return known
+
+
+def halves():
     yield half_chain(8, 3, activation=False)
     yield half_chain(6, 5, activation=True)
+    yield from map(half_gate, (8, 11))
 
 
 def filtered():
@@ -406,5 +425,5 @@ def cameras():
 def known_graphs():
     for group in (products, depthwise, activations, chains, filtered, pooled, formulas, layouts):
         yield from group()
-    for group in (half_chains, detection, cameras, tensor_graphs):
+    for group in (halves, detection, cameras, tensor_graphs):
         yield from group()

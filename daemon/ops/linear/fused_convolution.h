@@ -38,6 +38,12 @@ static inline bool is_uncounted_conv2d(const struct node *node)
                : op == &op_conv2d_map || op == &op_conv2d_add || op == &op_conv2d_floats;
 }
 
+// Of an NHWC conv2d, fused or not.
+static inline bool has_groups(const struct node *node)
+{
+    return node->inputs[0]->shape.dims[3] != node->inputs[1]->shape.dims[3];
+}
+
 // For struct op, where a node stands for several layers. Those have passed their checks, and given
 // the outputs their shapes.
 bool check_merged(struct node *node, struct status *status);

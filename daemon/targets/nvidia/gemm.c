@@ -51,8 +51,8 @@ static void launch(struct gemm *gemm, struct plan *plan, struct weight_layout la
     plan_dispatch(plan, dispatch);
 }
 
-// 0 for tiles of 64 rows by 64 columns, 1 for 64 by 128, and 2 for 128 by 128. A larger one reads less
-// for each product, which pays even if a few compute units then go without.
+// 0 for tiles of 64 rows by 64 columns, 1 for 64 by 128, and 2 for 128 by 128. A larger one reads
+// less for each product, which pays even if a few compute units then go without.
 static int staged_size(const struct gemm *gemm, const struct plan *plan)
 {
     const int64_t columns = gemm->product.columns;
@@ -127,11 +127,13 @@ static void lower_rows(const void *job, struct plan *plan)
     enum { TILES = 2 };
     struct gemm own = *(const struct gemm *)job, *gemm = &own;
     const int step = gemm->product.depth > 32 ? 64 : 32;
-    const struct mma_form form = {"nvidia/gemm_mma_rows.cl", gemm_granule(gemm), step, TILES, 1, false};
-    const struct dispatch dispatch = {.program = mma_program(gemm, plan, form),
-                                      .kernel = "gemm_mma_rows",
-                                      .global = {divide_up(gemm->product.rows, 16L * TILES) * 32, 1},
-                                      .local = {128}};
+    const struct mma_form form = {
+        "nvidia/gemm_mma_rows.cl", gemm_granule(gemm), step, TILES, 1, false};
+    const struct dispatch dispatch = {
+        .program = mma_program(gemm, plan, form),
+        .kernel = "gemm_mma_rows",
+        .global = {divide_up(gemm->product.rows, 16L * TILES) * 32, 1},
+        .local = {128}};
     launch(gemm, plan,
            (struct weight_layout){32, step, 32, step, gemm->linear->input->zero_point, .taps = 1},
            dispatch, NO_ARG);
