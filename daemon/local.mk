@@ -9,7 +9,6 @@ daemon_libcore_la_SOURCES = \
 	daemon/base/id_map.h \
 	daemon/base/log.c daemon/base/log.h \
 	daemon/base/pool.c daemon/base/pool.h \
-	daemon/base/rhythm.c daemon/base/rhythm.h \
 	daemon/base/status.c daemon/base/status.h \
 	daemon/base/text.c daemon/base/text.h \
 	daemon/base/unpack.c daemon/base/unpack.h \

@@ -7,8 +7,9 @@ dist_pkgdata_DATA += proto/armcld.proto
 
 # The private protocol stays out of the client library.
 noinst_LTLIBRARIES += proto/libworker.la
-proto_libworker_la_SOURCES = proto/worker_board.h
+proto_libworker_la_SOURCES = proto/rhythm.c proto/rhythm.h proto/worker_board.h
 nodist_proto_libworker_la_SOURCES = proto/worker.pb-c.c proto/worker.pb-c.h
+proto_libworker_la_LIBADD = -lm
 proto_libworker_la_LIBTOOLFLAGS = --tag=disable-shared
 EXTRA_DIST += proto/worker.proto
 

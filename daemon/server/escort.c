@@ -4,8 +4,8 @@
 #include <unistd.h>
 #include <uv.h>
 
-#include "daemon/base/rhythm.h"
 #include "proto/clock.h"
+#include "proto/rhythm.h"
 #include "proto/vigil.h"
 
 // Others get at least this many times as long as they were kept waiting.

@@ -54,4 +54,4 @@ daemon_armcld_LDADD = daemon/libserver.la daemon/libworker.la \
 
 check_PROGRAMS += tests/unit/escort
 TESTS += tests/unit/escort
-tests_unit_escort_LDADD = daemon/libserver.la daemon/libcore.la
+tests_unit_escort_LDADD = daemon/libserver.la proto/libworker.la daemon/libcore.la

@@ -64,4 +64,4 @@ tests_layer_layer_la_SOURCES = tests/layer/clock.c tests/layer/counting.c tests/
 check_PROGRAMS += tests/unit/scheduler
 TESTS += tests/unit/scheduler
 tests_unit_scheduler_CPPFLAGS = $(daemon_libworker_la_CPPFLAGS)
-tests_unit_scheduler_LDADD = daemon/libworker.la daemon/libcore.la
+tests_unit_scheduler_LDADD = daemon/libworker.la proto/libworker.la daemon/libcore.la

@@ -20,14 +20,14 @@ RUSTICL = Path("/etc/OpenCL/vendors/rusticl.icd")
 OCLGRIND = Path("/usr/lib/oclgrind/liboclgrind-rt-icd.so")
 
 
-def check_small_cases(daemon, op, **options):
+def check_small_cases(daemon, op, forces_variants=True, **options):
     cases = [case for case in cases_of(op) if not case.get("large")]
     with daemon.connect() as client:
         variants = [name for name in usable_variants(wait_for_device(client)) if serves(name, op)]
         counts = [
             check_cases(client, cases, name, False, **options)
             for name in variants
-            if has_rivals(name)
+            if forces_variants and has_rivals(name)
         ]
         if max(counts, default=0) < len(cases):
             counts.append(check_cases(client, cases, None, False, **options))
@@ -49,6 +49,12 @@ def rusticl():
 
 @pytest.mark.parametrize("op", OPERATORS)
 def test_rusticl_gives_the_same_results(rusticl, op):
+    check_small_cases(rusticl, op, forces_variants=False)
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("op", OPERATORS)
+def test_rusticl_gives_the_same_results_with_every_variant(rusticl, op):
     check_small_cases(rusticl, op)
 
 

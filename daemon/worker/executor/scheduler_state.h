@@ -1,10 +1,10 @@
 // What the scheduler knows of its queues and runs, and its policy chooses by.
 #pragma once
 
-#include "daemon/base/rhythm.h"
 #include "daemon/worker/driver/board.h"
 #include "daemon/worker/executor/shares.h"
 #include "daemon/worker/executor/slice.h"
+#include "proto/rhythm.h"
 
 enum { QUEUE_SLICES = 4 };
 

@@ -1,4 +1,4 @@
-#include "daemon/base/rhythm.h"
+#include "proto/rhythm.h"
 
 #include <math.h>
 
