@@ -42,23 +42,22 @@ static __attribute__((noinline)) void copy_patches(entry *to, size_t pitch,
     const size_t step = (uint)p.stride_x * p.a_row_stride,
                  line = (uint)p.dilation_y * p.width * p.a_row_stride;
     const bool has_gaps = p.channels != p.a_row_stride;
-#define FOR_EACH_LINE                                                                              \
-    _Pragma("clang loop unroll(disable)") for (size_t y = 0; y < p.kernel_height; y++)
     if (!has_gaps && run <= 16 && p.kernel_height == 3) {
 #pragma clang loop unroll(disable)
         for (int i = 0; i < patches; i++, to += pitch, from += step) {
             REPEAT(3, y, copy_run(to + y * run, from + y * line, 16, true, p))
         }
-    } else if (!has_gaps) {
-        for (int i = 0; i < patches; i++, to += pitch, from += step)
-            FOR_EACH_LINE
-        copy_run(to + y * run, from + y * line, run, true, p);
-    } else {
-        for (int i = 0; i < patches; i++, to += pitch, from += step)
-            FOR_EACH_LINE
-        for (int x = 0; x < p.kernel_width; x++)
-            copy_run(to + y * run + x * p.channels, from + y * line + x * p.a_row_stride,
-                     p.channels, true, p);
+        return;
+    }
+    for (int i = 0; i < patches; i++, to += pitch, from += step) {
+#pragma clang loop unroll(disable)
+        for (size_t y = 0; y < p.kernel_height; y++) {
+            if (!has_gaps)
+                copy_run(to + y * run, from + y * line, run, true, p);
+            for (int x = 0; has_gaps && x < p.kernel_width; x++)
+                copy_run(to + y * run + x * p.channels, from + y * line + x * p.a_row_stride,
+                         p.channels, true, p);
+        }
     }
 }
 
