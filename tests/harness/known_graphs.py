@@ -161,12 +161,13 @@ def chains():
         yield known
 
 
+def few(rng, *shape):
+    return given("F32", rng.choice([-1, 0, 0, 1], shape))
+
+
 def half_chain(channels, size, activation):
     """Whole numbers this small are exact in half."""
     known, rng = Known("separable", in_half=True), np.random.RandomState(size)
-
-    def few(*shape):
-        return given("F32", rng.choice([-1, 0, 0, 1], shape))
 
     def step(op, inputs, **params):
         result = known.add(op, inputs, encoding("F32"), **params)
@@ -174,12 +175,18 @@ def half_chain(channels, size, activation):
         return result
 
     def block(x):
-        inputs = {"input": x, "weights": few(1, size, size, channels), "bias": few(channels)}
+        inputs = {
+            "input": x,
+            "weights": few(rng, 1, size, size, channels),
+            "bias": few(rng, channels),
+        }
         x = step("depthwise_conv2d", inputs, padding_mode="same")
         x = step("leaky_relu", {"input": x}, alpha=2) if activation else x
-        return step("conv2d", {"input": x, "weights": few(channels, 1, 1, channels)})
+        return step("conv2d", {"input": x, "weights": few(rng, channels, 1, 1, channels)})
 
-    first = step("prelu", {"input": block(few(1, 2, 3, channels)), "alpha": few(channels)})
+    first = step(
+        "prelu", {"input": block(few(rng, 1, 2, 3, channels)), "alpha": few(rng, channels)}
+    )
     step("add", {"a": block(first), "b": first})
     return known
 
@@ -188,16 +195,17 @@ def half_gate(channels):
     """Means of four whole numbers, and small sums of them, are exact in half."""
     known, rng = Known("pooled", in_half=True), np.random.RandomState(channels)
 
-    def few(*shape):
-        return given("F32", rng.choice([-1, 0, 0, 1], shape))
-
     def layer(x):
-        inputs = {"input": x, "weights": few(channels, 1, 1, channels), "bias": few(channels)}
+        inputs = {
+            "input": x,
+            "weights": few(rng, channels, 1, 1, channels),
+            "bias": few(rng, channels),
+        }
         result = known.add("conv2d", inputs, encoding("F32"))
         assert np.abs(result["data"]).max() <= 512
         return result
 
-    image = {"input": layer(few(1, 2, 2, channels))}
+    image = {"input": layer(few(rng, 1, 2, 2, channels))}
     layer(layer(known.add("mean", image, encoding("F32"), axes=(1, 2), keep_dims=True)))
     return known
 

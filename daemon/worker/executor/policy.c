@@ -13,10 +13,10 @@ static const double OVERDUE_NS = 4e6;
 static const double CAUTION = 4;
 
 enum {
-    WINDOW = 2, // slices in a queue: one runs while the next is made ready
-    DELIVERY_NS =
-        400000,        // for the server and the client, which need the cores that a CPU device has
+    WINDOW = 2,        // slices in a queue: one runs while the next is made ready
     MAX_EVICTIONS = 3, // of one run, so that it ends in spite of a camera
+    // For the server and the client, which need the cores that a CPU device has.
+    DELIVERY_NS = 400000,
 };
 
 const struct quanta *policy_quanta(const struct device *device)
