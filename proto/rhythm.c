@@ -2,9 +2,7 @@
 
 #include <math.h>
 
-#include "proto/vigil.h"
-
-enum { STEADY_INTERVALS = 3, WAKING_NS = 200000 };
+enum { STEADY_INTERVALS = 3 };
 // As parts of the period: how far an interval may be off, and the most that is kept free on either
 // side of an arrival.
 static const double TOLERANCE = 0.25, MAX_MARGIN = 0.06;
@@ -37,6 +35,13 @@ static double margin_ns(const struct rhythm *rhythm)
     return fmin(3 * rhythm->jitter_ns + MIN_MARGIN_NS, MAX_MARGIN * rhythm->period_ns);
 }
 
+uint64_t rhythm_earliest(const struct rhythm *rhythm, double max_early_ns)
+{
+    if (!is_steady(rhythm))
+        return 0;
+    return rhythm->last_ns + (uint64_t)(rhythm->period_ns - fmin(margin_ns(rhythm), max_early_ns));
+}
+
 uint64_t rhythm_clash(const struct rhythm *rhythm, uint64_t now_ns, double end_ns)
 {
     if (!is_steady(rhythm))
@@ -59,32 +64,4 @@ void cameras_note_arrival(struct camera cameras[MAX_CAMERAS], uint64_t connectio
     if (own->connection != connection)
         *own = (struct camera){.connection = connection};
     rhythm_note(&own->rhythm, now_ns);
-}
-
-void cameras_note_end(struct camera cameras[MAX_CAMERAS], uint64_t connection, uint64_t now_ns)
-{
-    for (struct camera *camera = cameras; camera < cameras + MAX_CAMERAS; camera++) {
-        // One slow run should not cost the next ones their watch.
-        const double ns = fmin((double)(now_ns - camera->rhythm.last_ns), 2 * BRIEF_ANSWER_NS);
-        if (camera->connection == connection)
-            camera->latency_ns += LEARNING_RATE * (ns - camera->latency_ns);
-    }
-}
-
-struct span cameras_next_watch(const struct camera cameras[MAX_CAMERAS], uint64_t after_ns)
-{
-    struct span next = {0};
-    for (const struct camera *camera = cameras; camera < cameras + MAX_CAMERAS; camera++) {
-        const struct rhythm *rhythm = &camera->rhythm;
-        if (!is_steady(rhythm) || camera->latency_ns > BRIEF_ANSWER_NS)
-            continue;
-        const uint64_t due_ns = rhythm->last_ns + (uint64_t)rhythm->period_ns;
-        const uint64_t reach_ns =
-            (uint64_t)fmin(margin_ns(rhythm), (LONGEST_WATCH_NS - WAKING_NS) / 2.0);
-        const struct span own = {due_ns - reach_ns - WAKING_NS,
-                                 due_ns - reach_ns - WAKING_NS + LONGEST_WATCH_NS};
-        if (own.until_ns > after_ns && (!next.until_ns || own.from_ns < next.from_ns))
-            next = own;
-    }
-    return next;
 }

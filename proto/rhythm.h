@@ -13,6 +13,9 @@ struct rhythm {
 
 void rhythm_note(struct rhythm *rhythm, uint64_t now_ns);
 
+// When the next run may come, though at most `max_early_ns` before it is due; 0 if that is unknown.
+uint64_t rhythm_earliest(const struct rhythm *rhythm, double max_early_ns);
+
 // Until when work that would last from `now_ns` to `end_ns` had better wait; 0 if it need not.
 uint64_t rhythm_clash(const struct rhythm *rhythm, uint64_t now_ns, double end_ns);
 
@@ -22,27 +25,15 @@ static inline bool is_recent(uint64_t then_ns, uint64_t now_ns)
     return then_ns && now_ns - then_ns < 5000000000;
 }
 
-struct span {
-    uint64_t from_ns, until_ns;
-};
-
-static inline bool span_holds(struct span span, uint64_t ns)
-{
-    return span.from_ns <= ns && ns < span.until_ns;
-}
-
-enum { MAX_CAMERAS = 8, LONGEST_WATCH_NS = 1200000 };
+enum { MAX_CAMERAS = 8 };
+// How long the daemon polls for a run that is due.
+enum { LONGEST_WATCH_NS = 1650000 };
 
 // One of the high connections that have had runs most lately.
 struct camera {
     uint64_t connection;
     struct rhythm rhythm;
-    double latency_ns; // usually
+    double latency_ns; // usually, as the server sees it
 };
 
 void cameras_note_arrival(struct camera cameras[MAX_CAMERAS], uint64_t connection, uint64_t now_ns);
-void cameras_note_end(struct camera cameras[MAX_CAMERAS], uint64_t connection, uint64_t now_ns);
-
-// When to poll for the next run that is due and will be brief, of those spans that end after
-// `after_ns`. It is all zeros if there is none.
-struct span cameras_next_watch(const struct camera cameras[MAX_CAMERAS], uint64_t after_ns);

@@ -8,12 +8,14 @@
 // What counts as brief.
 enum { BRIEF_ANSWER_NS = 1000000, BRIEF_PAUSE_NS = 150000 };
 
-// One kind of wait. All but `brief_ns` starts as zeros.
+// One kind of wait. All but the first two members start as zeros.
 struct vigil {
     uint64_t brief_ns;
+    // A wait that follows a camera's pause polls this long before it offers the core to others.
+    uint64_t keeps_core_ns;
     uint64_t begun_ns; // 0 between waits
-    uint64_t resting_until_ns;
-    bool was_brief;
+    uint64_t ended_ns, resting_until_ns, sharing_until_ns;
+    bool was_brief, is_keeping_core;
 };
 
 // Begins the wait if need be. True if the caller should look again without sleeping.

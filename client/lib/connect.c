@@ -173,6 +173,7 @@ armcld_error armcld_connect_named(const char *path, const char *name, armcld_pri
     snprintf(opened->name, sizeof opened->name, "%s", name ? name : "");
     opened->timeout_ms = timeout_ms;
     opened->vigil.brief_ns = vigil_has_spare_cores() ? BRIEF_ANSWER_NS : 0;
+    opened->vigil.keeps_core_ns = opened->vigil.brief_ns / 2;
     TAILQ_INIT(&opened->open_requests);
     TAILQ_INIT(&opened->finished_runs);
 

@@ -61,7 +61,6 @@ void channels_start(bool (*has_calls)(void))
     if (vigil_has_spare_cores()) {
         for_request.brief_ns = BRIEF_PAUSE_NS;
         for_worker.brief_ns = BRIEF_ANSWER_NS;
-        escort_start();
     }
     uv_idle_init(uv_default_loop(), &awake);
     uv_prepare_init(uv_default_loop(), &before_sleep);

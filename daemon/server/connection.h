@@ -11,6 +11,13 @@
 
 TAILQ_HEAD(request_list, request);
 
+// The handles of a connection's latest run, for a rehearsal of the next. Either may have been
+// released since.
+struct cue {
+    uint64_t graph;
+    uint64_t region, offset; // of the first input; the region is 0 if that was inline
+};
+
 struct connection {
     uint64_t id;
     struct supervisor *supervisor;
@@ -38,6 +45,7 @@ struct connection {
 
     uint64_t share_generation; // of the worker that keeps a share of device time for it
     Armcld__V1__Priority last_priority;
+    struct cue cue;
     uint64_t runs, errors, missed_deadlines, queue_ns, device_ns, device_bytes, region_bytes;
     struct latency latency;
     TAILQ_ENTRY(connection) link;

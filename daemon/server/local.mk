@@ -27,6 +27,7 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/quarantine.c daemon/server/quarantine.h \
 	daemon/server/recipe.c daemon/server/recipe.h \
 	daemon/server/region.c daemon/server/region.h \
+	daemon/server/rehearsal.c daemon/server/rehearsal.h \
 	daemon/server/report.c daemon/server/report.h \
 	daemon/server/request.c daemon/server/request.h \
 	daemon/server/run.c daemon/server/run.h \

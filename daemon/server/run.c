@@ -219,8 +219,11 @@ static void on_answer(struct call *call, const Armcld__Worker__Event *event,
     }
     const Armcld__Worker__Ran *ran = event->ran;
     count_run(run, ran);
-    if (run->command.priority == ARMCLD__V1__PRIORITY__PRIORITY_HIGH)
+    if (run->command.priority == ARMCLD__V1__PRIORITY__PRIORITY_HIGH) {
+        if (supervisor_has_calls(connection->supervisor))
+            escort_note_neighbour();
         escort_note_result(connection->id, monotonic_ns());
+    }
     SET(run->result, queue_ns, ran->queue_ns);
     SET(run->result, device_ns, ran->device_ns);
     uint64_t inline_room = CHUNK_BYTES;
@@ -464,6 +467,13 @@ static void write_command(struct run *run, const Armcld__V1__Run *message,
         SET(*command, deadline_ns, run->arrival_ns + message->deadline_us * 1000);
 }
 
+static struct cue cue_of(const struct run *run)
+{
+    const struct handle *region = run->input_count ? run->bindings[0].region : NULL;
+    return region ? (struct cue){run->graph->id, region->id, run->bindings[0].range.offset}
+                  : (struct cue){.graph = run->graph->id};
+}
+
 static bool check_counts(const Armcld__V1__GraphInfo *info, const Armcld__V1__Run *message,
                          struct status *status)
 {
@@ -512,6 +522,7 @@ bool run_begin(struct connection *connection, uint64_t id, const Armcld__V1__Run
     }
     write_command(run, message, priority);
     connection->last_priority = priority;
+    connection->cue = cue_of(run);
     connection->channel.is_urgent = priority == ARMCLD__V1__PRIORITY__PRIORITY_HIGH;
     if (connection->channel.is_urgent)
         escort_note_arrival(connection->id, run->arrival_ns);

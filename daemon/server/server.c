@@ -9,16 +9,19 @@
 
 #include "daemon/base/text.h"
 #include "daemon/server/catalog.h"
+#include "daemon/server/escort.h"
 #include "daemon/server/follower.h"
 #include "daemon/server/intake.h"
 #include "daemon/server/journal.h"
 #include "daemon/server/listener.h"
 #include "daemon/server/model.h"
 #include "daemon/server/quarantine.h"
+#include "daemon/server/rehearsal.h"
 #include "daemon/server/report.h"
 #include "daemon/server/source.h"
 #include "daemon/server/spool.h"
 #include "daemon/server/tune.h"
+#include "proto/vigil.h"
 #include "proto/worker_board.h"
 
 enum {
@@ -245,6 +248,8 @@ int server_run(const struct server_options *given)
     }
     start_watchdog();
     channels_start(worker_owes_answers);
+    if (vigil_has_spare_cores())
+        escort_start(rehearsal_start);
     jobs_start();
     reports_start();
     spools_start();

@@ -61,6 +61,9 @@ tests_layer_layer_la_SOURCES = tests/layer/clock.c tests/layer/counting.c tests/
 	tests/layer/faults.c tests/layer/guards.c tests/layer/layer.c tests/layer/layer.h \
 	tests/layer/imports.c tests/layer/manners.c tests/layer/serial.c tests/layer/spoiler.c
 
+noinst_LTLIBRARIES += tests/layer/slow_motion.la
+tests_layer_slow_motion_la_LDFLAGS = $(tests_layer_layer_la_LDFLAGS)
+
 check_PROGRAMS += tests/unit/scheduler
 TESTS += tests/unit/scheduler
 tests_unit_scheduler_CPPFLAGS = $(daemon_libworker_la_CPPFLAGS)

@@ -66,6 +66,19 @@ static void send_failure(uint64_t id, enum status_code code, cl_int error)
     send_error(id, &status);
 }
 
+static void use_regions(struct run *run, const Armcld__Worker__Run *command)
+{
+    const struct routes *routes = &run->graph->routes;
+    memset((void *)run->ports, 0, (routes->input_count + routes->output_count) * sizeof(void *));
+    for (size_t i = 0; i < command->n_inputs + command->n_outputs; i++) {
+        const Armcld__V1__RegionRange *range =
+            i < command->n_inputs ? command->inputs[i] : command->outputs[i - command->n_inputs];
+        if (range->size && !(run->ports[i] = region_store_use(&worker.regions, range->region,
+                                                              range->offset, range->size)))
+            run->stopped = STATUS_REGION;
+    }
+}
+
 // A kernel's buffer cannot start further in, since a sub-buffer of an import is not allowed.
 static void use_imports(struct run *run, const Armcld__Worker__Run *command)
 {
@@ -96,20 +109,13 @@ void run_command_start(uint64_t id, const Armcld__Worker__Run *command)
     run->id = id;
     run->arrival_ns = monotonic_ns();
     run->deadline_ns = command->deadline_ns;
-    for (size_t i = 0; i < graph->routes.input_count + graph->routes.output_count; i++) {
-        const Armcld__V1__RegionRange *range =
-            i < graph->routes.input_count ? command->inputs[i]
-                                          : command->outputs[i - graph->routes.input_count];
-        run->ports[i] = range->size ? region_store_use(&worker.regions, range->region,
-                                                       range->offset, range->size)
-                                    : NULL;
-        if (range->size && !run->ports[i])
-            run->stopped = STATUS_REGION;
-    }
+    run->is_rehearsal = command->is_rehearsal;
+    use_regions(run, command);
     use_imports(run, command);
     if (command->profile && !(run->step_ns = calloc(graph->step_count + 1, sizeof(uint64_t))))
         run->stopped = STATUS_OUT_OF_MEMORY;
-    if (run->stopped)
+    // A graph that launches nothing may leave its rehearsal no step at all.
+    if (run->stopped || (run->is_rehearsal && !graph->dispatch_count))
         run_command_end(run);
     else
         scheduler_submit(&worker.scheduler, run, command->uid, command->connection,
@@ -139,7 +145,9 @@ static void send_result(const struct run *run)
     SET(ran, queue_ns, run->queue_ns);
     SET(ran, device_ns, run->device_ns);
     ran.rows = run->rows;
-    ran.n_rows = run->graph->routes.variable_rows ? run->graph->routes.output_count : 0;
+    ran.n_rows = run->graph->routes.variable_rows && !run->is_rehearsal
+                     ? run->graph->routes.output_count
+                     : 0;
     if (run->step_ns)
         add_profile(&ran, run, &pool);
     SEND_EVENT(run->id, RAN, ran, &ran);

@@ -71,6 +71,14 @@ def layer(**settings):
     return _variables(settings)
 
 
+def slow_motion():
+    """For Daemon(env=...): its clock is ten times slower, and it sees eight cores."""
+    return {
+        "LD_PRELOAD": BUILD / "tests/layer/.libs/slow_motion.so",
+        "ASAN_OPTIONS": "verify_asan_link_order=0",
+    }
+
+
 def launches(folder):
     """The lines of the trace, split."""
     return [line.split() for line in (folder / "trace").read_text().splitlines()]

@@ -151,6 +151,23 @@ def test_a_build_does_not_help_a_user_to_escape(start_daemon, tmp_path):
         assert_runs(client.prepare(transposer()))
 
 
+def test_abandoning_a_graph_does_not_help_a_user_to_escape(start_daemon, tmp_path):
+    """Each build hangs the worker only after its client has gone."""
+    settings = config_file(tmp_path, quarantine_faults=1, build_timeout_ms=300)
+    daemon = start_daemon("--config", settings, env=layer(folder=tmp_path))
+    with daemon.connect() as client:
+        (tmp_path / "hold_builds").touch()
+        for faults in (1, 2):
+            (tmp_path / "calls").write_text("")
+            with connect_as(daemon, OTHER_UID) as raw:
+                send_prepare(raw, gatherer(faults))
+                wait_until(lambda: "held_build" in (tmp_path / "calls").read_text())
+            wait_until(lambda n=faults: client.status()["device"]["worker_restarts"] == n)
+        with connect_as(daemon, OTHER_UID) as raw:
+            refusal = raw.call(prepare=source())
+        assert_error(refusal, "quarantined", f"uid {OTHER_UID} may not load new graphs")
+
+
 def test_a_graph_that_only_waited_is_not_blamed(start_daemon, tmp_path):
     settings = config_file(tmp_path, quarantine_faults=1, watchdog_ms=1000)
     daemon = start_daemon("--config", settings, env=layer(folder=tmp_path, compute_units=2))

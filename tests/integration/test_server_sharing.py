@@ -6,11 +6,7 @@ import resource
 import socket
 import subprocess
 import sys
-import threading
-import time
-from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import pytest
 from serving import (
     OTHER_UID,
@@ -225,32 +221,3 @@ def test_clients_cannot_flood_the_log(start_daemon):
             assert_error(raw.call(status={}), "protocol")
     assert daemon.log().count("must be a hello") < 100
     assert "too many client records" in daemon.log()
-
-
-def test_requests_that_wait_for_a_cameras_escort_are_answered(start_daemon):
-    """With fewer than four cores there are no escorts."""
-    daemon, done = start_daemon(), threading.Event()
-    graph, values = harness.samples.mirror_graph([1000]), harness.samples.ramp([1000])
-
-    def come_and_go():
-        visits = 0
-        while not done.is_set():
-            with daemon.connect() as client, client.prepare(graph) as model:
-                np.testing.assert_array_equal(model.run(values)[0], values[::-1])
-                model.submit(values)
-            visits += 1
-        return visits
-
-    with (
-        daemon.connect(priority="high") as camera,
-        camera.prepare(graph) as model,
-        ThreadPoolExecutor() as threads,
-    ):
-        neighbour, start = threads.submit(come_and_go), time.monotonic()
-        try:
-            for frame in range(100):
-                time.sleep(max(start + frame / 100 - time.monotonic(), 0))
-                np.testing.assert_array_equal(model.run(values)[0], values[::-1])
-        finally:
-            done.set()
-        assert neighbour.result() > 0

@@ -5,6 +5,8 @@
 #include <assert.h>
 #include <time.h>
 
+#include "proto/rhythm.h"
+
 enum { STEP_NS = 10000, FRAME_NS = 33000000, BRIEF_RUN_NS = 300000, LONG_RUN_NS = 5000000 };
 
 static uint64_t now_ns = 1000000000, escorted_ns;
@@ -41,7 +43,7 @@ static unsigned film(unsigned cameras, uint64_t period_ns, uint64_t run_ns, bool
         pass(run_ns);
         count += was_awaited && escort_is_under_way();
         escort_note_result(first_connection + frame % cameras, now_ns);
-        assert(!escort_is_under_way());
+        assert(period_ns / cameras < LONGEST_WATCH_NS || !escort_is_under_way());
     }
     first_connection += cameras;
     return count;
@@ -50,16 +52,16 @@ static unsigned film(unsigned cameras, uint64_t period_ns, uint64_t run_ns, bool
 int main(void)
 {
     assert(film(1, FRAME_NS, BRIEF_RUN_NS, true) == 0);
-    escort_start();
+    escort_start(NULL); // the loop never runs, so no alarm goes off
     assert(film(1, FRAME_NS, BRIEF_RUN_NS, false) == 0 && escorted_ns == 0);
     assert(film(1, FRAME_NS, LONG_RUN_NS, true) == 0 && escorted_ns == 0);
     assert(film(3, FRAME_NS, BRIEF_RUN_NS, true) == 100);
-    assert(film(1, FRAME_NS, BRIEF_RUN_NS, true) == 100 && escorted_ns < 100 * UINT64_C(800000));
+    assert(film(1, FRAME_NS, BRIEF_RUN_NS, true) == 100 && escorted_ns < 100 * UINT64_C(1200000));
 
     // A camera that has stopped is awaited once.
     escorted_ns = 0;
     pass(1000000000);
-    assert(0 < escorted_ns && escorted_ns <= 1200000);
+    assert(0 < escorted_ns && escorted_ns <= LONGEST_WATCH_NS);
 
     // Many quick cameras leave the others most of the time.
     assert(film(8, 8000000, BRIEF_RUN_NS, true) > 0 && escorted_ns <= 100 * UINT64_C(1000000) / 5);

@@ -41,6 +41,7 @@ static size_t client_count;
 static struct _cl_event commands[MAX_COMMANDS];
 static size_t enqueued, completed, queue_count;
 static double now_ns, free_at_ns;
+static unsigned instances_asked_for;
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,readability-non-const-parameter)
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -125,6 +126,7 @@ struct board_slot *board_queue_slot(unsigned queue)
 static void needs_instance(const struct run *run, enum priority priority, bool is_urgent)
 {
     assert(!is_urgent || priority == PRIORITY_HIGH); // there is no memory for one
+    instances_asked_for++;
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name,readability-non-const-parameter)
 
@@ -144,6 +146,17 @@ static void submit(struct client *client)
     client->open = true;
     client->submitted_ns = now_ns;
     scheduler_submit(&scheduler, &client->run, client->uid, client->run.id + 1, client->priority);
+}
+
+// Of the client's graph and on its connection. `stand_in` has the result.
+static void rehearse(struct client *stand_in, struct client *client)
+{
+    stand_in->run =
+        (struct run){.graph = &client->graph, .arrival_ns = monotonic_ns(), .is_rehearsal = true};
+    stand_in->open = true;
+    stand_in->submitted_ns = now_ns;
+    scheduler_submit(&scheduler, &stand_in->run, client->uid, (uint64_t)(client - clients) + 1,
+                     PRIORITY_HIGH);
 }
 
 static void simulate(double duration_ns)
@@ -410,6 +423,57 @@ static void test_high_takes_the_only_instance_from_a_lower_run(void)
     assert(low->results == 1 && low->latency_ns > 400e6);
 }
 
+static void test_a_rehearsal_is_the_short_start_of_a_run(double run_ns, bool is_whole)
+{
+    reset(2);
+    struct client *camera = add_client(1, PRIORITY_HIGH, 4, run_ns), stand_in = {0};
+    simulate(100e6);
+    camera->repeats = false;
+    simulate(100e6);
+    static unsigned char visits[4][1001];
+    memset(visits, 0, sizeof(visits));
+    struct _cl_kernel cold[4];
+    for (size_t i = 0; i < COUNT_OF(cold); i++) {
+        cold[i] = (struct _cl_kernel){1.25 * camera->kernel.group_ns, {13, 7, 11}, visits[i]};
+        camera->kernels[i] = &cold[i];
+    }
+    const double unit_ns = camera->steps[0].unit_ns;
+    const uint64_t last_arrival_ns = scheduler.cameras[0].rhythm.last_ns;
+    rehearse(&stand_in, camera);
+    simulate(1.25 * 355e3);
+    assert(stand_in.results == 1 && camera->graph.idle);
+
+    const unsigned char *all = (const unsigned char *)visits;
+    assert(all[0] == 1 && all[sizeof(visits) - 1] == is_whole);
+    for (size_t i = 1; i < sizeof(visits); i++)
+        assert(all[i] <= all[i - 1]);
+    assert(camera->steps[0].unit_ns == unit_ns);
+    assert(last_arrival_ns && scheduler.cameras[0].rhythm.last_ns == last_arrival_ns);
+}
+
+static void test_a_rehearsal_costs_no_instance(void)
+{
+    reset(2);
+    struct client *camera = add_client(1, PRIORITY_HIGH, 4, 200e3), stand_in = {0};
+    simulate(10e6);
+    camera->repeats = false;
+    simulate(10e6);
+    instances_asked_for = 0;
+    rehearse(&stand_in, camera);
+    simulate(100e3);
+    submit(camera);
+    simulate(1e6);
+    assert(stand_in.results == 1 && !camera->open && camera->latency_ns < 310e3);
+
+    // Nor does it take one from a lower run.
+    camera->priority = PRIORITY_LOW;
+    submit(camera);
+    simulate(50e3);
+    rehearse(&stand_in, camera);
+    simulate(1e6);
+    assert(stand_in.results == 2 && !camera->run.evictions && !instances_asked_for);
+}
+
 static void test_a_steady_pace_is_learned_and_forgotten(void)
 {
     const uint64_t period_ns = 33000000, ms = 1000000;
@@ -447,6 +511,10 @@ int main(void)
     test_idle_time_is_not_saved_up();
     test_a_run_on_worse_data_is_cut_by_its_bound();
     test_high_takes_the_only_instance_from_a_lower_run();
+    test_a_rehearsal_is_the_short_start_of_a_run(200e3, true);
+    test_a_rehearsal_is_the_short_start_of_a_run(900e3, false);
+    test_a_rehearsal_is_the_short_start_of_a_run(9e6, false);
+    test_a_rehearsal_costs_no_instance();
     test_a_steady_pace_is_learned_and_forgotten();
     test_a_cancelled_run_stops_between_slices();
     test_a_small_debt_is_not_paid_at_a_cameras_cost();

@@ -15,8 +15,10 @@ static const double CAUTION = 4;
 enum {
     WINDOW = 2,        // slices in a queue: one runs while the next is made ready
     MAX_EVICTIONS = 3, // of one run, so that it ends in spite of a camera
-    // For the server and the client, which need the cores that a CPU device has.
-    DELIVERY_NS = 400000,
+    // For a result to reach its client. Lower work would take the cores that this needs: a CPU
+    // device has them all, and a GPU's driver wakes threads of its own.
+    CPU_DELIVERY_NS = 400000,
+    GPU_DELIVERY_NS = 120000,
 };
 
 const struct quanta *policy_quanta(const struct device *device)
@@ -48,7 +50,12 @@ void policy_note_arrival(struct scheduler *scheduler, const struct run *run)
 {
     const uint64_t connection = run->connection;
     const enum priority priority = run->flow->priority;
+    if (run->is_rehearsal) {
+        scheduler->watch_until_ns = run->arrival_ns + LONGEST_WATCH_NS;
+        return;
+    }
     if (priority == PRIORITY_HIGH && !run->awaited) {
+        scheduler->watch_until_ns = 0;
         cameras_note_arrival(scheduler->cameras, connection, run->arrival_ns);
         announce_lull(scheduler);
     }
@@ -61,21 +68,11 @@ void policy_note_arrival(struct scheduler *scheduler, const struct run *run)
     activity->active_ns = run->arrival_ns;
 }
 
-void policy_note_high_end(struct scheduler *scheduler, uint64_t connection)
+void policy_note_high_end(struct scheduler *scheduler)
 {
-    const uint64_t now = monotonic_ns();
-    cameras_note_end(scheduler->cameras, connection, now);
-    scheduler->delivered_ns = scheduler->device->info.is_cpu ? now + DELIVERY_NS : 0;
+    scheduler->delivered_ns =
+        monotonic_ns() + (scheduler->device->info.is_cpu ? CPU_DELIVERY_NS : GPU_DELIVERY_NS);
     announce_lull(scheduler);
-}
-
-struct span policy_watch(const struct scheduler *scheduler, uint64_t now)
-{
-    for (int lower = PRIORITY_NORMAL; lower < PRIORITY_COUNT; lower++)
-        if (scheduler->shares.classes[lower].backlog ||
-            is_recent(scheduler->activity[lower].active_ns, now))
-            return cameras_next_watch(scheduler->cameras, now);
-    return (struct span){0};
 }
 
 static bool must_yield(const struct scheduler *scheduler, enum priority priority, uint64_t now)
@@ -160,6 +157,9 @@ static bool is_awaited_by_high(const struct scheduler *scheduler, const struct r
 static bool instance_ready(struct scheduler *scheduler, const struct run *run)
 {
     struct resident *graph = run->graph;
+    // A rehearsal is worth no memory and no other run's progress, and is soon over.
+    if (run->is_rehearsal || (graph->rehearsals && !graph->idle))
+        return graph->idle;
     const enum priority priority = run->flow->priority;
     const unsigned below_high = scheduler->queue_count + 1;
     const bool is_urgent = priority == PRIORITY_HIGH && graph->busy_below_high == graph->instances;

@@ -14,10 +14,7 @@ const struct quanta *policy_quanta(const struct device *device);
 // For a run that has just joined its flow.
 void policy_note_arrival(struct scheduler *scheduler, const struct run *run);
 
-void policy_note_high_end(struct scheduler *scheduler, uint64_t connection);
-
-// When to be awake for a camera that has neighbours. All zeros if there is no such time.
-struct span policy_watch(const struct scheduler *scheduler, uint64_t now);
+void policy_note_high_end(struct scheduler *scheduler);
 
 // NULL if none should go now. It may ask for an instance, or take one from a lower run.
 struct run *policy_next_run(struct scheduler *scheduler, uint64_t now);

@@ -33,7 +33,7 @@ struct resident {
 
     // The executor's, once it has the graph.
     struct instance *idle;
-    unsigned instances, busy_below_high;
+    unsigned instances, busy_below_high, rehearsals;
     unsigned runs;
     uint64_t crowded_ns; // when a run last took the only idle instance
     LIST_ENTRY(resident) with_spares;

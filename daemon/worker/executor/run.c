@@ -22,8 +22,9 @@ void run_start(struct run *run, uint64_t now)
     graph->crowded_ns = graph->idle ? graph->crowded_ns : now;
     graph->busy_below_high += !run->is_high;
     run->queue_ns = now - run->arrival_ns;
+    graph->rehearsals += run->is_rehearsal;
     run->timed = run->step_ns || graph->runs < TIMED_RUNS;
-    graph->runs += graph->runs < TIMED_RUNS;
+    graph->runs += graph->runs < TIMED_RUNS && !run->is_rehearsal;
     if (!graph->routes.remaps)
         mappings_fill(run->instance, graph, run->ports, NULL);
 }
@@ -34,6 +35,7 @@ void run_return_instance(struct run *run)
     run->instance->next = graph->idle;
     graph->idle = run->instance;
     graph->busy_below_high -= !run->is_high;
+    graph->rehearsals -= run->is_rehearsal;
 }
 
 void run_start_anew(struct run *run)

@@ -14,6 +14,7 @@ struct run {
     uint64_t *step_ns; // one for each step, if the run is profiled; else NULL
     sem_t *awaited;    // by a thread of the worker, in place of a reply; or NULL
     bool wants_timers; // though it is not profiled
+    bool is_rehearsal; // one short slice, with no result. Any port may be NULL
     uint64_t arrival_ns, deadline_ns;
     uint64_t queue_ns, device_ns;
 

@@ -51,13 +51,13 @@ static _Noreturn void lose_device(cl_int error)
 static void end_run(struct scheduler *scheduler, struct run *run)
 {
     if (run->instance) {
-        if (!run->stopped)
+        if (!run->stopped && !run->is_rehearsal)
             run_deliver(run);
         run_return_instance(run);
     }
     shares_remove_run(run);
-    if (run->is_high)
-        policy_note_high_end(scheduler, run->connection);
+    if (run->is_high && !run->is_rehearsal)
+        policy_note_high_end(scheduler);
     scheduler->hooks.ended(run);
 }
 
@@ -271,10 +271,8 @@ static int64_t sleep_ns(const struct scheduler *scheduler, uint64_t now)
         ns = min64(ns, (int64_t)(scheduler->next_deadline_ns - now));
     if (scheduler->held_until_ns)
         ns = min64(ns, (int64_t)(scheduler->held_until_ns - now));
-    const struct span watch =
-        scheduler->has_spare_core ? policy_watch(scheduler, now) : (struct span){0};
-    if (watch.until_ns)
-        ns = min64(ns, max64((int64_t)(watch.from_ns - now), 0));
+    if (scheduler->has_spare_core && now < scheduler->watch_until_ns)
+        ns = 0;
     return ns == INT64_MAX ? -1 : ns;
 }
 

@@ -44,6 +44,7 @@ struct scheduler {
     uint64_t careful_until_ns; // so long, only one slice is in flight
     uint64_t held_until_ns;    // lower work waits for a high run that is due; else 0
     uint64_t delivered_ns;     // until then, the latest high run's result is on its way
+    uint64_t watch_until_ns;   // the run that was rehearsed is awaited so long
     struct camera cameras[MAX_CAMERAS];
     struct activity {
         unsigned slices;                // in flight

@@ -11,6 +11,9 @@
 static const double LEARNING_RATE = 0.25;
 // A shorter transfer is mostly the cost of starting it.
 enum { TIMED_TRANSFER_UNITS = 4 };
+// It should be over before its run is due, though each launch from cold caches keeps the host busy.
+static const struct quantum REHEARSAL = {350e3, 4};
+static const double LAUNCH_NS = 5e3;
 
 double slice_least_ns(const struct run *run)
 {
@@ -34,6 +37,40 @@ double slice_worst_ns(const struct run *run)
     return run_is_enqueued(run) ? 0 : feared_ns(&run->graph->steps[run->step], 1);
 }
 
+static double reckoned_unit_ns(const struct step *step, struct quantum quantum)
+{
+    return fmax(step->unit_ns, step->worst_ns / quantum.stretch);
+}
+
+static void add_piece(struct slice *slice, struct step *step, uint64_t first, uint64_t units)
+{
+    slice->pieces[slice->count++] = (struct piece){step, first, units, NULL};
+    *(step->kind == STEP_DISPATCH ? &slice->kernel_ns : &slice->transfer_ns) +=
+        step->unit_ns * (double)units;
+    slice->feared_ns += feared_ns(step, units);
+}
+
+// The kernels go in order until their time is up. None follows one that was cut short, since it
+// would trust what that has left unfinished.
+static void choose_rehearsed_pieces(struct slice *slice, struct run *run)
+{
+    double left_ns = REHEARSAL.ns;
+    for (; !run_is_enqueued(run) && slice->count < MAX_PIECES; run->step++) {
+        struct step *step = &run->graph->steps[run->step];
+        const bool uses_port = step->kind == STEP_UPLOAD || step->kind == STEP_DOWNLOAD;
+        if (step->kind == STEP_DISPATCH && left_ns > 0) {
+            const double unit_ns = reckoned_unit_ns(step, REHEARSAL);
+            const uint64_t units = step_piece(step, 0, unit_ns, left_ns);
+            add_piece(slice, step, 0, units);
+            left_ns = units < step->units ? 0 : left_ns - fmax(unit_ns * (double)units, LAUNCH_NS);
+        } else if (step->kind != STEP_DISPATCH &&
+                   (!uses_port || run->ports[step->transfer.place])) {
+            add_piece(slice, step, 0, 1);
+        }
+    }
+    run->step = run->graph->step_count;
+}
+
 static void choose_pieces(struct slice *slice, struct run *run, struct quantum quantum)
 {
     for (double spent_ns = 0; !run_is_enqueued(run) && slice->count < MAX_PIECES;) {
@@ -43,7 +80,7 @@ static void choose_pieces(struct slice *slice, struct run *run, struct quantum q
             run->step++;
             continue;
         }
-        const double unit_ns = fmax(step->unit_ns, step->worst_ns / quantum.stretch);
+        const double unit_ns = reckoned_unit_ns(step, quantum);
         // Rather than split a step, leave it whole for the next slice.
         if (spent_ns + unit_ns * (double)(step->units - run->unit) > quantum.ns &&
             spent_ns > quantum.ns / 2)
@@ -53,10 +90,7 @@ static void choose_pieces(struct slice *slice, struct run *run, struct quantum q
         if (slice->count && (unit_ns * (double)units > quantum.ns || step->unit_ns == 0))
             return;
         spent_ns += unit_ns * (double)units;
-        slice->pieces[slice->count++] = (struct piece){step, run->unit, units, NULL};
-        *(step->kind == STEP_DISPATCH ? &slice->kernel_ns : &slice->transfer_ns) +=
-            step->unit_ns * (double)units;
-        slice->feared_ns += feared_ns(step, units);
+        add_piece(slice, step, run->unit, units);
         run->unit += units;
         if (run->unit == step->units) {
             run->step++;
@@ -129,7 +163,10 @@ cl_int slice_enqueue(struct slice *slice, struct run *run, cl_command_queue queu
     slice->enqueued_ns = monotonic_ns();
     slice->count = 0;
     slice->kernel_ns = slice->transfer_ns = slice->feared_ns = 0;
-    choose_pieces(slice, run, quantum);
+    if (run->is_rehearsal)
+        choose_rehearsed_pieces(slice, run);
+    else
+        choose_pieces(slice, run, quantum);
     cl_int error = CL_SUCCESS;
     for (size_t i = 0; i < slice->count && !error; i++) {
         error = enqueue_piece(run, &slice->pieces[i], queue, needs_event(slice, i));
@@ -237,6 +274,11 @@ static void learn_from_host(struct slice *slice, uint64_t ns)
 
 double slice_finish(struct slice *slice, uint64_t host_ns)
 {
+    // Its pieces run on cold caches, so their times would mislead.
+    if (slice->run->is_rehearsal) {
+        release_events(slice);
+        return slice->kernel_ns + slice->transfer_ns;
+    }
     uint64_t ns;
     slice->has_timers = slice->has_timers && learn_from_timers(slice, &ns);
     if (!slice->has_timers)
