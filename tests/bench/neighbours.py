@@ -121,6 +121,9 @@ def mix(start, seconds, seed=0):
             subprocess.check_output(camera("--rate", 30, "--runs", round(30 * min(seconds, 20))))
         )
         unpaced = json.loads(subprocess.check_output(camera("--runs", 600)))
+        # So few runs seldom meet the machine's own disturbances. These last as long as the paced.
+        many = round(min(seconds, 20) * unpaced["throughput_per_s"])
+        lasting = json.loads(subprocess.check_output(camera("--runs", many)))
         idle = resident_mib(daemon_pids(client.status()))
         with neighbours(daemon, seed) as count_graphs:
             process = subprocess.Popen(
@@ -133,6 +136,7 @@ def mix(start, seconds, seed=0):
     for key in ("p50_us", "p99_us"):
         yield f"MobileNetV2, high, 30 Hz: {key} beside heavy users / alone", beside[key], paced[key]
     yield "  p99_us beside them / alone and without pauses", beside["p99_us"], unpaced["p99_us"]
+    yield f"  the same, with {many} runs alone instead of 600", beside["p99_us"], lasting["p99_us"]
     yield "  its slowest run, in us", beside["max_us"], None
     yield "  their graphs meanwhile", graphs, None
     yield "  peak MiB of the two processes / of all charges", held, charged
