@@ -45,6 +45,12 @@ bool supervisor_check(struct supervisor *self, struct status *status)
     return true;
 }
 
+bool supervisor_has_calls(const struct supervisor *self)
+{
+    (void)self;
+    return has_calls();
+}
+
 const char *supervisor_fault(const struct supervisor *self)
 {
     (void)self;
