@@ -5,9 +5,9 @@
 #include <assert.h>
 #include <time.h>
 
-#include "proto/rhythm.h"
-
 enum { STEP_NS = 10000, FRAME_NS = 33000000, BRIEF_RUN_NS = 300000, LONG_RUN_NS = 5000000 };
+
+enum { CROWDED_NS = 1000000 }; // between two cameras' runs
 
 static uint64_t now_ns = 1000000000, escorted_ns;
 
@@ -31,6 +31,7 @@ static unsigned film(unsigned cameras, uint64_t period_ns, uint64_t run_ns, bool
 {
     static uint64_t first_connection = 1;
     unsigned count = 0;
+    bool went_on = false;
     pass(6000000000);
     for (unsigned frame = 0; frame < 200; frame++) {
         if (frame == 100)
@@ -43,7 +44,10 @@ static unsigned film(unsigned cameras, uint64_t period_ns, uint64_t run_ns, bool
         pass(run_ns);
         count += was_awaited && escort_is_under_way();
         escort_note_result(first_connection + frame % cameras, now_ns);
-        assert(period_ns / cameras < LONGEST_WATCH_NS || !escort_is_under_way());
+        // Only its own camera's result ends an escort, and the next camera's may have begun.
+        const bool goes_on = escort_is_under_way();
+        assert(!goes_on || (cameras > 1 && !went_on && period_ns / cameras <= CROWDED_NS));
+        went_on = goes_on;
     }
     first_connection += cameras;
     return count;
@@ -61,7 +65,7 @@ int main(void)
     // A camera that has stopped is awaited once.
     escorted_ns = 0;
     pass(1000000000);
-    assert(0 < escorted_ns && escorted_ns <= LONGEST_WATCH_NS);
+    assert(0 < escorted_ns && escorted_ns <= 1650000);
 
     // Many quick cameras leave the others most of the time.
     assert(film(8, 8000000, BRIEF_RUN_NS, true) > 0 && escorted_ns <= 100 * UINT64_C(1000000) / 5);

@@ -35,6 +35,7 @@ struct client {
     struct instance instance;
 };
 
+static struct device simulated;
 static struct scheduler scheduler;
 static struct client clients[MAX_CLIENTS];
 static size_t client_count;
@@ -183,9 +184,8 @@ static void simulate(double duration_ns)
 
 static void reset(unsigned compute_units)
 {
-    static struct device device;
-    device.info = (struct device_info){.is_cpu = true, .compute_units = compute_units};
-    device.quirks.times_cheaply = true;
+    simulated.info = (struct device_info){.is_cpu = true, .compute_units = compute_units};
+    simulated.quirks.times_cheaply = true;
     for (size_t i = 0; i < client_count; i++)
         clients[i].repeats = false;
     if (client_count)
@@ -196,7 +196,7 @@ static void reset(unsigned compute_units)
     assert(opencl_object_count() == queue_count);
     memset(&scheduler, 0, sizeof(scheduler));
     struct status status;
-    assert(scheduler_init(&scheduler, &device,
+    assert(scheduler_init(&scheduler, &simulated,
                           (struct scheduler_hooks){ended, needs_instance, NULL}, &status));
 }
 
@@ -358,19 +358,21 @@ static void test_work_in_flight_counts_at_its_bound(void)
     assert(others[0]->results > 20 && others[1]->results > 0);
 }
 
-static void test_a_cpu_stays_free_until_a_cameras_result_is_delivered(void)
+static void test_the_device_stays_free_until_a_cameras_result_is_delivered(bool is_cpu)
 {
     reset(2);
+    simulated.info.is_cpu = is_cpu;
     struct client *camera = add_client(1, PRIORITY_HIGH, 1, 1e6);
     camera->repeats = false;
     add_client(2, PRIORITY_LOW, 1, 100e6);
+    const double free_ns = is_cpu ? 1.2e6 : 1.1e6, busy_ns = is_cpu ? 2e6 : 1.15e6;
     for (unsigned frame = 0; frame < 20; frame++) {
         submit(camera);
-        simulate(1.2e6);
+        simulate(free_ns);
         assert(frame < 8 || (!camera->open && !scheduler_is_busy(&scheduler)));
-        simulate(0.8e6);
+        simulate(busy_ns - free_ns);
         assert(scheduler_is_busy(&scheduler));
-        simulate(31e6);
+        simulate(33e6 - busy_ns);
     }
 }
 
@@ -519,7 +521,8 @@ int main(void)
     test_a_cancelled_run_stops_between_slices();
     test_a_small_debt_is_not_paid_at_a_cameras_cost();
     test_work_in_flight_counts_at_its_bound();
-    test_a_cpu_stays_free_until_a_cameras_result_is_delivered();
+    test_the_device_stays_free_until_a_cameras_result_is_delivered(true);
+    test_the_device_stays_free_until_a_cameras_result_is_delivered(false);
     test_doubtful_work_waits_for_a_camera_that_is_due(false);
     test_doubtful_work_waits_for_a_camera_that_is_due(true);
     for (unsigned compute_units = 2; compute_units <= 16; compute_units *= 8) {
